@@ -1,0 +1,1 @@
+"""Numba kernels. Private: they trust their input, and may change in any release."""

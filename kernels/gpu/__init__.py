@@ -1,0 +1,1 @@
+"""Triton kernels. Private: they trust their input, and may change in any release."""
