@@ -179,7 +179,8 @@ class Transform:
 
     def _runs(self, to_source: bool) -> list[tuple[int, ...]]:
         """Describe each run of neighbouring images of one geometry, in the form that `map_shapes` takes."""
-        runs, end = [], 0
+        runs: list[tuple[int, ...]] = []
+        end = 0
         geometries = zip(self.source_sizes, self.resized_sizes, self.padding, strict=True)
         for (source, resized, pad), images in itertools.groupby(geometries):
             end += len(list(images))

@@ -1,0 +1,84 @@
+"""Resizing, padding and normalising in one kernel. Geometry travels as arguments: nothing is copied."""
+
+from collections.abc import Sequence
+
+import torch
+import triton
+import triton.language as tl
+
+from quadnms.kernels.gpu.launch import kernel, launch
+from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample_into, tile
+
+
+def letterbox_into(
+    out: torch.Tensor,
+    stacks: Sequence[torch.Tensor],
+    placements: Sequence[Sequence[int]],
+    colours: Sequence[float],
+    swap: bool,
+) -> None:
+    """As on the CPU, in one launch for each stack."""
+    out_height, out_width = out.shape[2:]
+    n_tiles = triton.cdiv(out_height, ROWS) * triton.cdiv(out_width, COLUMNS)
+    first = 0
+    for stack, (new_height, new_width, top, left) in zip(stacks, placements, strict=True):
+        count, height, width, channels = stack.shape
+        steps = ((height << 32) // new_height, (width << 32) // new_width)
+        sizes = (out_height, out_width, height, width, new_height, new_width, top, left)
+        arguments = (out, stack, first, *sizes, *steps, tuple(colours), int(swap))
+        launch(_resize, count * n_tiles, *arguments, channels, ROWS, COLUMNS, num_warps=WARPS)
+        first += count
+
+
+@triton.jit
+def _source_position(index: tl.tensor, step: tl.tensor, size: tl.tensor) -> tuple:
+    """The first of the two source pixels around a resized pixel's centre, and the weight of the second.
+
+    Positions have 32 bits of fraction: float32 is too coarse for large scans, and float64 slow on most cards.
+    """
+    position = tl.maximum(index.to(tl.int64) * step + (step >> 1) - 2147483648, 0)
+    weight = position.to(tl.uint32).to(tl.float32) * (1 / 4294967296)
+    return tl.minimum((position >> 32).to(tl.int32), size - 1), weight
+
+
+@kernel
+def _resize(
+    out_ptr: tl.tensor,
+    pixels_ptr: tl.tensor,
+    first_image: tl.int64,
+    out_height: tl.int32,
+    out_width: tl.int32,
+    height: tl.int32,
+    width: tl.int32,
+    new_height: tl.int32,
+    new_width: tl.int32,
+    top: tl.int32,
+    left: tl.int32,
+    y_step: tl.int64,
+    x_step: tl.int64,
+    colours: tuple,
+    swap: tl.int32,
+    CHANNELS: tl.constexpr,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    image, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
+    y, lower_weight = _source_position(rows - top, y_step, height)
+    x, right_weight = _source_position(columns - left, x_step, width)
+    plane_size = out_height.to(tl.int64) * out_width
+    sample_into(
+        out_ptr + (first_image + image) * 3 * plane_size + rows.to(tl.int64) * out_width + columns,
+        plane_size,
+        (rows < out_height) & (columns < out_width),
+        ((rows >= top) & (rows < top + new_height)) & ((columns >= left) & (columns < left + new_width)),
+        pixels_ptr + image * height * width * CHANNELS,
+        height,
+        width,
+        x,
+        y,
+        right_weight,
+        lower_weight,
+        colours,
+        swap,
+        CHANNELS,
+    )
