@@ -1,8 +1,17 @@
 """Turn a text detector's raw output into text regions, on the CPU or the GPU."""
 
+from quadnms._adjacency import quad_adjacency
+from quadnms._compare import Comparison, compare
+from quadnms._corners import order_corners
 from quadnms._crops import Crops, crop_quads
 from quadnms._db import postprocess_db
+from quadnms._east import decode_rbox, postprocess_east
+from quadnms._iou import box_iou, quad_iou
 from quadnms._letterbox import letterbox
+from quadnms._merge import merge_from_adjacency, merge_quads
+from quadnms._merge_lines import merge_lines
+from quadnms._nms import box_nms, quad_nms
+from quadnms._reading_order import ReadingOrder, reading_order
 from quadnms._results import Detections, Merged
 from quadnms._settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
 from quadnms._transform import Transform
@@ -10,15 +19,30 @@ from quadnms._transform import Transform
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "Crops",
     "Detections",
     "Merged",
+    "ReadingOrder",
     "Transform",
+    "box_iou",
+    "box_nms",
+    "compare",
     "crop_quads",
+    "decode_rbox",
     "get_num_threads",
     "get_output_limit",
     "letterbox",
+    "merge_from_adjacency",
+    "merge_lines",
+    "merge_quads",
+    "order_corners",
     "postprocess_db",
+    "postprocess_east",
+    "quad_adjacency",
+    "quad_iou",
+    "quad_nms",
+    "reading_order",
     "set_num_threads",
     "set_output_limit",
 ]

@@ -1,0 +1,214 @@
+"""Short float64 vectors for Numba, which on its own vectorises only simple loops.
+
+A `Lanes` value is an LLVM vector, so it is portable: the compiler picks the host's SIMD instructions.
+Arithmetic and comparisons work lane by lane, and a plain number stands for itself in every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils, config, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+#: For annotations: what compiled code sees as a vector of numbers, or of truth values.
+Lanes: TypeAlias = Any
+
+_INDEX = ir.IntType(32)
+
+
+class _Vector(types.Type):
+    element: Any = None
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"quadnms{type(self).__name__}{width}")
+
+
+class _Numbers(_Vector):
+    element = ir.DoubleType()
+
+
+class _Mask(_Vector):
+    element = ir.IntType(1)
+
+
+@register_model(_Numbers)
+@register_model(_Mask)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, ir.VectorType(kind.element, kind.width))
+
+
+def _pick(builder: Any, vector: Any, order: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), list(order)))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    if isinstance(kind, _Vector):
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    single = builder.insert_element(ir.VectorType(number.type, 1)(ir.Undefined), number, _INDEX(0))
+    return _pick(builder, single, [0] * width)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        width = signature.return_type.width
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_spread(context, builder, value, kind, width) for value, kind in pairs))
+
+    return generate
+
+
+def _binary(function: Any, operand: type, result: type, emit: Callable[..., Any]) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        widths = {side.width for side in (left, right) if isinstance(side, operand)}  # type: ignore[attr-defined]
+        known = all(isinstance(side, (operand, types.Number)) for side in (left, right))
+        return result(*widths) if known and len(widths) == 1 else None
+
+    type_callable(function)(lambda context: typer)
+    for sides in ((operand, operand), (operand, types.Number), (types.Number, operand)):
+        lower_builtin(function, *sides)(_lanewise(emit))
+
+
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def minimum(a: Lanes, b: Lanes) -> Lanes:
+    """The smaller value of each lane. Only for compiled code."""
+
+
+def maximum(a: Lanes, b: Lanes) -> Lanes:
+    """The larger value of each lane. Only for compiled code."""
+
+
+for _function, _emit in {
+    operator.add: ir.IRBuilder.fadd,
+    operator.sub: ir.IRBuilder.fsub,
+    operator.mul: ir.IRBuilder.fmul,
+    operator.truediv: ir.IRBuilder.fdiv,
+    minimum: _smaller,
+    maximum: _larger,
+}.items():
+    _binary(_function, _Numbers, _Numbers, _emit)
+for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.eq: "=="}.items():
+    _binary(_function, _Numbers, _Mask, _comparison(_symbol))
+_binary(operator.and_, _Mask, _Mask, ir.IRBuilder.and_)
+
+
+@intrinsic
+def absolute(typing: Any, vector: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        kind = ir.FunctionType(value.type, [value.type])
+        fabs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{vector.width}f64")
+        return builder.call(fabs, [value])
+
+    return vector(vector), _lanewise(emit)
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    return _Numbers(mask.width)(mask, chosen, otherwise), _lanewise(ir.IRBuilder.select)
+
+
+@intrinsic
+def bits(typing: Any, mask: Any) -> Any:
+    """A mask as an integer, with lane 0 in the lowest bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that has one."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Any:
+    return types.float64(vector, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def four(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four numbers as a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), 4)(ir.Undefined)
+        for index, value in enumerate(values):
+            vector = builder.insert_element(vector, value, _INDEX(index))
+        return vector
+
+    return _Numbers(4)(*[types.float64] * 4), generate
+
+
+def shuffler(*order: int) -> Any:
+    """Make the function that picks these lanes of a vector, in this order."""
+
+    def shuffle(typing: Any, vector: Any) -> Any:
+        return _Numbers(len(order))(vector), lambda _, builder, __, values: _pick(builder, values[0], order)
+
+    return intrinsic(shuffle)
+
+
+def _folder(emit: Callable[..., Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0]
+        while half := vector.type.count // 2:
+            halves = (_pick(builder, vector, range(start, start + half)) for start in (0, half))
+            vector = emit(builder, *halves)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return intrinsic(lambda typing, vector: (types.float64(vector), generate))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
+    array, start = context.make_array(signature.args[0])(context, builder, values[0]), values[1]
+    if config.BOUNDSCHECK:
+        for index in (start, builder.add(start, start.type(width - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), width)
+    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
+
+
+def _loader(width: int) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = builder.load(_address(context, builder, signature, values, width), align=4)
+        wide = ir.VectorType(ir.DoubleType(), width)
+        return vector if vector.type == wide else builder.fpext(vector, wide)
+
+    return intrinsic(lambda typing, array, start: (_Numbers(width)(array, types.intp), generate))
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Write a vector into a contiguous float array, from the flat index `start`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values, vector.width)
+        narrow = ir.VectorType(ir.FloatType(), vector.width)
+        value = builder.fptrunc(values[2], narrow) if array.dtype == types.float32 else values[2]
+        builder.store(value, address, align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, vector), generate
+
+
+#: `load4(array, start)` reads from a contiguous float array at a flat index.
+load4, load8 = _loader(4), _loader(8)
+#: The sum, the least and the greatest of a vector's lanes.
+total, least, greatest = _folder(ir.IRBuilder.fadd), _folder(_smaller), _folder(_larger)

@@ -1,0 +1,155 @@
+"""Greedy suppression of quads or upright boxes."""
+
+import numpy as np
+
+from quadnms._rules import Rules
+from quadnms.kernels.cpu.clusters import TIGHTNESS, Clusters, gather
+from quadnms.kernels.cpu.geometry import outline, upright_bounds
+from quadnms.kernels.cpu.jit import inline, kernel
+from quadnms.kernels.cpu.lanes import bits, load8, lowest_bit, maximum, minimum
+from quadnms.kernels.cpu.links import Rule, enclose, linked, needed_by_each
+from quadnms.kernels.cpu.rows import ABSENT, group_end, lowest_invalid, pieces, select
+from quadnms.kernels.cpu.sorting import by_score
+from quadnms.kernels.cpu.threads import map_threads
+from quadnms.kernels.cpu.tree import Tree, build, next_leaf
+
+#: While no more shapes than this can be kept, testing against all of them beats building a tree.
+#: These are where the two took the same time on random shapes, on an AMD Zen 4.
+_FEW_BOXES, _FEW_QUADS = 1500, 300
+
+
+@inline
+def _scan_kept(
+    shapes: np.ndarray,
+    order: np.ndarray,
+    rule: Rule,
+    owners: np.ndarray,
+    kept: np.ndarray,
+    columns: np.ndarray,
+) -> int:
+    """Test each shape against those kept so far, eight upright bounds at a time."""
+    n_kept = 0
+    for row in order:
+        if n_kept == len(kept):
+            break
+        shape = outline(shapes, row)
+        left, top, right, bottom = upright_bounds(shape)
+        owner, block = row, 0
+        while owner == row and 8 * block < n_kept:
+            at = 40 * block
+            width = minimum(load8(columns, at + 16), right) - maximum(load8(columns, at), left)
+            height = minimum(load8(columns, at + 24), bottom) - maximum(load8(columns, at + 8), top)
+            near = bits(
+                maximum(width, 0.0) * height > needed_by_each(rule, shape[2], load8(columns, at + 32))
+            )
+            while near:
+                index = 8 * block + lowest_bit(near)
+                near &= near - 1
+                if index < n_kept and linked(shapes, rule, outline(shapes, kept[index]), shape):
+                    owner = kept[index]
+                    break
+            block += 1
+        owners[row] = owner
+        if owner == row:
+            fields = left, top, right, bottom, shape[2]
+            for field in range(5):
+                columns[n_kept >> 3, field, n_kept & 7] = fields[field]
+            kept[n_kept] = row
+            n_kept += 1
+    return n_kept
+
+
+@inline
+def _scan_tree(
+    shapes: np.ndarray,
+    order: np.ndarray,
+    rule: Rule,
+    owners: np.ndarray,
+    kept: np.ndarray,
+    clusters: Clusters,
+    tree: Tree,
+) -> int:
+    """Let each kept shape claim the free shapes that it links with."""
+    members, n_kept = clusters.members, 0
+    ends = clusters.ids  # no longer needed as such: where each cluster's free members end
+    for cluster in range(len(tree.clusters)):
+        ends[cluster] = clusters.starts[cluster + 1]
+    for place in range(len(order)):
+        row = order[place]
+        if owners[row] >= 0:
+            continue
+        if n_kept == len(kept):
+            break
+        owners[row] = kept[n_kept] = row
+        n_kept += 1
+        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), -1
+        while True:
+            leaf, depth = next_leaf(tree, rule, query, depth, len(tree.clusters), ends, -1)
+            if leaf < 0:
+                break
+            cluster = tree.clusters[leaf]
+            end = clusters.starts[cluster]
+            for index in range(clusters.starts[cluster], ends[cluster]):
+                other = members[index]
+                if owners[other] >= 0:
+                    continue
+                if linked(shapes, rule, shape, outline(shapes, other)):
+                    owners[other] = row
+                else:
+                    members[end] = other
+                    end += 1
+            ends[cluster] = end
+    return n_kept
+
+
+@kernel
+def find_leaders(
+    shapes: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    groups: np.ndarray,
+    cut: float,
+    ios: bool,
+    limit: int,
+    owners: np.ndarray,
+) -> np.ndarray:
+    """Return up to `limit` kept rows for each group, by score. A row's owner is the best that suppresses it."""
+    kept = np.empty(len(rows), np.int64)
+    start = n_kept = 0
+    while start < len(rows):
+        stop = group_end(rows, groups, start)
+        order = by_score(rows[start:stop], scores)
+        room = kept[n_kept : n_kept + min(limit, len(order))]
+        if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(order) <= _FEW_BOXES):
+            columns = np.empty((len(room) // 8 + 1, 5, 8), np.float64)
+            n_kept += _scan_kept(shapes, order, (cut, ios), owners, room, columns)
+        else:
+            clusters = gather(shapes, rows[start:stop], TIGHTNESS)
+            n_kept += _scan_tree(shapes, order, (cut, ios), owners, room, clusters, build(shapes, clusters))
+        start = stop
+    return kept[:n_kept]
+
+
+@kernel
+def _ranked(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return by_score(rows, scores)
+
+
+def nms(
+    shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules
+) -> tuple[np.ndarray, int]:
+    """Return the kept rows by descending score, and the lowest invalid row or -1."""
+    n_rows = len(scores)
+    group_ids = ABSENT if groups is None else groups
+    limit = n_rows if rules.max_output is None else min(rules.max_output, n_rows)
+    owners = np.empty(n_rows, np.int32)
+
+    def scan(rows: np.ndarray) -> tuple[np.ndarray, int]:
+        n_selected, invalid = select(shapes, scores, ABSENT, rules.score_threshold, False, rows, owners)
+        kept = find_leaders(shapes, scores, rows[:n_selected], group_ids, rules.cut, rules.ios, limit, owners)
+        return kept, invalid
+
+    if groups is None:
+        return scan(np.arange(n_rows, dtype=np.int32))
+    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
+    return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)

@@ -1,0 +1,75 @@
+"""A stable radix sort of rows. Numba's own stable sort is several times slower to run and to compile."""
+
+import numpy as np
+
+from quadnms.kernels.cpu.jit import inline, step
+from quadnms.kernels.cpu.lanes import lowest_bit
+
+#: Up to here an insertion sort beats clearing the radix counters.
+_FEW_ROWS = 24
+
+
+@inline
+def _insertion_sort(rows: np.ndarray, keys: np.ndarray) -> None:
+    for index in range(1, len(rows)):
+        row, key = rows[index], keys[index]
+        while index and keys[index - 1] > key:
+            rows[index], keys[index] = rows[index - 1], keys[index - 1]
+            index -= 1
+        rows[index], keys[index] = row, key
+
+
+@inline
+def _distribute(
+    rows: np.ndarray,
+    keys: np.ndarray,
+    shift: int,
+    counts: np.ndarray,
+    to_rows: np.ndarray,
+    to_keys: np.ndarray,
+) -> None:
+    last = len(counts) - 1
+    for digit in range(len(counts)):
+        counts[digit] = 0
+    for index in range(len(rows)):
+        counts[np.uint64((keys[index] >> shift) & last)] += 1
+    position = 0
+    for digit in range(len(counts)):
+        counts[digit], position = position, position + counts[digit]
+    for index in range(len(rows)):
+        digit = np.uint64((keys[index] >> shift) & last)
+        target = np.uint32(counts[digit])
+        to_rows[target], to_keys[target] = rows[index], keys[index]
+        counts[digit] += 1
+
+
+@step
+def sort_rows(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return `rows` by ascending int64 `keys`. Both arrays are used as scratch space."""
+    if len(rows) <= _FEW_ROWS:
+        _insertion_sort(rows, keys)
+        return rows
+    varying = 0  # only these bits need a pass: about 26 for scores that were float32
+    for index in range(len(rows)):
+        varying |= keys[index] ^ keys[0]
+    for index in range(len(rows)):
+        keys[index] ^= -(1 << 63)  # negative keys come first
+    width = 7 if len(rows) < 1024 else 10
+    counts = np.empty(1 << width, np.int32)
+    spare_rows, spare_keys = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+    while varying:
+        shift = min(lowest_bit(varying), 64 - width)
+        _distribute(rows, keys, shift, counts, spare_rows, spare_keys)
+        rows, keys, spare_rows, spare_keys = spare_rows, spare_keys, rows, keys
+        varying &= -(1 << (width - 1)) << shift << 1
+    return rows
+
+
+@step
+def by_score(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Return `rows` by descending score. Equal scores keep their order."""
+    ordered, keys = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        word = np.float64(0.0 - scores[rows[index]]).view(np.int64)  # 0.0 and -0.0 are one score
+        ordered[index], keys[index] = rows[index], -(word & ((1 << 63) - 1)) if word < 0 else word
+    return sort_rows(ordered, keys)

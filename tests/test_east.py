@@ -1,0 +1,119 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import quadnms
+from quadnms import reference
+from tools.samples import DATA, PAGES, stored
+
+
+def patch(page="page_skewed"):
+    return stored(page)["score"][40:52, 60:85].copy(), stored(page)["geometry"][:, 40:52, 60:85].copy()
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found.image_ids, expected.image_ids)
+    np.testing.assert_allclose(found.quads, expected.quads, atol=1e-3, rtol=0)
+    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-6, rtol=0)
+    assert (found.n_images, found.class_ids.any()) == (expected.n_images, False)
+
+
+def test_a_batch_of_pages(ops):
+    if ops.interpreted:
+        pytest.skip("minutes in the interpreter")
+    for page in PAGES:
+        score, geometry = (np.stack([stored(page)[key]] * 2) for key in ("score", "geometry"))
+        for found in ops.postprocess_east(score, geometry, iou_threshold=0.3).per_image():
+            np.testing.assert_allclose(found.quads, stored(page)["merged_quads"], atol=0.01, rtol=0)
+            np.testing.assert_allclose(found.scores, stored(page)["merged_scores"], atol=1e-6, rtol=0)
+
+
+def test_a_batch_with_an_empty_image_and_a_transform(ops):
+    score, geometry = patch()
+    score, geometry = (
+        np.stack([score, score * 0, score[::-1]]),
+        np.stack([geometry] * 2 + [geometry[:, ::-1]]),
+    )
+    _, transform = quadnms.letterbox(
+        [np.zeros((size, 200, 3), np.uint8) for size in (50, 96, 300)], (48, 100)
+    )
+    found = ops.postprocess_east(score, geometry, transform=transform)
+    assert_same(found, reference.postprocess_east(score, geometry, transform=transform))
+    assert [len(part) > 0 for part in found.per_image()] == [True, False, True]
+    with pytest.raises(ValueError, match="batch's 2 images"):
+        ops.postprocess_east(score[:2], geometry[:2], transform=transform)
+
+
+def test_nemotron_convention_equals_the_original(ops):
+    sample = np.load(DATA / "nemotron_rrect.npz")
+    rrects, stride = sample["rrects"], float(sample["cell_size"])
+    found = ops.decode_rbox(
+        np.ones(rrects.shape[:3], np.float32), rrects, convention="nemotron", stride=stride
+    )
+    np.testing.assert_allclose(found.quads, sample["quads"].reshape(-1, 4, 2), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("n_channels", [5, 8])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_layout_decodes_alike(ops, n_channels, dtype):
+    rng = np.random.default_rng(0)
+    score, geometry = rng.random((6, 7)).astype(dtype), rng.uniform(-20, 20, (n_channels, 6, 7)).astype(dtype)
+    last = geometry.transpose(1, 2, 0)
+    expected = reference.decode_rbox(score, geometry, score_threshold=0.5, stride=2)
+    for maps in (
+        (score, geometry),
+        (score[None], geometry[None]),
+        (score[None, None], geometry[None]),
+        (score[..., None], last),
+        (score[None, ..., None], last[None]),
+    ):
+        found = ops.decode_rbox(*maps, score_threshold=0.5, stride=2)
+        assert_same(found, expected)
+        assert found.quads.dtype == found.scores.dtype == dtype
+
+
+def test_the_quad_head_subtracts_from_the_origin(ops):
+    geometry = np.zeros((8, 2, 3), np.float32)
+    geometry[:, 1, 2] = 3, 1, -5, 1, -5, -2, 3, -2
+    found = ops.decode_rbox(np.float32([[0, 0, 0], [0, 0, 1]]), geometry)
+    assert found.quads.tolist() == [[[5, 3], [13, 3], [13, 6], [5, 6]]]
+
+
+def test_ambiguous_and_wrong_layouts():
+    score, geometry = np.ones((5, 5)), np.arange(125.0).reshape(5, 5, 5)
+    with pytest.raises(ValueError, match="layout="):
+        quadnms.decode_rbox(score, geometry)
+    assert_same(
+        quadnms.decode_rbox(score, geometry, layout="channels_last"),
+        quadnms.decode_rbox(score[..., None], geometry),
+    )
+    with pytest.raises(ValueError, match=r"geometry \(5, 4, 6\) and score \(4, 7\)"):
+        quadnms.decode_rbox(np.ones((4, 7)), np.ones((5, 4, 6)))
+
+
+def test_an_invalid_cell_is_named_or_dropped(ops):
+    score, geometry = patch()
+    geometry[:, score < 0.5] = np.nan  # these take no part
+    clean = ops.decode_rbox(score, geometry)
+    (row, column), (last_row, last_column) = np.argwhere(score > 0.9)[[3, -1]]
+    geometry[4, row, column], score[last_row, last_column] = np.inf, np.nan
+    with pytest.raises(ValueError, match=f"row {row}, column {column} of image 0"):
+        ops.postprocess_east(score, geometry)
+    found = ops.decode_rbox(score, geometry, on_invalid="drop")
+    assert len(found) == len(clean) - 2
+    assert_same(found, reference.decode_rbox(score, geometry, on_invalid="drop"))
+
+
+def test_nothing_found(ops):
+    found = ops.postprocess_east(np.zeros((2, 3, 4), np.float32), np.zeros((2, 5, 3, 4), np.float32))
+    assert (found.quads.shape, found.boxes.shape, len(found.per_image())) == ((0, 4, 2), (0, 4), 2)
+
+
+def test_selecting_detections():
+    found = pickle.loads(pickle.dumps(quadnms.decode_rbox(*patch())))
+    high = found.scores > 0.99
+    assert 0 < len(found[high]) == high.sum() < len(found)
+    np.testing.assert_array_equal(found[-1].quads, found.quads[-1:])
+    np.testing.assert_array_equal(found[[2, 0]].scores, found.scores[[2, 0]])
+    assert len(list(found[:3])) == 3
