@@ -1,11 +1,14 @@
 """Turn a text detector's raw output into text regions, on the CPU or the GPU."""
 
+from quadnms import io
 from quadnms._adjacency import quad_adjacency
 from quadnms._compare import Comparison, compare
 from quadnms._corners import order_corners
 from quadnms._crops import Crops, crop_quads
 from quadnms._db import postprocess_db
+from quadnms._draw import draw
 from quadnms._east import decode_rbox, postprocess_east
+from quadnms._evaluate import Evaluation, evaluate
 from quadnms._iou import box_iou, quad_iou
 from quadnms._letterbox import letterbox
 from quadnms._merge import merge_from_adjacency, merge_quads
@@ -22,6 +25,7 @@ __all__ = [
     "Comparison",
     "Crops",
     "Detections",
+    "Evaluation",
     "Merged",
     "ReadingOrder",
     "Transform",
@@ -30,8 +34,11 @@ __all__ = [
     "compare",
     "crop_quads",
     "decode_rbox",
+    "draw",
+    "evaluate",
     "get_num_threads",
     "get_output_limit",
+    "io",
     "letterbox",
     "merge_from_adjacency",
     "merge_lines",

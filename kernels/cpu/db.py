@@ -117,7 +117,7 @@ def _widen(quad: np.ndarray) -> None:
 def _row_sum(prob: np.ndarray, row: int, first: int, last: int) -> int:
     total = 0
     for column in range(np.uint64(first), np.uint64(last + 1)):  # unsigned: no test for a negative index
-        total += np.int32(np.ceil(prob[row, column] * _UNIT))
+        total += int(np.int32(np.ceil(prob[row, column] * _UNIT)))
     return total
 
 
@@ -128,7 +128,7 @@ def _blob_mean(prob: np.ndarray, runs: np.ndarray, run: int) -> float:
         total += _row_sum(prob, runs[run, 0], runs[run, 1], runs[run, 2])
         n_pixels += runs[run, 2] - runs[run, 1] + 1
         run = runs[run, 3]
-    return total / n_pixels / _UNIT
+    return total / n_pixels / float(_UNIT)
 
 
 @inline
@@ -161,4 +161,4 @@ def _quad_mean(prob: np.ndarray, corners: np.ndarray, spans: np.ndarray) -> floa
         if first <= last:
             total += _row_sum(prob, row, first, last)
             n_pixels += last - first + 1
-    return total / n_pixels / _UNIT if n_pixels else 0.0
+    return total / n_pixels / float(_UNIT) if n_pixels else 0.0
