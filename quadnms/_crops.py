@@ -117,8 +117,8 @@ def crop_quads(
         )
     if widest > limit:
         raise ValueError(
-            f"the crop of quads row {to_numpy(widths).argmax()} is wider than max_width, {limit:,}, at height "
-            f"{height}. Split the quad, or pass a max_width with squeeze=True to compress it"
+            f"quads row {to_numpy(widths).argmax()} gives a crop wider than max_width, {limit:,}, at "
+            f"height {height}. Split the quad, or pass a max_width with squeeze=True to compress it"
         )
     width = max(widest, min_width)
     shape = (quads.shape[0], 3, height, width)

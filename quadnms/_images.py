@@ -7,7 +7,7 @@ from quadnms._checks import check_choice, check_integer, check_number
 
 #: Kernels count pixels along one axis in int32, and round counts up to whole tiles.
 MAX_SIDE = 2**30
-_MAX_LEVEL = 1e30  # leaves room within float32
+_MAX_LEVEL = 1e15  # mean / std stays within float32
 
 
 def as_images(name: str, value: Array, *, batch: bool) -> Array:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadnms.kernels.cpu.jit import inline, kernel
-from quadnms.kernels.cpu.sampling import blend_row, fetch_row, fill_as_float32, flat_pixels
+from quadnms.kernels.cpu.sampling import fill_as_float32, flat_pixels, new_points, sample_row, whole_lanes
 from quadnms.kernels.cpu.threads import map_threads
 
 _PIECE_PIXELS = 1 << 18  # of output for each hand-over to a thread
@@ -162,9 +162,8 @@ def _warp(
     swap: bool,
     out: np.ndarray,
 ) -> None:
-    offsets = np.empty(out.shape[3], np.int64)
-    weights = np.empty((2, out.shape[3]), np.float32)
-    taps = np.empty((4, out.shape[3]), np.uint32)
+    points = new_points(out.shape[3])
+    offsets, right_weights, lower_weights, _ = points
     for crop in range(len(out)):
         n, planes = widths[crop], out[crop]
         origin_x, origin_y = int(warps[crop, 0]), int(warps[crop, 1])
@@ -173,11 +172,10 @@ def _warp(
             x_start, x_step = _along_row(warps, crop, 2, v, n)
             y_start, y_step = _along_row(warps, crop, 6, v, n)
             depth_start, depth_step = _along_row(warps, crop, 10, v, n)
-            for i in range(n):
+            for i in range(whole_lanes(n)):  # whole vectors leave no slow remainder
                 column = np.float32(np.int32(i))
                 scale = np.float32(1) / (depth_start + depth_step * column)
-                x, weights[0, i] = _split((x_start + x_step * column) * scale, origin_x, width)
-                y, weights[1, i] = _split((y_start + y_step * column) * scale, origin_y, height)
+                x, right_weights[i] = _split((x_start + x_step * column) * scale, origin_x, width)
+                y, lower_weights[i] = _split((y_start + y_step * column) * scale, origin_y, height)
                 offsets[i] = (y * width + x) * channels
-            fetch_row(pixels, width, channels, 0, offsets, n, taps)
-            blend_row(taps, weights, n, channels, colours, swap, planes, row, 0)
+            sample_row(pixels, width, channels, 0, points, n, colours, swap, planes, row, 0)

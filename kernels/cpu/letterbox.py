@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadnms.kernels.cpu.jit import inline, kernel
-from quadnms.kernels.cpu.sampling import blend_row, fetch_row, fill_as_float32, flat_pixels
+from quadnms.kernels.cpu.sampling import fill_as_float32, flat_pixels, new_points, sample_row
 from quadnms.kernels.cpu.threads import map_threads
 
 
@@ -53,19 +53,14 @@ def _resize(
     swap: bool,
     out: np.ndarray,
 ) -> None:
-    offsets = np.empty(new_width, np.int64)
-    weights = np.empty((2, new_width), np.float32)
-    taps = np.empty((4, new_width), np.uint32)
+    points = new_points(new_width)
+    offsets, right_weights, lower_weights, _ = points
     for i in range(new_width):
-        x, weights[0, i] = _source_position(i, width, new_width)
+        x, right_weights[i] = _source_position(i, width, new_width)
         offsets[i] = x * channels
-    fetched = -1
     for row in range(out.shape[1]):
         n = new_width if top <= row < top + new_height else 0
         y, weight = _source_position(row - top, height, new_height)
         for i in range(n):
-            weights[1, i] = weight
-        if n and y != fetched:  # when enlarging, several rows lie between the same two
-            fetch_row(pixels, width, channels, y * width * channels, offsets, n, taps)
-            fetched = y
-        blend_row(taps, weights, n, channels, colours, swap, out, row, left)
+            lower_weights[i] = weight
+        sample_row(pixels, width, channels, y * width * channels, points, n, colours, swap, out, row, left)

@@ -58,36 +58,36 @@ def warp_crops(
 
 
 @triton.jit
-def _corner(quad_ptrs: tl.tensor, corner: tl.constexpr, live: tl.tensor) -> tuple:
+def _corner(quad_ptrs: tl.tensor, corner: tl.constexpr, live: tl.tensor) -> tl.tuple:
     x = tl.load(quad_ptrs + 2 * corner, live, 0).to(tl.float64)
     return x, tl.load(quad_ptrs + 2 * corner + 1, live, 0).to(tl.float64)
 
 
 @triton.jit
-def _is_finite(point: tuple) -> tl.tensor:
+def _is_finite(point: tl.tuple) -> tl.tensor:
     return (tl.abs(point[0]) < float("inf")) & (tl.abs(point[1]) < float("inf"))
 
 
 @triton.jit
-def _swap_if(condition: tl.tensor, p: tuple, q: tuple) -> tuple:
+def _swap_if(condition: tl.tensor, p: tl.tuple, q: tl.tuple) -> tl.tuple:
     first = tl.where(condition, q[0], p[0]), tl.where(condition, q[1], p[1])
     return first, (tl.where(condition, p[0], q[0]), tl.where(condition, p[1], q[1]))
 
 
 @triton.jit
-def _turn(a: tuple, b: tuple, c: tuple) -> tl.tensor:
+def _turn(a: tl.tuple, b: tl.tuple, c: tl.tuple) -> tl.tensor:
     """Twice the area of a triangle, positive if it is clockwise on screen."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
 
 @triton.jit
-def _cross(a: tuple, b: tuple, c: tuple, d: tuple) -> tl.tensor:
+def _cross(a: tl.tuple, b: tl.tuple, c: tl.tuple, d: tl.tuple) -> tl.tensor:
     """Whether ab crosses cd."""
     return (_turn(a, b, c) * _turn(a, b, d) < 0) & (_turn(c, d, a) * _turn(c, d, b) < 0)
 
 
 @triton.jit
-def _distance(a: tuple, b: tuple) -> tl.tensor:
+def _distance(a: tl.tuple, b: tl.tuple) -> tl.tensor:
     return tl.sqrt((b[0] - a[0]) * (b[0] - a[0]) + (b[1] - a[1]) * (b[1] - a[1]))
 
 
@@ -172,7 +172,7 @@ def _blend(terms_ptr: tl.tensor, u: tl.tensor, v: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def _split(offset: tl.tensor, origin_ptr: tl.tensor, size: tl.tensor) -> tuple:
+def _split(offset: tl.tensor, origin_ptr: tl.tensor, size: tl.tensor) -> tl.tuple:
     """The first of the two pixels around origin + offset, within the image, and the weight of the second."""
     origin = tl.load(origin_ptr).to(tl.int32)
     low, high = (-origin).to(tl.float32), (size - 1 - origin).to(tl.float32)
@@ -192,7 +192,7 @@ def _warp(
     out_width: tl.int32,
     height: tl.int32,
     width: tl.int32,
-    colours: tuple,
+    colours: tl.tuple,
     swap: tl.int32,
     CHANNELS: tl.constexpr,
     ROWS: tl.constexpr,

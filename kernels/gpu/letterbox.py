@@ -6,7 +6,7 @@ import torch
 import triton
 import triton.language as tl
 
-from quadnms.kernels.gpu.launch import kernel, launch
+from quadnms.kernels.gpu.launch import as_float64, kernel, launch
 from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample_into, tile
 
 
@@ -23,19 +23,20 @@ def letterbox_into(
     first = 0
     for stack, (new_height, new_width, top, left) in zip(stacks, placements, strict=True):
         count, height, width, channels = stack.shape
-        steps = ((height << 32) // new_height, (width << 32) // new_width)
+        ratios = (height / new_height, width / new_width)
         sizes = (out_height, out_width, height, width, new_height, new_width, top, left)
-        arguments = (out, stack, first, *sizes, *steps, tuple(colours), int(swap))
+        arguments = (out, stack, first, *sizes, *ratios, tuple(colours), int(swap))
         launch(_resize, count * n_tiles, *arguments, channels, ROWS, COLUMNS, num_warps=WARPS)
         first += count
 
 
 @triton.jit
-def _source_position(index: tl.tensor, step: tl.tensor, size: tl.tensor) -> tuple:
+def _source_position(index: tl.tensor, ratio: tl.tensor, size: tl.tensor) -> tl.tuple:
     """The first of the two source pixels around a resized pixel's centre, and the weight of the second.
 
     Positions have 32 bits of fraction: float32 is too coarse for large scans, and float64 slow on most cards.
     """
+    step = (as_float64(ratio) * 4294967296.0).to(tl.int64)
     position = tl.maximum(index.to(tl.int64) * step + (step >> 1) - 2147483648, 0)
     weight = position.to(tl.uint32).to(tl.float32) * (1 / 4294967296)
     return tl.minimum((position >> 32).to(tl.int32), size - 1), weight
@@ -54,17 +55,17 @@ def _resize(
     new_width: tl.int32,
     top: tl.int32,
     left: tl.int32,
-    y_step: tl.int64,
-    x_step: tl.int64,
-    colours: tuple,
+    y_ratio: tl.float64,
+    x_ratio: tl.float64,
+    colours: tl.tuple,
     swap: tl.int32,
     CHANNELS: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
     image, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
-    y, lower_weight = _source_position(rows - top, y_step, height)
-    x, right_weight = _source_position(columns - left, x_step, width)
+    y, lower_weight = _source_position(rows - top, y_ratio, height)
+    x, right_weight = _source_position(columns - left, x_ratio, width)
     plane_size = out_height.to(tl.int64) * out_width
     sample_into(
         out_ptr + (first_image + image) * 3 * plane_size + rows.to(tl.int64) * out_width + columns,

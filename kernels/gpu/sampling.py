@@ -8,7 +8,7 @@ ROWS, COLUMNS, WARPS = 8, 128, 8
 
 
 @triton.jit
-def tile(height: tl.tensor, width: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> tuple:
+def tile(height: tl.tensor, width: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> tl.tuple:
     """This program's image (int64), rows (ROWS, 1) and columns (1, COLUMNS), of images height × width."""
     n_across, n_down = (width + COLUMNS - 1) // COLUMNS, (height + ROWS - 1) // ROWS
     band = tl.program_id(0) // n_across
@@ -30,7 +30,7 @@ def sample_into(
     y: tl.tensor,
     right_weight: tl.tensor,
     lower_weight: tl.tensor,
-    colours: tuple,
+    colours: tl.tuple,
     swap: tl.tensor,
     CHANNELS: tl.constexpr,
 ) -> None:
