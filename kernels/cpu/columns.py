@@ -88,11 +88,11 @@ def _are_columns(phrases: _Phrases, first: np.ndarray, second: np.ndarray, heigh
     n_rows = 1 + min((np.diff(first_y) > height / 2).sum(), (np.diff(second_y) > height / 2).sum())
     if n_rows < 2 or n_rows >= _SURE_ROWS:
         return bool(n_rows >= _SURE_ROWS)
-    # Gaps can line up over a few rows by chance, but then the text after them does not start flush.
+    # Gaps can line up by chance over a few of a block's rows, but the text after them does not start flush.
     starts = np.sort(phrases.left[second])
     n_flush = (np.searchsorted(starts, starts + height / 2) - np.arange(len(starts))).max()
     wide = starts[0] - phrases.right[first].max() >= _GUTTER_HEIGHTS[1] * height
-    return bool(n_flush >= (2 if whole and wide else 3))
+    return bool(n_flush >= 3 or (whole and wide))
 
 
 def _without_headers(

@@ -1,0 +1,147 @@
+"""Print a picture's text in reading order, with the PP-OCR networks under ONNX Runtime.
+
+    python examples/read_text.py data/images/page_skewed.jpg [--columns] [--models FOLDER]
+
+Needs `onnxruntime`, and the models: those that the `rapidocr` package ships, or a folder of your own with one
+`*det*.onnx`, one `*rec*.onnx` and, to read upside-down lines, one `*cls*.onnx`. Nothing is downloaded.
+"""
+
+import argparse
+import importlib.util
+import itertools
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import onnxruntime
+
+import quadnms
+
+BATCH = 6
+MIN_CONFIDENCE = 0.5
+
+
+class Text(NamedTuple):
+    text: str
+    confidence: float
+    quad: np.ndarray
+    line: int
+
+
+class Network:
+    def __init__(self, folder: Path, role: str, n_threads: int) -> None:
+        paths = sorted(folder.glob(f"*{role}*.onnx"))
+        if len(paths) != 1:
+            raise FileNotFoundError(f"expected one *{role}*.onnx in {folder}, found {len(paths)}")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = n_threads
+        self.session = onnxruntime.InferenceSession(paths[0], options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        return self.session.run(None, {self.session.get_inputs()[0].name: images})[0]
+
+
+class Reader:
+    """Reads BGR images, which is the order that these networks were trained on."""
+
+    def __init__(self, folder: Path | None = None, n_threads: int = 0) -> None:
+        folder = folder or shipped_models()
+        self.detector = Network(folder, "det", n_threads)
+        self.recogniser = Network(folder, "rec", n_threads)
+        self.classifier = Network(folder, "cls", n_threads) if any(folder.glob("*cls*.onnx")) else None
+        characters = self.recogniser.session.get_modelmeta().custom_metadata_map.get("character")
+        if characters is None:
+            raise ValueError(f'the recogniser in {folder} does not list its alphabet as "character" metadata')
+        self.alphabet = ["", *characters.splitlines(), " "]
+
+    def __call__(self, image: np.ndarray, columns: bool = False) -> list[Text]:
+        quads = self.detect(image)
+        readings = self.recognise(image, self.turn_upright(image, quads))
+        kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
+        order, line_ids = quadnms.reading_order(quads[kept], columns=columns)
+        return [Text(*readings[kept[row]], quads[kept[row]], int(line_ids[row])) for row in order]
+
+    def detect(self, image: np.ndarray) -> np.ndarray:
+        size = detector_size(*image.shape[:2])
+        batch, transform = quadnms.letterbox(image, size, stretch=True, mean=0.5, std=0.5)
+        return quadnms.postprocess_db(self.detector(batch), preset="rapidocr", transform=transform).quads
+
+    def turn_upright(self, image: np.ndarray, quads: np.ndarray) -> np.ndarray:
+        """Start each upside-down quad at its opposite corner, which turns its crop by half a turn."""
+        if self.classifier is None:
+            return quads
+        quads = quads.copy()
+        height, width = self.classifier.session.get_inputs()[0].shape[2:]
+        if not (isinstance(height, int) and isinstance(width, int)):  # the model leaves them open
+            height, width = 48, 192
+        for start in range(0, len(quads), BATCH):
+            batch = quads[start : start + BATCH]
+            crops = crop(image, batch, height=height, min_width=width, max_width=width, squeeze=True)
+            upside_down = self.classifier(crops)[:, 1] > 0.9
+            batch[upside_down] = np.roll(batch[upside_down], 2, axis=1)
+        return quads
+
+    def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
+        # Crops of like widths go together, so that little of a batch is padding.
+        width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
+        by_width = np.argsort(np.where(height >= 1.5 * width, height / width, width / height))
+        readings = [("", 0.0)] * len(quads)
+        for start in range(0, len(quads), BATCH):
+            rows = by_width[start : start + BATCH]
+            for row, steps in zip(
+                rows, self.recogniser(crop(image, quads[rows], min_width=320)), strict=True
+            ):
+                readings[row] = self.decode(steps)
+        return readings
+
+    def decode(self, steps: np.ndarray) -> tuple[str, float]:
+        """Greedy CTC: the likeliest symbol of each step, without repeats and blanks."""
+        symbols = steps.argmax(1)
+        kept = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
+        confidence = float(steps[kept, symbols[kept]].mean()) if len(kept) else 0.0
+        return "".join(self.alphabet[symbol] for symbol in symbols[kept]), confidence
+
+
+def detector_size(height: int, width: int) -> tuple[int, int]:
+    """Scale as RapidOCR does: to at most 2000 pixels long, but at least 736 across, in multiples of 32."""
+    short, long = sorted((height, width))
+    if long > 8 * short:  # a strip would become enormous
+        short = long // 4
+    scale = max(min(2000 / long, 1), 736 / short)
+    return max(round(height * scale / 32), 1) * 32, max(round(width * scale / 32), 1) * 32
+
+
+def crop(image: np.ndarray, quads: np.ndarray, **options) -> np.ndarray:
+    return quadnms.crop_quads(image, quads, turn_ratio=1.5, mean=0.5, std=0.5, **options).images
+
+
+def shipped_models() -> Path:
+    package = importlib.util.find_spec("rapidocr")
+    if package is None or package.origin is None:
+        raise FileNotFoundError("no models: run `pip install --no-deps rapidocr`, or pass --models FOLDER")
+    return Path(package.origin).parent / "models"
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("image", type=Path)
+    parser.add_argument("--columns", action="store_true", help="read column by column")
+    parser.add_argument(
+        "--models", type=Path, metavar="FOLDER", help="default: those of the rapidocr package"
+    )
+    options = parser.parse_args(arguments)
+    image = cv2.imread(str(options.image)) if options.image.is_file() else None
+    if image is None:
+        sys.exit(f"cannot read {options.image} as a picture")
+    try:
+        reader = Reader(options.models)
+    except (FileNotFoundError, ValueError) as error:
+        sys.exit(str(error))
+    for _, line in itertools.groupby(reader(image, options.columns), lambda found: found.line):
+        print(" ".join(found.text for found in line))
+
+
+if __name__ == "__main__":
+    main()
