@@ -3,12 +3,14 @@
 from quadnms import io
 from quadnms._adjacency import quad_adjacency
 from quadnms._compare import Comparison, compare
+from quadnms._convert import convert_boxes
 from quadnms._corners import order_corners
 from quadnms._crops import Crops, crop_quads
 from quadnms._db import postprocess_db
 from quadnms._draw import draw
 from quadnms._east import decode_rbox, postprocess_east
 from quadnms._evaluate import Evaluation, evaluate
+from quadnms._heads import anchor_grid, decode_dfl, decode_ltrb, decode_obb
 from quadnms._iou import box_iou, quad_iou
 from quadnms._letterbox import letterbox
 from quadnms._merge import merge_from_adjacency, merge_quads
@@ -29,10 +31,15 @@ __all__ = [
     "Merged",
     "ReadingOrder",
     "Transform",
+    "anchor_grid",
     "box_iou",
     "box_nms",
     "compare",
+    "convert_boxes",
     "crop_quads",
+    "decode_dfl",
+    "decode_ltrb",
+    "decode_obb",
     "decode_rbox",
     "draw",
     "evaluate",

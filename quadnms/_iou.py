@@ -74,4 +74,4 @@ def _check_result(a: Array, b: Array, aligned: bool) -> str:
 def _overlap(call: Call, a: Array, b: Array, aligned: bool, metric: str, dtype: str) -> Array:
     common = "float64" if "float64" in (exact_dtype(a), exact_dtype(b)) else "float32"
     a, b = call.take(a, common), call.take(b, common)
-    return call.give(call.kernels("iou").overlap(a, b, bool(aligned), is_ios(metric), dtype))
+    return call.give(call.kernels("iou").overlap_matrix(a, b, bool(aligned), is_ios(metric), dtype))

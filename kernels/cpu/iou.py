@@ -49,7 +49,7 @@ def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
                 out[row, column] = _overlap(a, shape, outline(b, column), ios)
 
 
-def overlap(a: np.ndarray, b: np.ndarray, aligned: bool, ios: bool, dtype: str) -> np.ndarray:
+def overlap_matrix(a: np.ndarray, b: np.ndarray, aligned: bool, ios: bool, dtype: str) -> np.ndarray:
     out = np.zeros(len(a) if aligned else (len(a), len(b)), dtype)
     (_aligned if aligned else _pairwise)(a, b, ios, out)
     return out
