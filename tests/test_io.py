@@ -105,6 +105,7 @@ def test_detections_are_one_page_for_each_image(tmp_path):
         io.write(tmp_path / "a.txt", found)
     with pytest.raises(io.FormatError, match="expected one page, got 3"):
         io.read_page(tmp_path / "a.json")
+    assert [io.dumps(image, format="icdar").count("\n") for image in found.per_image()] == [2, 0, 2]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from quadnms.io._arrays import NPY_MAGIC, NPZ_MAGIC, parse_npy, parse_npz
 from quadnms.io._atomic import write_atomically
 from quadnms.io._json import PADDLE_LINE, dump_json, dump_paddle, parse_json, parse_paddle
 from quadnms.io._lines import dump_dota, dump_icdar, parse_lines
-from quadnms.io._page import FilePath, FormatError, Page
+from quadnms.io._page import FilePath, FormatError, Page, is_one_image
 from quadnms.io._rows import find_rows, find_separator
 
 WRITTEN_FORMATS = ("icdar", "paddle", "dota", "json")
@@ -178,6 +178,8 @@ def _recognise(lines: list[str], path: str) -> str | None:
 
 def _dump(pages: Any, format: str, decimals: int | None, file_name: str) -> str:
     check_choice("format", format, WRITTEN_FORMATS)
+    if format in ("icdar", "dota") and is_one_image(pages):
+        pages = [pages]
     pages = _as_pages(pages, None if decimals is None else check_integer("decimals", decimals))
     if format == "json":
         return dump_json(pages)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from quadnms.io._page import Page, brief, marked_texts, plain_numbers
+from quadnms.io._page import AmbiguousNinth, FormatError, Page, brief, marked_texts, plain_numbers
 from quadnms.io._rows import Rows, is_comment, is_number, quote, split, unquote
 
 _DOTA_TITLES = ("imagesource:", "gsd:")
@@ -75,12 +75,12 @@ def _score_or_text(rows: Rows, parts: list[list[str]], format: str | None) -> st
     typical = all("e" in number or 0 <= float(number) <= 1 for number in numbers)
     if typical and any("." in number for number in numbers):
         return "score"
-    if (format == "csv" or name.startswith("res_")) and all(len(fields) == 1 for fields in parts):
+    alone = all(len(fields) == 1 for fields in parts)
+    if alone and (format == "csv" or name.startswith("res_")):
         return "score"
-    raise rows.error(
-        rows.data[0][0],
-        f"the ninth field, {brief(fields[0])}, may be a score or a transcription: say which with "
-        "ninth='score' or ninth='text' (--ninth), or name the columns in a header",
+    raise (AmbiguousNinth if alone else FormatError)(
+        f"{rows.path}, line {rows.data[0][0]}: the ninth field, {brief(fields[0])}, may be a score or a "
+        "transcription: say which with ninth= (--ninth), or name the columns in a header"
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from quadnms._call import Array, exact_dtype, to_numpy
 from quadnms._inputs import as_column, as_quads
+from quadnms._results import Detections
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -18,6 +19,10 @@ IGNORED = "###"
 
 class FormatError(ValueError):
     """A file is damaged, ambiguous or of another format. The message names the file and the place."""
+
+
+class AmbiguousNinth(FormatError):
+    """Each line ends in one number, a score or a transcription. A caller may know which it needs."""
 
 
 @dataclass(eq=False, init=False)
@@ -87,6 +92,11 @@ def _strings(texts: Any, n_rows: int) -> list[str]:
         if not isinstance(text, str):
             raise TypeError(f"texts must hold strings, got {brief(text)} in row {row}")
     return [str(text) for text in texts]
+
+
+def is_one_image(value: object) -> bool:
+    """Tell `Detections` whose rows are of one image. An item of `per_image()` still has its batch's size."""
+    return isinstance(value, Detections) and len(np.unique(to_numpy(value.image_ids))) <= 1
 
 
 def marked_texts(page: Page) -> list[str] | None:
