@@ -1,0 +1,36 @@
+"""The `quadnms` command. Each subcommand is a module with `add_arguments` and `execute`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+import quadnms
+from quadnms._cli import check, compare, evaluate, run
+from quadnms._cli.messages import USER_ERRORS, describe, warn
+
+_COMMANDS = {"run": run, "compare": compare, "eval": evaluate, "check": check}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Return 0 on success, 1 after a bad file or a difference, and 2 for a command that cannot start."""
+    parser = argparse.ArgumentParser(prog="quadnms", description=quadnms.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"quadnms {quadnms.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        )
+    options = parser.parse_args(argv)
+    try:
+        status = _COMMANDS[options.command].execute(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except USER_ERRORS as error:
+        warn(describe(error))
+        return 2
+    return status

@@ -1,0 +1,126 @@
+"""Print versions and the device, then hold every Triton kernel against the CPU."""
+
+import argparse
+import dataclasses
+import importlib.metadata
+import importlib.util
+import platform
+import sys
+from typing import Any
+
+import numpy as np
+
+import quadnms
+from quadnms._call import to_numpy
+from quadnms._cli.check_cases import Case, cases
+from quadnms._cli.messages import say
+
+_PACKAGES = ("numpy", "numba", "shapely", "torch", "triton")
+_ROW = "{:<28}{:>5}  {:>16}  {}"
+
+
+class Mismatch(Exception):
+    """Two results differ by more than rounding."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="cuda", help="which card, such as cuda:1")
+    parser.add_argument("--require-gpu", action="store_true", help="fail if there is no GPU to check")
+
+
+def execute(options: argparse.Namespace) -> int:
+    say(f"quadnms {quadnms.__version__}, Python {platform.python_version()}, {platform.platform()}")
+    say(", ".join(f"{name} {_version(name)}" for name in _PACKAGES))
+    device, description = _find_device(options.device)
+    say(description)
+    if device is None:
+        return int(options.require_gpu)
+    operations: dict[str, list[Case]] = {}
+    for case in cases(tiny=device == "cpu"):
+        operations.setdefault(case.function.__qualname__, []).append(case)
+    say("")
+    say(_ROW.format("operation", "calls", "worst difference", "result"))
+    n_failed = 0
+    for name, calls in operations.items():
+        try:
+            worst, result = f"{max(_check(case, device) for case in calls):.1e}", "ok"
+        except Exception as error:  # whatever the compiler or the driver raises, the other lines matter too
+            worst, result = "", f"FAILED: {type(error).__name__}: {' '.join(str(error).split())}"
+            n_failed += 1
+        say(_ROW.format(name, len(calls), worst, result))
+        sys.stdout.flush()
+    say("")
+    where = "under the interpreter; no GPU was checked" if device == "cpu" else f"on {device}"
+    say(f"{len(operations) - n_failed} of {len(operations)} operations agree with the CPU {where}")
+    return int(n_failed > 0 or (options.require_gpu and device == "cpu"))
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def _find_device(name: str) -> tuple[str | None, str]:
+    """Where Triton kernels can run, if anywhere, and a line that says so."""
+    unchecked = "so no kernel was checked. The CPU back end needs no GPU."
+    if not all(map(importlib.util.find_spec, ("torch", "triton"))):
+        return None, f'The "gpu" extra (torch and triton) is not installed, {unchecked}'
+    import torch
+    import triton
+
+    if triton.knobs.runtime.interpret:
+        return "cpu", "Device: Triton's interpreter (TRITON_INTERPRET=1), with tiny inputs"
+    if not torch.cuda.is_available():
+        return None, f"torch finds no GPU, {unchecked}"
+    cards = ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if name not in cards:
+        raise ValueError(f"--device must be one of {', '.join(cards)}, got {name!r}")
+    card = torch.cuda.get_device_properties(name)
+    return name, (
+        f"Device: {card.name}, {card.total_memory / 2**30:.0f} GiB, compute capability "
+        f"{card.major}.{card.minor}, CUDA {torch.version.cuda}"
+    )
+
+
+def _check(case: Case, device: str) -> float:
+    """Return the worst difference from the CPU. A second call must repeat the first bit for bit."""
+    expected = case.function(*case.arguments, **case.options, backend="cpu")
+    arguments = [_to_device(value, device) for value in case.arguments]
+    options = {name: _to_device(value, device) for name, value in case.options.items()}
+    found = _arrays(case.function(*arguments, **options, backend="triton"))
+    worst = 0.0
+    for ours, theirs in zip(found, _arrays(expected), strict=True):
+        if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+            raise Mismatch(f"got {ours.dtype} {ours.shape}, the CPU {theirs.dtype} {theirs.shape}")
+        agrees = ours == theirs
+        if ours.dtype.kind == "f":
+            difference = np.abs(ours.astype(np.float64) - theirs)
+            agrees = difference <= case.tolerance + 1e-6 * np.abs(theirs)
+            worst = max(worst, difference.max(initial=0))
+        if not agrees.all():
+            raise Mismatch(
+                f"{(~agrees).sum():,} of {agrees.size:,} {ours.dtype} values differ from the CPU's"
+            )
+    if device != "cpu":  # the interpreter runs programs one by one, and so cannot race
+        again = _arrays(case.function(*arguments, **options, backend="triton"))
+        if not all(map(np.array_equal, found, again)):
+            raise Mismatch("a second call gave other bits")
+    return worst
+
+
+def _to_device(value: Any, device: str) -> Any:
+    import torch
+
+    if isinstance(value, list):
+        return [_to_device(item, device) for item in value]
+    return torch.tensor(value, device=device) if isinstance(value, np.ndarray) else value
+
+
+def _arrays(result: Any) -> list[np.ndarray]:
+    if dataclasses.is_dataclass(result):
+        result = [getattr(result, field.name) for field in dataclasses.fields(result)]
+    if isinstance(result, (list, tuple)):
+        return [array for item in result for array in _arrays(item)]
+    return [to_numpy(result)]

@@ -1,0 +1,62 @@
+"""Which files a command reads, and the guard that keeps it from writing over them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv", ".json")
+
+
+class Input(NamedTuple):
+    path: Path
+    #: Its place below the folder that it was found in, or else its bare name.
+    name: Path
+
+
+def find_inputs(arguments: Iterable[str], skip: Path | None = None) -> list[Input]:
+    """Each file once, folders searched to any depth. `skip` is an output folder that may lie in one."""
+    inputs: dict[str, Input] = {}
+    for path in map(Path, arguments):
+        found = list(_walk(path, skip)) if path.is_dir() else [Input(path, Path(path.name))]
+        if not found:
+            raise ValueError(f"{path}: the folder has no file that ends in {', '.join(SUFFIXES)}")
+        for item in found:
+            inputs.setdefault(os.path.abspath(item.path), item)
+    return list(inputs.values())
+
+
+def _walk(root: Path, skip: Path | None) -> Iterator[Input]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    skipped = skip and skip.resolve()
+    for folder, folders, files in os.walk(root, onerror=fail):
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(".") and Path(folder, name).resolve() != skipped
+        )
+        for name in sorted(files):
+            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
+                yield Input(Path(folder, name), Path(folder, name).relative_to(root))
+
+
+def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse outputs that are inputs, or each other, under any name or link."""
+    read = {_identity(path) for path in inputs if path}
+    written = set()
+    for path in filter(None, outputs):
+        identity = _identity(path)
+        if identity in read:
+            raise ValueError(f"{path}: this output is also an input: choose another name or folder")
+        if identity in written:
+            raise ValueError(f"{path}: two results would go to this file: rename an input, or run them apart")
+        written.add(identity)
+
+
+def _identity(path: Path) -> object:
+    real = os.path.realpath(path)  # first, because "new/../a.txt" is a.txt as soon as "new" is made
+    try:
+        status = os.stat(real)
+    except OSError:
+        return os.path.normcase(real)
+    return status.st_dev, status.st_ino

@@ -1,0 +1,93 @@
+"""The work of `run` on one file: from maps or candidates to pages of regions."""
+
+import argparse
+import functools
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import quadnms
+from quadnms._call import to_numpy
+from quadnms._cli.candidates import decode, merge_options, read_candidates
+from quadnms._cli.messages import warn
+from quadnms._cli.paths import Input
+from quadnms.io import Page, read_maps
+from quadnms.io._arrays import holds_maps
+
+#: Networks take sides that are multiples of up to this.
+_PADDING = 32
+
+
+def find_regions(item: Input, options: argparse.Namespace, warm: bool) -> tuple[list[Page], float]:
+    """Return a file's regions and the seconds spent computing them. `warm` loads the kernels beforehand."""
+    if holds_maps(item.path):
+        compute = functools.partial(_from_maps, read_maps(item.path), options)
+    else:
+        compute = functools.partial(_from_candidates, read_candidates(item.path, options), options)
+    if warm:
+        compute()
+    start = time.perf_counter()
+    pages = compute()
+    seconds = time.perf_counter() - start
+    for index, page in enumerate(pages):
+        if page.name in ("", item.path.name):
+            name = item.name if len(pages) == 1 else item.name.with_stem(f"{item.name.stem}_{index}")
+            page.name = options.image.name if options.image else name.as_posix()
+    return pages, seconds
+
+
+def warn_of_other_size(path: Path, picture: np.ndarray, options: argparse.Namespace) -> None:
+    """Maps do not say how their picture was resized, so regions are in the pixels that the network saw."""
+    maps = read_maps(path) if holds_maps(path) else {}
+    if not maps or "image_hw" in maps:
+        return
+    seen = np.squeeze(maps["prob"]).shape if "prob" in maps else np.squeeze(maps["score"]).shape
+    size = np.multiply(seen, 1 if "prob" in maps else options.stride)
+    if len(size) == 2 and np.abs(size - picture.shape[:2]).max() >= _PADDING:
+        warn(
+            f"{options.image} is {picture.shape[1]} x {picture.shape[0]}, and the maps are of an input of "
+            f"{size[1]} x {size[0]}: if the picture was resized for the network, the outlines will not fit it"
+        )
+
+
+def _from_maps(maps: dict[str, np.ndarray], options: argparse.Namespace) -> list[Page]:
+    if "prob" not in maps:
+        return _from_candidates(decode(maps, options), options)
+    found = quadnms.postprocess_db(
+        maps["prob"],
+        preset=options.preset,
+        layout=options.layout,
+        image_size=maps.get("image_hw"),
+        score_threshold=options.score_threshold,
+        pixel_threshold=options.pixel_threshold,
+        unclip_ratio=options.unclip_ratio,
+    )
+    return [Page(image.quads, scores=image.scores) for image in found.per_image()]
+
+
+def _from_candidates(pages: list[Any], options: argparse.Namespace) -> list[Page]:
+    return [(_suppress if options.method == "nms" else _merge)(page, options) for page in pages]
+
+
+def _suppress(page: Any, options: argparse.Namespace) -> Page:
+    kept = to_numpy(quadnms.quad_nms(**merge_options(page, options)))
+    return _labelled(to_numpy(page.quads)[kept], to_numpy(page.scores)[kept], page, kept)
+
+
+def _merge(page: Any, options: argparse.Namespace) -> Page:
+    merged = quadnms.merge_quads(**merge_options(page, options), method=options.method, score=options.score)
+    if not isinstance(page, Page):
+        return Page(merged.quads, scores=merged.scores)
+    order = np.argsort(-to_numpy(page.scores), kind="stable")
+    regions, firsts = np.unique(to_numpy(merged.labels)[order], return_index=True)
+    return _labelled(merged.quads, merged.scores, page, order[firsts[regions >= 0]])
+
+
+def _labelled(quads: Any, scores: Any, page: Any, best: np.ndarray) -> Page:
+    """Regions, each with the text of its best-scoring candidate."""
+    if not isinstance(page, Page):
+        return Page(quads, scores=scores)
+    texts = page.texts and [page.texts[row] for row in best]
+    return Page(quads, scores=scores, texts=texts, ignore=page.ignore[best], name=page.name)

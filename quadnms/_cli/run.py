@@ -1,0 +1,159 @@
+"""Turn detector maps or candidate quads into text regions."""
+
+import argparse
+import functools
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tqdm import tqdm
+
+import quadnms
+from quadnms._cli.candidates import add_options, bounded, check_options, save_picture
+from quadnms._cli.messages import count, describe, duration, say, warn
+from quadnms._cli.paths import Input, find_inputs, guard_outputs
+from quadnms._cli.regions import find_regions, warn_of_other_size
+from quadnms._db_settings import PRESETS
+from quadnms.io import Page, dumps, write
+from quadnms.io._files import WRITTEN_FORMATS, format_of
+
+
+@dataclass
+class Outcome:
+    """What came of one input. `pages` is left empty once they are in a file of their own."""
+
+    pages: list[Page] = field(default_factory=list)
+    n_regions: int = 0
+    seconds: float = 0.0
+    error: str | None = None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", metavar="OUT", help="a .txt or .json file, or a folder; default: standard output")
+    add("--format", choices=WRITTEN_FORMATS, help="default: what the output's name says")
+    add("--decimals", type=bounded(int, 0, 17), metavar="N", help="round corners; 0 writes integers")
+    add("-j", "--jobs", type=bounded(int, 1, 1024), default=1, metavar="N", help="processes; default: 1")
+    add("-q", "--quiet", action="store_true", help="print no progress bar and no summary")
+    add("--score", choices=("mean", "sum", "max"), default="mean", help="a region's score; default: mean")
+    add_options(parser, ("union_find", "greedy", "nms"))
+    add = parser.add_argument_group("DB maps").add_argument
+    add("--preset", choices=PRESETS, default="paddleocr", help="default: paddleocr")
+    add("--pixel-threshold", type=bounded(float, 0, 1), metavar="T", help="default: the preset's")
+    add("--unclip-ratio", type=bounded(float, 0, 100), metavar="R", help="default: the preset's")
+
+
+def execute(options: argparse.Namespace) -> int:
+    started = time.perf_counter()
+    inputs, output, targets = _plan(options)
+    outcomes = []
+    # With disable=None there is a bar only on a terminal.
+    hidden = True if options.quiet or len(inputs) == 1 else None
+    for outcome in tqdm(
+        _process_all(inputs, targets, options), total=len(inputs), unit="file", disable=hidden
+    ):
+        if outcome.error:
+            warn(outcome.error)
+        else:
+            outcomes.append(outcome)
+    if outcomes and not targets[0]:
+        pages = [page for outcome in outcomes for page in outcome.pages]
+        if output:
+            _write(output, pages, options)
+        else:
+            sys.stdout.buffer.write(dumps(pages, format=options.format, decimals=options.decimals).encode())
+    n_failed = len(inputs) - len(outcomes)
+    if outcomes and not options.quiet:
+        regions = count(sum(outcome.n_regions for outcome in outcomes), "region")
+        whole = f"{duration(time.perf_counter() - started)} with loading and files"
+        summary = f"{regions} in {duration(outcomes[0].seconds)} ({whole})"
+        if len(inputs) > 1:
+            summary = f"{regions} from {count(len(outcomes), 'file')} in {whole}"
+        in_files = output and (output.is_file() or output.is_dir())
+        say(summary + (f"; {n_failed:,} failed" if n_failed else ""), sys.stdout if in_files else sys.stderr)
+    return 1 if n_failed else 0
+
+
+def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[Path | None]]:
+    """Return the inputs, the output, and each input's own file if the output is a folder. Sets the format."""
+    output = None if options.output in (None, "-") else Path(options.output)
+    inputs = find_inputs(options.inputs, skip=output)
+    several = len(options.inputs) > 1 or os.path.isdir(options.inputs[0])
+    check_options(options, len(inputs))
+    targets: list[Path | None] = [None] * len(inputs)
+    if output is None:
+        options.format = options.format or ("json" if several else "icdar")
+    elif _is_folder(options.output, several, options.format):
+        options.format = options.format or "icdar"
+        suffix = ".json" if options.format == "json" else ".txt"
+        targets = [output / item.name.with_name(item.name.stem + suffix) for item in inputs]
+    else:
+        options.format = format_of(output, options.format)
+    if len(inputs) > 1 and not targets[0] and options.format in ("icdar", "dota"):
+        raise ValueError(
+            f"the {options.format} format holds one page, and there are {len(inputs)} inputs: "
+            "give -o a folder, a .json file or Label.txt"
+        )
+    guard_outputs([output, *targets, options.draw], [options.image, *(item.path for item in inputs)])
+    return inputs, output, targets
+
+
+def _is_folder(output: str, several: bool, format: str | None) -> bool:
+    if os.path.exists(output) or output.endswith(("/", os.sep)):
+        return os.path.isdir(output) or output.endswith(("/", os.sep))
+    return not Path(output).suffix and (several or not format)
+
+
+def _process_all(
+    inputs: list[Input], targets: list[Path | None], options: argparse.Namespace
+) -> Iterator[Outcome]:
+    process = functools.partial(_process, options=options, warm=len(inputs) == 1 and not options.quiet)
+    if min(options.jobs, len(inputs)) == 1:
+        yield from map(process, inputs, targets)
+        return
+    # Processes, because reading and writing text holds the GIL; spawned, because CUDA cannot be forked.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(min(options.jobs, len(inputs)), context, initializer=_start_worker)
+    try:
+        futures = [pool.submit(process, item, target) for item, target in zip(inputs, targets, strict=True)]
+        for item, future in zip(inputs, futures, strict=True):
+            try:
+                yield future.result()
+            except BrokenProcessPool:
+                yield Outcome(error=f"{item.path}: not done, because a worker was killed: try fewer --jobs")
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, finish the file and let the parent stop
+    quadnms.set_num_threads(1)
+
+
+def _process(item: Input, target: Path | None, options: argparse.Namespace, warm: bool) -> Outcome:
+    try:
+        pages, seconds = find_regions(item, options, warm)
+        if options.draw:
+            if len(pages) != 1:
+                raise ValueError(f"--draw needs one page, got {len(pages)}")
+            picture = quadnms.draw(options.image, pages[0])
+            save_picture(options.draw, picture)
+            if options.image:
+                warn_of_other_size(item.path, picture, options)
+        if target:
+            _write(target, pages, options)
+        return Outcome([] if target else pages, sum(map(len, pages)), seconds)
+    except Exception as error:  # even a fault of ours on one file must not cost the others
+        return Outcome(error=describe(error, item.path))
+
+
+def _write(path: Path, pages: list[Page], options: argparse.Namespace) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write(path, pages, format=options.format, decimals=options.decimals)
