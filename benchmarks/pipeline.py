@@ -40,12 +40,12 @@ class Stopwatch:
         return result, time.thread_time() - start - self.inside, self.inside
 
 
-def rapidocr_engine() -> RapidOCR:
+def rapidocr_engine(classifier: bool) -> RapidOCR:
     """RapidOCR on one thread, told where its models are so that it fetches none."""
     params: dict[str, Any] = {"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
     for role in ("Det", "Cls", "Rec"):
         params[f"{role}.model_path"] = str(next(shipped_models().glob(f"*{role.lower()}*.onnx")))
-    return RapidOCR(params=params)
+    return RapidOCR(params=params | {"Global.use_cls": classifier})
 
 
 def count_edits(expected: list[tuple[np.ndarray, str]], found: list[tuple[np.ndarray, str]]) -> int:
@@ -60,21 +60,18 @@ def count_edits(expected: list[tuple[np.ndarray, str]], found: list[tuple[np.nda
     return edits + sum(len(text) for _, text in left)
 
 
-def tables(folder: Path | None = None) -> Iterator[Table]:
+def tables(folder: Path | None = None, classifier: bool = False) -> Iterator[Table]:
     paths = sorted(
         path for path in Path(folder or DATA / "images").iterdir() if cv2.haveImageReader(str(path))
     )
     if not paths:
         raise ValueError(f"there are no pictures in {folder}")
-    reader, engine = Reader(n_threads=1), rapidocr_engine()
+    reader, engine = Reader(n_threads=1), rapidocr_engine(classifier)
     sample = cv2.imread(str(DATA / "images/page_skewed.jpg"))[400:520, 400:560]
     reader(sample), engine(sample)  # compiles ours, and loads their networks
-    ours = Stopwatch(
-        reader, [part.session for part in (reader.detector, reader.classifier, reader.recogniser)]
-    )
-    theirs = Stopwatch(
-        engine, [part.session.session for part in (engine.text_det, engine.text_cls, engine.text_rec)]
-    )
+    ours = Stopwatch(reader, [reader.detector.session, reader.recogniser.session])
+    stages = engine.text_det, engine.text_cls, engine.text_rec
+    theirs = Stopwatch(engine, [stage.session.session for stage in stages if stage])
 
     figures = {}
     for path in paths:
@@ -93,10 +90,11 @@ def tables(folder: Path | None = None) -> Iterator[Table]:
         rows.append([name, f"{n_characters:,.0f}", f"{agreement:.1%}{missed}", *outside, inside])
     yield Table(
         "A whole OCR pipeline",
-        "`examples/read_text.py` and RapidOCR, with the same three networks, on one thread: CPU time of "
-        "one warm run, from decoded pixels to text. The time outside the networks includes decoding their "
+        "`examples/read_text.py` and RapidOCR, with the same detector and recogniser, on one thread: CPU "
+        "time of one warm run, from pixels to text. The time outside the networks includes decoding their "
         "text. Agreement is 1 less the edit distance over RapidOCR's characters, with lines paired by "
-        "position. Target: 98% over all.",
+        "position. Target: 98% over all. RapidOCR's orientation classifier is "
+        + ("on." if classifier else "off, because it turns some long upright lines over and garbles them."),
         [
             "picture",
             "characters",
@@ -113,4 +111,5 @@ def tables(folder: Path | None = None) -> Iterator[Table]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="pictures to read; default: data/images")
-    show(tables(parser.parse_args().folder))
+    parser.add_argument("--classifier", action="store_true", help="run RapidOCR's orientation classifier too")
+    show(tables(**vars(parser.parse_args())))

@@ -3,7 +3,7 @@
     python examples/read_text.py data/images/page_skewed.jpg [--columns] [--models FOLDER]
 
 Needs `onnxruntime`, and the models: those that the `rapidocr` package ships, or a folder of your own with one
-`*det*.onnx`, one `*rec*.onnx` and, to read upside-down lines, one `*cls*.onnx`. Nothing is downloaded.
+`*det*.onnx` and one `*rec*.onnx`. Nothing is downloaded.
 """
 
 import argparse
@@ -21,6 +21,7 @@ import quadnms
 
 BATCH = 6
 MIN_CONFIDENCE = 0.5
+SURE = 0.9
 
 
 class Text(NamedTuple):
@@ -50,7 +51,6 @@ class Reader:
         folder = folder or shipped_models()
         self.detector = Network(folder, "det", n_threads)
         self.recogniser = Network(folder, "rec", n_threads)
-        self.classifier = Network(folder, "cls", n_threads) if any(folder.glob("*cls*.onnx")) else None
         characters = self.recogniser.session.get_modelmeta().custom_metadata_map.get("character")
         if characters is None:
             raise ValueError(f'the recogniser in {folder} does not list its alphabet as "character" metadata')
@@ -58,7 +58,13 @@ class Reader:
 
     def __call__(self, image: np.ndarray, columns: bool = False) -> list[Text]:
         quads = self.detect(image)
-        readings = self.recognise(image, self.turn_upright(image, quads))
+        readings = self.recognise(image, quads)
+        # A doubtful line may be upside down. Starting its quad at the opposite corner turns its crop over.
+        doubtful = [row for row, (_, score) in enumerate(readings) if score < SURE]
+        turned = self.recognise(image, np.roll(quads[doubtful], 2, axis=1))
+        for row, (text, score) in zip(doubtful, turned, strict=True):
+            if score >= SURE:
+                readings[row] = text, score
         kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
         order, line_ids = quadnms.reading_order(quads[kept], columns=columns)
         return [Text(*readings[kept[row]], quads[kept[row]], int(line_ids[row])) for row in order]
@@ -68,21 +74,6 @@ class Reader:
         batch, transform = quadnms.letterbox(image, size, stretch=True, mean=0.5, std=0.5)
         return quadnms.postprocess_db(self.detector(batch), preset="rapidocr", transform=transform).quads
 
-    def turn_upright(self, image: np.ndarray, quads: np.ndarray) -> np.ndarray:
-        """Start each upside-down quad at its opposite corner, which turns its crop by half a turn."""
-        if self.classifier is None:
-            return quads
-        quads = quads.copy()
-        height, width = self.classifier.session.get_inputs()[0].shape[2:]
-        if not (isinstance(height, int) and isinstance(width, int)):  # the model leaves them open
-            height, width = 48, 192
-        for start in range(0, len(quads), BATCH):
-            batch = quads[start : start + BATCH]
-            crops = crop(image, batch, height=height, min_width=width, max_width=width, squeeze=True)
-            upside_down = self.classifier(crops)[:, 1] > 0.9
-            batch[upside_down] = np.roll(batch[upside_down], 2, axis=1)
-        return quads
-
     def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
         # Crops of like widths go together, so that little of a batch is padding.
         width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
@@ -90,9 +81,8 @@ class Reader:
         readings = [("", 0.0)] * len(quads)
         for start in range(0, len(quads), BATCH):
             rows = by_width[start : start + BATCH]
-            for row, steps in zip(
-                rows, self.recogniser(crop(image, quads[rows], min_width=320)), strict=True
-            ):
+            crops = quadnms.crop_quads(image, quads[rows], min_width=320, turn_ratio=1.5, mean=0.5, std=0.5)
+            for row, steps in zip(rows, self.recogniser(crops.images), strict=True):
                 readings[row] = self.decode(steps)
         return readings
 
@@ -111,10 +101,6 @@ def detector_size(height: int, width: int) -> tuple[int, int]:
         short = long // 4
     scale = max(min(2000 / long, 1), 736 / short)
     return max(round(height * scale / 32), 1) * 32, max(round(width * scale / 32), 1) * 32
-
-
-def crop(image: np.ndarray, quads: np.ndarray, **options) -> np.ndarray:
-    return quadnms.crop_quads(image, quads, turn_ratio=1.5, mean=0.5, std=0.5, **options).images
 
 
 def shipped_models() -> Path:
