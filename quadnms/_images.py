@@ -5,8 +5,8 @@ from typing import Any
 from quadnms._call import Array, Call, as_array, dtype_name, to_numpy
 from quadnms._checks import check_choice, check_integer, check_number
 
-#: Kernels count pixels along one axis in int32, and round counts up to whole tiles.
-MAX_SIDE = 2**30
+#: Kernels count a row's bytes in int32.
+MAX_SIDE = 2**29
 _MAX_LEVEL = 1e15  # mean / std stays within float32
 
 

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
-from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample_into, tile
+from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample, store_planes, tile
 
 _BLOCK = 128
 
@@ -87,8 +87,8 @@ def _cross(a: tl.tuple, b: tl.tuple, c: tl.tuple, d: tl.tuple) -> tl.tensor:
 
 
 @triton.jit
-def _distance(a: tl.tuple, b: tl.tuple) -> tl.tensor:
-    return tl.sqrt((b[0] - a[0]) * (b[0] - a[0]) + (b[1] - a[1]) * (b[1] - a[1]))
+def _square_distance(a: tl.tuple, b: tl.tuple) -> tl.tensor:
+    return (b[0] - a[0]) * (b[0] - a[0]) + (b[1] - a[1]) * (b[1] - a[1])
 
 
 @triton.jit
@@ -132,10 +132,10 @@ def _plan(
     finite = _is_finite(a) & _is_finite(b) & _is_finite(c) & _is_finite(d)
     b, c = _swap_if(_cross(a, b, c, d), b, c)
     c, d = _swap_if(_cross(b, c, d, a), c, d)
-    area = (_turn(a, b, c) + _turn(a, c, d)) / 2
+    area = 0.5 * (_turn(a, b, c) + _turn(a, c, d))
     b, d = _swap_if(area < 0, b, d)
-    across = tl.maximum(_distance(a, b), _distance(d, c))
-    down = tl.maximum(_distance(a, d), _distance(b, c))
+    across = tl.sqrt(tl.maximum(_square_distance(a, b), _square_distance(d, c)))
+    down = tl.sqrt(tl.maximum(_square_distance(a, d), _square_distance(b, c)))
     solid = finite & (tl.abs(area) > 0.5 * tl.maximum(across, down))
     turned = solid & (down >= as_float64(turn_ratio) * across)
     a, b = _swap_if(turned, a, b)
@@ -145,15 +145,16 @@ def _plan(
     width = tl.where(solid, tl.maximum(tl.minimum(width, limit.to(tl.float64)), 1.0), 0.0).to(tl.int64)
     tl.store(widths_ptr + rows, width, live)
     tl.store(turned_ptr + rows, turned, live)
-    tl.atomic_add(totals_ptr, tl.sum(tl.where(finite, 0, 1)).to(tl.int64), sem="relaxed")
+    tl.atomic_add(totals_ptr + tl.zeros_like(rows), 1, ~finite, sem="relaxed")
     tl.atomic_max(totals_ptr + 1, tl.max(width), sem="relaxed")
 
     wa, wb, wc, wd = _turn(b, c, d), _turn(c, d, a), _turn(d, a, b), _turn(a, b, c)
     most = tl.maximum(tl.maximum(wa, wb), tl.maximum(wc, wd))
     convex = tl.minimum(tl.minimum(wa, wb), tl.minimum(wc, wd)) > as_float64(1e-3) * most
-    wa, wb = tl.where(convex, wa / most, 1.0), tl.where(convex, wb / most, 1.0)
-    wc, wd = tl.where(convex, wc / most, 1.0), tl.where(convex, wd / most, 1.0)
-    first_v = tl.where(turned, 1.0 / height.to(tl.float64), 0.0)
+    scale = 1.0 / most
+    wa, wb = tl.where(convex, wa * scale, 1.0), tl.where(convex, wb * scale, 1.0)
+    wc, wd = tl.where(convex, wc * scale, 1.0), tl.where(convex, wd * scale, 1.0)
+    first_v = tl.where(turned, (1.0 / height.to(tl.float32)).to(tl.float64), 0.0)
     sizes = image_width, image_height
     for axis in tl.static_range(2):
         last = (sizes[axis] - 1).to(tl.float64)
@@ -198,27 +199,18 @@ def _warp(
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
-    crop, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
-    warp_ptr = warps_ptr + crop * 14
+    crop, _, first_column, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
     crop_width = tl.load(widths_ptr + crop).to(tl.int32)
-    u, v = columns.to(tl.float32) / crop_width, rows.to(tl.float32) / out_height
-    depth = _blend(warp_ptr + 10, u, v)
-    x, right_weight = _split(_blend(warp_ptr + 2, u, v) / depth, warp_ptr, width)
-    y, lower_weight = _split(_blend(warp_ptr + 6, u, v) / depth, warp_ptr + 1, height)
-    plane_size = out_height.to(tl.int64) * out_width
-    sample_into(
-        out_ptr + crop * 3 * plane_size + rows.to(tl.int64) * out_width + columns,
-        plane_size,
-        (rows < out_height) & (columns < out_width),
-        (rows < out_height) & (columns < crop_width),
-        pixels_ptr,
-        height,
-        width,
-        x,
-        y,
-        right_weight,
-        lower_weight,
-        colours,
-        swap,
-        CHANNELS,
-    )
+    if first_column < crop_width:
+        warp_ptr = warps_ptr + crop * 14
+        u, v = columns.to(tl.float32) / crop_width, rows.to(tl.float32) / out_height
+        scale = 1.0 / _blend(warp_ptr + 10, u, v)
+        x, right_weight = _split(_blend(warp_ptr + 2, u, v) * scale, warp_ptr, width)
+        y, lower_weight = _split(_blend(warp_ptr + 6, u, v) * scale, warp_ptr + 1, height)
+        values = sample(
+            pixels_ptr, width, x, y, right_weight, lower_weight, columns < crop_width, colours, CHANNELS
+        )
+        store_planes(out_ptr, out_height, out_width, crop, rows, columns, values, swap)
+    else:
+        padding = colours[6], colours[7], colours[8]
+        store_planes(out_ptr, out_height, out_width, crop, rows, columns, padding, swap)

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from quadnms.kernels.gpu.launch import as_float64, kernel, launch
-from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample_into, tile
+from quadnms.kernels.gpu.sampling import COLUMNS, ROWS, WARPS, sample, store_planes, tile
 
 
 def letterbox_into(
@@ -38,8 +38,9 @@ def _source_position(index: tl.tensor, ratio: tl.tensor, size: tl.tensor) -> tl.
     """
     step = (as_float64(ratio) * 4294967296.0).to(tl.int64)
     position = tl.maximum(index.to(tl.int64) * step + (step >> 1) - 2147483648, 0)
+    position = tl.minimum(position, (size - 1).to(tl.int64) << 32)
     weight = position.to(tl.uint32).to(tl.float32) * (1 / 4294967296)
-    return tl.minimum((position >> 32).to(tl.int32), size - 1), weight
+    return (position >> 32).to(tl.int32), weight
 
 
 @kernel
@@ -63,23 +64,16 @@ def _resize(
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
-    image, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
-    y, lower_weight = _source_position(rows - top, y_ratio, height)
-    x, right_weight = _source_position(columns - left, x_ratio, width)
-    plane_size = out_height.to(tl.int64) * out_width
-    sample_into(
-        out_ptr + (first_image + image) * 3 * plane_size + rows.to(tl.int64) * out_width + columns,
-        plane_size,
-        (rows < out_height) & (columns < out_width),
-        ((rows >= top) & (rows < top + new_height)) & ((columns >= left) & (columns < left + new_width)),
-        pixels_ptr + image * height * width * CHANNELS,
-        height,
-        width,
-        x,
-        y,
-        right_weight,
-        lower_weight,
-        colours,
-        swap,
-        CHANNELS,
-    )
+    image, first_row, first_column, rows, columns = tile(out_height, out_width, ROWS, COLUMNS)
+    bottom, right = top + new_height, left + new_width
+    meets_rows = (first_row + ROWS > top) & (first_row < bottom)
+    if meets_rows & (first_column + COLUMNS > left) & (first_column < right):
+        y, lower_weight = _source_position(rows - top, y_ratio, height)
+        x, right_weight = _source_position(columns - left, x_ratio, width)
+        in_picture = (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)
+        image_ptr = pixels_ptr + image * height * width * CHANNELS
+        values = sample(image_ptr, width, x, y, right_weight, lower_weight, in_picture, colours, CHANNELS)
+        store_planes(out_ptr, out_height, out_width, first_image + image, rows, columns, values, swap)
+    else:
+        padding = colours[6], colours[7], colours[8]
+        store_planes(out_ptr, out_height, out_width, first_image + image, rows, columns, padding, swap)
