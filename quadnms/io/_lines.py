@@ -48,6 +48,12 @@ def parse_lines(rows: Rows, format: str | None, ninth: str | None) -> list[Page]
     _refuse_polygons(rows, tails, parts)
     if not any(tails):
         return [Page(rows.numbers(corners))]
+    if ninth is None and _has_leading_column(rows, corners, tails):
+        raise rows.error(
+            rows.data[0][0],
+            "the first column looks like a class, an index or a score, not x1: name the columns in a header, "
+            "or pass ninth= (--ninth) if it is x1",
+        )
     if (ninth or _score_or_text(rows, parts, format)) == "text":
         return [Page(rows.numbers(corners), texts=map(unquote, tails))]
     if all(len(fields) > 1 and is_number(fields[1]) for fields in parts):
@@ -82,6 +88,21 @@ def _score_or_text(rows: Rows, parts: list[list[str]], format: str | None) -> st
         f"{rows.path}, line {rows.data[0][0]}: the ninth field, {brief(fields[0])}, may be a score or a "
         "transcription: say which with ninth= (--ninth), or name the columns in a header"
     )
+
+
+def _has_leading_column(rows: Rows, corners: list[list[str]], tails: list[str]) -> bool:
+    """Tell nine numbers whose corners come last, which would otherwise be read one place off."""
+    ends = [quad[0] for quad in corners] + tails
+    if not all(map(is_number, ends)):
+        return False
+    first, last = np.reshape([float(field.replace(",", ".")) for field in ends], (2, -1))
+    if last.max() <= 1:  # YOLO's OBB labels: a class, then corners as shares of the image
+        shares = all(quad[0].isdigit() and quad[1].startswith("0.") for quad in corners)
+        return shares and rows.separator == " "
+    if rows.separator == "," and "e" in tails[0]:  # as we write large scores, whatever the corners
+        return False
+    is_index = len(first) > 2 and first[0] <= 1 and (first[1:] == first[:-1] + 1).all()
+    return bool(is_index or (first.min() >= 0 and first.max() <= 1 and (first % 1).any()))
 
 
 def _refuse_polygons(rows: Rows, tails: list[str], parts: list[list[str]]) -> None:
