@@ -22,6 +22,7 @@ def cases(tiny: bool) -> Iterator[Case]:
     rng = np.random.default_rng(0)
     yield from _shape_cases(rng, 37 if tiny else 5003)
     yield from _map_cases(rng, 12 if tiny else 150)
+    yield from _head_cases(rng, (32, 64) if tiny else (640, 608))
     yield from _image_cases(rng, 24 if tiny else 601)
 
 
@@ -69,6 +70,24 @@ def _map_cases(rng: np.random.Generator, side: int) -> Iterator[Case]:
     yield Case(quadnms.decode_rbox, (score, turned.astype(np.float16)), {"convention": "nemotron"})
     yield Case(quadnms.decode_rbox, (score, np.concatenate([turned, geometry[:, :3]], 1)), {})
     yield Case(quadnms.postprocess_east, (score, geometry), {})
+
+
+def _head_cases(rng: np.random.Generator, size: tuple[int, int]) -> Iterator[Case]:
+    anchors, strides = quadnms.anchor_grid(size)
+    yield Case(quadnms.anchor_grid, (size,), {"like": strides})
+    distances = rng.random((2, 4, len(anchors)), np.float32) * 6
+    logits = rng.standard_normal((2, 64, len(anchors)), np.float32) * 3
+    angles = rng.standard_normal((2, len(anchors)), np.float32)
+    pixels = 2e-3  # a card's exp, sin and cos differ in their last bits, which a stride of 32 enlarges
+    yield Case(quadnms.decode_ltrb, (distances, anchors, strides), {})
+    yield Case(quadnms.decode_dfl, (logits, anchors, strides), {}, pixels)
+    yield Case(quadnms.decode_obb, (distances, angles, anchors, strides), {}, pixels)
+    yield Case(quadnms.decode_obb, (logits, angles, anchors, strides), {"angle_logits": True}, pixels)
+    boxes = np.concatenate([anchors.T * strides + distances[:, :2], distances[:, 2:] * 8 + 16], 1)
+    output = np.concatenate([boxes, rng.random((2, 3, len(anchors)), np.float32) ** 4], 1)
+    yield Case(quadnms.postprocess_yolo, (output,), {"iou_threshold": 0.45})
+    oriented = np.concatenate([output, angles[:, None]], 1)
+    yield Case(quadnms.postprocess_yolo, (oriented,), {"task": "obb", "class_agnostic": True}, pixels)
 
 
 def _image_cases(rng: np.random.Generator, side: int) -> Iterator[Case]:
