@@ -38,7 +38,7 @@ def test_every_kind_of_image_gives_one_picture(tmp_path):
 
 
 def test_a_canvas_fits_the_quads_and_each_may_have_a_colour():
-    picture = quadnms.draw(None, [QUAD, QUAD + 100], color=[RED, RED[::-1]])
+    picture = quadnms.draw(None, [QUAD, QUAD + 100], color=[RED, RED[::-1]], thickness=2)
     assert picture.shape == (154, 180, 3)
     assert [picture[20, 70].tolist(), picture[120, 170].tolist()] == [RED, RED[::-1]]
 
