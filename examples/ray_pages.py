@@ -1,7 +1,7 @@
 """Post-process a folder of EAST maps with Ray Data, into a Parquet table with one row for each page.
 
     python examples/ray_pages.py data/east regions/
-    python examples/ray_pages.py /shared/maps /shared/regions --address auto
+    python examples/ray_pages.py /mnt/maps /mnt/regions --address auto
 
 It needs quadnms with its "ray" extra. On a cluster, every node must see both folders. A page that cannot be
 read gets a row with its `error`, the others are done, and the exit status is 1.
