@@ -1,6 +1,6 @@
 """Turn a text detector's raw output into text regions, on the CPU or the GPU."""
 
-from quadnms import io
+from quadnms import fixed, io
 from quadnms._adjacency import quad_adjacency
 from quadnms._compare import Comparison, compare
 from quadnms._convert import convert_boxes
@@ -20,6 +20,7 @@ from quadnms._reading_order import ReadingOrder, reading_order
 from quadnms._results import Detections, Merged
 from quadnms._settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
 from quadnms._transform import Transform
+from quadnms._yolo import postprocess_yolo
 
 __version__ = "0.1.0"
 
@@ -43,6 +44,7 @@ __all__ = [
     "decode_rbox",
     "draw",
     "evaluate",
+    "fixed",
     "get_num_threads",
     "get_output_limit",
     "io",
@@ -53,6 +55,7 @@ __all__ = [
     "order_corners",
     "postprocess_db",
     "postprocess_east",
+    "postprocess_yolo",
     "quad_adjacency",
     "quad_iou",
     "quad_nms",

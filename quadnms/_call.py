@@ -92,6 +92,11 @@ class Call:
                 break
         self.triton = (backend != "auto" or self.device is not None) and _use_triton(backend, self.device)
 
+    @property
+    def backend(self) -> str:
+        """What to pass on to another operation, so that it computes in the same place."""
+        return "triton" if self.triton else "cpu"
+
     def kernels(self, stage: str) -> ModuleType:
         """This back end's module for a stage, loaded on first use."""
         return _load(self.triton, stage)

@@ -34,8 +34,21 @@ def take_candidates(
     )
 
 
-def as_scores(scores: Array, shapes: Array) -> Array:
-    return as_column("scores", scores, shapes.shape[0])
+def prepare(
+    call: Call,
+    shapes: Array,
+    scores: Array,
+    groups: Array | None,
+    counts: Array | None,
+    iou_threshold: float,
+    score_threshold: float | None,
+    metric: str,
+    max_output: int | None,
+) -> tuple[Candidates, Rules]:
+    """Check and convert all that goes with `shapes`."""
+    scores = as_column("scores", scores, shapes.shape[0])
+    rules = make_rules(iou_threshold, metric, score_cutoff(score_threshold, scores), max_output)
+    return take_candidates(call, shapes, scores, groups, counts), rules
 
 
 def take_ids(call: Call, name: str, ids: Array, n_rows: int) -> Array | None:

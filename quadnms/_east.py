@@ -1,7 +1,5 @@
 """From an EAST-style detector's maps to candidates and to text regions."""
 
-from typing import Any
-
 import numpy as np
 
 from quadnms._call import Array, Call, as_array, result_dtype
@@ -10,6 +8,7 @@ from quadnms._maps import make_head, take_maps
 from quadnms._merge import is_greedy
 from quadnms._results import Detections
 from quadnms._rules import MEAN
+from quadnms._transform import Transform
 
 
 def decode_rbox(
@@ -62,7 +61,7 @@ def postprocess_east(
     metric: str = "iou",
     method: str = "union_find",
     max_output: int | None = None,
-    transform: Any = None,
+    transform: Transform | None = None,
     layout: str | None = None,
     on_invalid: str = "raise",
     backend: str = "auto",
@@ -85,11 +84,15 @@ def postprocess_east(
     regions, invalid = call.kernels("merge").merge(*rows, None, rules, greedy, MEAN, dtype)
     if invalid >= 0 and raises_on_invalid(on_invalid):
         raise invalid_row("quads", invalid, rows.shapes, rows.scores)
-    quads = regions.quads if transform is None else transform.quads_to_source(regions.quads, regions.groups)
+    quads = regions.quads
+    if transform is not None:
+        quads = transform.quads_to_source(quads, regions.groups, backend=call.backend)
     return _give(call, quads, regions.scores, regions.groups, found.n_images, dtype)
 
 
-def check_transform(transform: Any, n_images: int) -> None:
+def check_transform(transform: Transform | None, n_images: int) -> None:
+    if transform is not None and not isinstance(transform, Transform):
+        raise TypeError(f"transform must be a quadnms.Transform, got {type(transform).__name__}")
     if transform is not None and len(transform) != n_images:
         raise ValueError(f"transform must cover the batch's {n_images} images, got one of {len(transform)}")
 
@@ -115,8 +118,8 @@ def _decode(
         image, row, column = map(int, np.unravel_index(invalid, tuple(scores.shape)))
         raise ValueError(
             f"the cell at row {row}, column {column} of image {image} has score "
-            f"{float(scores[image, row, column]):g} and geometry {cells[image, row, column].tolist()}, expected "
-            'finite values, not NaN or infinity. Pass on_invalid="drop" to leave such cells out'
+            f"{float(scores[image, row, column]):g} and geometry {cells[image, row, column].tolist()}, "
+            'expected finite values, not NaN or infinity. Pass on_invalid="drop" to leave such cells out'
         )
     quads, found_scores, image_ids = columns
     return Detections(quads, found_scores, image_ids, None, len(scores)), result_dtype(geometry)

@@ -1,15 +1,7 @@
 """Merging overlapping quads into regions."""
 
 from quadnms._call import Array, Call, as_array, dtype_name, result_dtype
-from quadnms._candidates import (
-    Candidates,
-    as_scores,
-    invalid_row,
-    make_rules,
-    raises_on_invalid,
-    score_cutoff,
-    take_candidates,
-)
+from quadnms._candidates import Candidates, invalid_row, prepare, raises_on_invalid
 from quadnms._checks import check_choice
 from quadnms._inputs import as_quads
 from quadnms._results import Merged
@@ -64,9 +56,9 @@ def merge_quads(
     """
     call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
     quads = as_quads("quads", quads)
-    scores = as_scores(scores, quads)
-    rules = make_rules(iou_threshold, metric, score_cutoff(score_threshold, scores), max_output)
-    rows = take_candidates(call, quads, scores, groups, counts)
+    rows, rules = prepare(
+        call, quads, scores, groups, counts, iou_threshold, score_threshold, metric, max_output
+    )
     return _merge(call, rows, None, rules, is_greedy(method), score, on_invalid, result_dtype(quads))
 
 
@@ -92,9 +84,9 @@ def merge_from_adjacency(
     """
     call = Call(backend, quads=quads, scores=scores, edges=edges, counts=counts)
     quads = as_quads("quads", quads)
-    rows = take_candidates(call, quads, as_scores(scores, quads), None, counts)
+    rows, rules = prepare(call, quads, scores, None, counts, 0.0, None, "iou", None)
     edges = _take_edges(call, edges, len(quads))
-    return _merge(call, rows, edges, make_rules(0.0, "iou"), False, score, on_invalid, result_dtype(quads))
+    return _merge(call, rows, edges, rules, False, score, on_invalid, result_dtype(quads))
 
 
 def is_greedy(method: str) -> bool:

@@ -2,15 +2,9 @@
 
 from quadnms._box_formats import take_corners
 from quadnms._call import Array, Call
-from quadnms._candidates import (
-    as_scores,
-    invalid_row,
-    make_rules,
-    raises_on_invalid,
-    score_cutoff,
-    take_candidates,
-)
+from quadnms._candidates import Candidates, invalid_row, prepare, raises_on_invalid
 from quadnms._inputs import as_boxes, as_quads
+from quadnms._rules import Rules
 
 
 def quad_nms(
@@ -50,19 +44,10 @@ def quad_nms(
     """
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
-    return _nms(
-        call,
-        "quads",
-        quads,
-        quads,
-        scores,
-        groups,
-        iou_threshold,
-        score_threshold,
-        metric,
-        max_output,
-        on_invalid,
+    rows, rules = prepare(
+        call, quads, scores, groups, None, iou_threshold, score_threshold, metric, max_output
     )
+    return _nms(call, "quads", quads, rows, rules, on_invalid)
 
 
 def box_nms(
@@ -90,37 +75,14 @@ def box_nms(
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
     boxes = as_boxes("boxes", boxes)
     corners = take_corners(call, boxes, fmt)
-    return _nms(
-        call,
-        "boxes",
-        boxes,
-        corners,
-        scores,
-        groups,
-        iou_threshold,
-        score_threshold,
-        metric,
-        max_output,
-        on_invalid,
+    rows, rules = prepare(
+        call, corners, scores, groups, None, iou_threshold, score_threshold, metric, max_output
     )
+    return _nms(call, "boxes", boxes, rows, rules, on_invalid)
 
 
-def _nms(
-    call: Call,
-    name: str,
-    given: Array,
-    shapes: Array,
-    scores: Array,
-    groups: Array | None,
-    iou_threshold: float,
-    score_threshold: float | None,
-    metric: str,
-    max_output: int | None,
-    on_invalid: str,
-) -> Array:
-    scores, strict = as_scores(scores, shapes), raises_on_invalid(on_invalid)
-    rules = make_rules(iou_threshold, metric, score_cutoff(score_threshold, scores), max_output)
-    rows = take_candidates(call, shapes, scores, groups)
+def _nms(call: Call, name: str, given: Array, rows: Candidates, rules: Rules, on_invalid: str) -> Array:
+    strict = raises_on_invalid(on_invalid)
     kept, invalid = call.kernels("nms").nms(rows.shapes, rows.scores, rows.groups, rules)
     if strict and invalid >= 0:
         raise invalid_row(name, invalid, given, rows.scores)

@@ -62,7 +62,9 @@ def measure(compiled: Any) -> Usage:
         cubin.flush()
         tools = triton.knobs.nvidia
         usage = subprocess.check_output([tools.cuobjdump.path, "-res-usage", cubin.name], text=True)
-        code = subprocess.check_output([tools.nvdisasm.path, "-c", cubin.name], text=True)
+        code = subprocess.check_output(
+            [tools.nvdisasm.path, "-c", cubin.name], text=True, stderr=subprocess.DEVNULL
+        )
     registers, stack = (int(re.findall(rf"{name}:(\d+)", usage)[0]) for name in ("REG", "STACK"))
     return Usage(registers, stack, compiled.metadata.shared, len(re.findall(r"/\*[0-9a-f]{4,}\*/", code)))
 

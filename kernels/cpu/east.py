@@ -7,6 +7,7 @@ import numpy as np
 from quadnms._rules import Head
 from quadnms.kernels.cpu.geometry import is_finite
 from quadnms.kernels.cpu.jit import kernel
+from quadnms.kernels.cpu.padding import padded, status
 
 
 @kernel
@@ -70,3 +71,12 @@ def decode(
     out = np.empty((size, 4, 2), geometry.dtype), np.empty(size, scores.dtype), np.empty(size, np.int64)
     count, invalid = _decode(scores, geometry, threshold, head.stride, head.offset, head.turn, *out)
     return out[0][:count], out[1][:count], out[2][:count], invalid
+
+
+def decode_padded(
+    scores: np.ndarray, geometry: np.ndarray, head: Head, threshold: float, capacity: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The same as `capacity` rows. Padding has a score of -inf; the last is [how many, the invalid cell]."""
+    quads, found, image_ids, invalid = decode(scores, geometry, head, threshold)
+    columns = padded(quads, capacity, 0), padded(found, capacity, -np.inf), padded(image_ids, capacity, 0)
+    return *columns, status(len(found), invalid)

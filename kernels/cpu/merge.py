@@ -5,6 +5,7 @@ import numpy as np
 from quadnms._rules import Regions, Rules
 from quadnms.kernels.cpu.components import find_components, join_edges
 from quadnms.kernels.cpu.nms import find_leaders
+from quadnms.kernels.cpu.padding import padded, status
 from quadnms.kernels.cpu.reduce import number_regions, reduce_regions, shift_labels
 from quadnms.kernels.cpu.rows import ABSENT, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.threads import map_threads
@@ -51,6 +52,29 @@ def merge(
         invalid = lowest_invalid(row for _, _, row in results)
     regions = Regions(*columns, labels)  # type: ignore[call-arg]
     return regions if rules.max_output is None else _keep_best(regions, rules.max_output), invalid
+
+
+def merge_padded(
+    quads: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray | None,
+    counts: np.ndarray | None,
+    rules: Rules,
+    greedy: bool,
+    mode: int,
+    dtype: str,
+    capacity: int,
+) -> tuple[Regions, np.ndarray]:
+    """The same as `capacity` regions, and [how many were found, the invalid row]."""
+    found, invalid = merge(quads, scores, groups, counts, None, rules, greedy, mode, dtype)
+    regions = Regions(
+        padded(found.quads, capacity, 0),
+        padded(found.scores, capacity, 0),
+        padded(found.counts, capacity, 0),
+        padded(found.groups, capacity, -1),
+        np.where(found.labels < capacity, found.labels, -1),
+    )
+    return regions, status(len(found.scores), invalid)
 
 
 def _keep_best(regions: Regions, limit: int) -> Regions:

@@ -8,6 +8,7 @@ from quadnms.kernels.cpu.geometry import outline, upright_bounds
 from quadnms.kernels.cpu.jit import inline, kernel
 from quadnms.kernels.cpu.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.links import Rule, enclose, linked, needed_by_each
+from quadnms.kernels.cpu.padding import padded, status
 from quadnms.kernels.cpu.rows import ABSENT, group_end, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.sorting import by_score
 from quadnms.kernels.cpu.threads import map_threads
@@ -113,7 +114,7 @@ def find_leaders(
     limit: int,
     owners: np.ndarray,
 ) -> np.ndarray:
-    """Return up to `limit` kept rows for each group, by score. A row's owner is the best that suppresses it."""
+    """Return up to `limit` kept rows for each group, by score. A row's owner is its best suppressor."""
     kept = np.empty(len(rows), np.int64)
     start = n_kept = 0
     while start < len(rows):
@@ -153,3 +154,11 @@ def nms(
         return scan(np.arange(n_rows, dtype=np.int32))
     kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
     return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
+
+
+def nms_padded(
+    shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules, capacity: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same as `capacity` rows padded with -1, and [how many were kept, the invalid row]."""
+    kept, invalid = nms(shapes, scores, groups, rules)
+    return padded(kept, capacity, -1), status(len(kept), invalid)

@@ -174,10 +174,17 @@ def _quad_overlap(
     """
     bx, by = shifted(bx, ax[0]), shifted(by, ay[0])
     ax, ay = shifted(ax, ax[0]), shifted(ay, ay[0])
-    a_edges, b_edges = _edges(ax, ay), _edges(bx, by)
-    doubled = tl.zeros(bx[0].shape, bx[0].dtype)
-    for i in tl.static_range(4):
-        a_left, a_right, a_height, a_slope, a_rightward = a_edges[i]
+    area_a, area_b, b_edges = quad_area(ax, ay), quad_area(bx, by), _edges(bx, by)
+    width = tl.maximum(greatest(ax), greatest(bx)) - tl.minimum(least(ax), least(bx))
+    height = tl.maximum(greatest(ay), greatest(by)) - tl.minimum(least(ay), least(by))
+    reach = width * width + height * height
+    doubled = tl.zeros(reach.shape, reach.dtype)
+    x0, x1, x2, x3 = ax
+    y0, y1, y2, y3 = ay
+    # Unrolled, the float64 version needs more registers than there are.
+    for _ in tl.range(4, loop_unroll_factor=4 if reach.dtype == tl.float32 else 1):
+        a_left, a_right, a_height, a_slope, a_rightward = _edge(x0, y0, x1, y1)
+        x0, x1, x2, x3, y0, y1, y2, y3 = x1, x2, x3, x0, y1, y2, y3, y0
         for j in tl.static_range(4):
             b_left, b_right, b_height, b_slope, b_rightward = b_edges[j]
             left = tl.maximum(a_left, b_left)
@@ -189,10 +196,7 @@ def _quad_overlap(
                 (span > 0) & (above > 0), span * above * (above / (tl.abs(start) + tl.abs(end))), 0.0
             )
             doubled += tl.where(a_rightward == b_rightward, piece, -piece)
-    value, whole = _ratio(0.5 * tl.abs(doubled), quad_area(ax, ay), quad_area(bx, by), ios)
-    width = tl.maximum(greatest(ax), greatest(bx)) - tl.minimum(least(ax), least(bx))
-    height = tl.maximum(greatest(ay), greatest(by)) - tl.minimum(least(ay), least(by))
-    reach = width * width + height * height
+    value, whole = _ratio(0.5 * tl.abs(doubled), area_a, area_b, ios)
     error = ERROR * reach / whole
     return tl.where(value > 0.25 * error, value, 0.0), error, reach  # keep disjoint quads at exactly 0
 

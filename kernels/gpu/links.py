@@ -105,7 +105,7 @@ def may_link(
     cut: tl.tensor,
     ios: tl.tensor,
 ) -> tl.tensor:
-    """For each item of `tile`, the word of the bounds in `other` that could hold a link of a rank `below`."""
+    """For each item of `tile`, the word of the bounds in `other` that may hold a link ranked `below`."""
     own = load_bound(bounds_ptr, tile * TILE + tl.arange(0, TILE)[:, None])
     own_x, own_y, own_cos, own_sin, own_length, own_width, own_area, own_high, own_group, _ = own
     share = tl.where(ios != 0, cut, cut / (1 + cut)).to(tl.float32)

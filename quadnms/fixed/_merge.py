@@ -1,0 +1,40 @@
+"""The merge, in a fixed shape."""
+
+from quadnms._call import Array, Call, result_dtype
+from quadnms._candidates import prepare
+from quadnms._inputs import as_quads
+from quadnms._merge import is_greedy, score_mode
+from quadnms.fixed._results import PaddedMerged, check_capacity, give_flags
+
+
+def merge_quads(
+    quads: Array,
+    scores: Array,
+    *,
+    capacity: int,
+    iou_threshold: float = 0.5,
+    score_threshold: float | None = None,
+    metric: str = "iou",
+    groups: Array | None = None,
+    counts: Array | None = None,
+    method: str = "union_find",
+    score: str = "mean",
+    max_output: int | None = None,
+    backend: str = "auto",
+) -> PaddedMerged:
+    """Do what `quadnms.merge_quads` does, into `capacity` regions. Pad input with scores below the threshold.
+
+    Examples
+    --------
+    >>> merged = merge_quads([[0, 0, 8, 0, 8, 2, 0, 2], [1, 0, 9, 0, 9, 2, 1, 2]], [0.75, 0.25], capacity=3)
+    >>> merged.scores.tolist(), int(merged.count), bool(merged.overflow)
+    ([0.5, 0.0, 0.0], 1, False)
+    """
+    call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
+    quads, capacity = as_quads("quads", quads), check_capacity("capacity", capacity)
+    rows, rules = prepare(
+        call, quads, scores, groups, counts, iou_threshold, score_threshold, metric, max_output
+    )
+    options = is_greedy(method), score_mode(score), result_dtype(quads), capacity
+    regions, status = call.kernels("merge").merge_padded(*rows, rules, *options)
+    return PaddedMerged._make([*map(call.give, regions), *give_flags(call, status, capacity)])

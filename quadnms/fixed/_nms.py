@@ -1,0 +1,63 @@
+"""Greedy non-maximum suppression, in a fixed shape."""
+
+from quadnms._box_formats import take_corners
+from quadnms._call import Array, Call
+from quadnms._candidates import Candidates, prepare
+from quadnms._inputs import as_boxes, as_quads
+from quadnms._rules import Rules
+from quadnms.fixed._results import PaddedIndices, check_capacity, give_flags
+
+
+def quad_nms(
+    quads: Array,
+    scores: Array,
+    *,
+    capacity: int,
+    iou_threshold: float = 0.5,
+    score_threshold: float | None = None,
+    metric: str = "iou",
+    groups: Array | None = None,
+    max_output: int | None = None,
+    backend: str = "auto",
+) -> PaddedIndices:
+    """Do what `quadnms.quad_nms` does, into `capacity` indices."""
+    call = Call(backend, quads=quads, scores=scores, groups=groups)
+    quads = as_quads("quads", quads)
+    rows, rules = prepare(
+        call, quads, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+    )
+    return _nms(call, rows, rules, capacity)
+
+
+def box_nms(
+    boxes: Array,
+    scores: Array,
+    *,
+    capacity: int,
+    iou_threshold: float = 0.5,
+    score_threshold: float | None = None,
+    metric: str = "iou",
+    groups: Array | None = None,
+    max_output: int | None = None,
+    fmt: str = "xyxy",
+    backend: str = "auto",
+) -> PaddedIndices:
+    """Do what `quadnms.box_nms` does, into `capacity` indices.
+
+    Examples
+    --------
+    >>> box_nms([[0, 0, 8, 2], [1, 0, 9, 2], [20, 0, 28, 2]], [0.5, 0.75, 0.25], capacity=3).indices.tolist()
+    [1, 2, -1]
+    """
+    call = Call(backend, boxes=boxes, scores=scores, groups=groups)
+    boxes = take_corners(call, as_boxes("boxes", boxes), fmt)
+    rows, rules = prepare(
+        call, boxes, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+    )
+    return _nms(call, rows, rules, capacity)
+
+
+def _nms(call: Call, rows: Candidates, rules: Rules, capacity: int) -> PaddedIndices:
+    capacity = check_capacity("capacity", capacity)
+    kept, status = call.kernels("nms").nms_padded(rows.shapes, rows.scores, rows.groups, rules, capacity)
+    return PaddedIndices(call.give(kept), *give_flags(call, status, capacity))
