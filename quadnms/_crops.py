@@ -94,8 +94,8 @@ def crop_quads(
     >>> crops.images.shape, crops.widths.tolist()
     ((2, 3, 48, 192), [192, 96])
     """
-    image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
     call = Call(backend, image=image, quads=quads)
+    image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
     height, min_width = check_side("height", height), check_side("min_width", min_width)
     limit = MAX_SIDE if max_width is None else check_side("max_width", max_width, min_width)
     if check_flag("squeeze", squeeze) and max_width is None:

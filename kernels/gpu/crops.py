@@ -64,11 +64,6 @@ def _corner(quad_ptrs: tl.tensor, corner: tl.constexpr, live: tl.tensor) -> tl.t
 
 
 @triton.jit
-def _is_finite(point: tl.tuple) -> tl.tensor:
-    return (tl.abs(point[0]) < float("inf")) & (tl.abs(point[1]) < float("inf"))
-
-
-@triton.jit
 def _swap_if(condition: tl.tensor, p: tl.tuple, q: tl.tuple) -> tl.tuple:
     first = tl.where(condition, q[0], p[0]), tl.where(condition, q[1], p[1])
     return first, (tl.where(condition, p[0], q[0]), tl.where(condition, p[1], q[1]))
@@ -129,7 +124,8 @@ def _plan(
     quad_ptrs, warp_ptrs = quads_ptr + rows * 8, warps_ptr + rows * 14
     a, b = _corner(quad_ptrs, 0, live), _corner(quad_ptrs, 1, live)
     c, d = _corner(quad_ptrs, 2, live), _corner(quad_ptrs, 3, live)
-    finite = _is_finite(a) & _is_finite(b) & _is_finite(c) & _is_finite(d)
+    # Only a finite number times 0 is 0. Eight separate comparisons make Triton 3.8 reserve stack on sm_90.
+    finite = a[0] * 0 + a[1] * 0 + b[0] * 0 + b[1] * 0 + c[0] * 0 + c[1] * 0 + d[0] * 0 + d[1] * 0 == 0
     b, c = _swap_if(_cross(a, b, c, d), b, c)
     c, d = _swap_if(_cross(b, c, d, a), c, d)
     area = 0.5 * (_turn(a, b, c) + _turn(a, c, d))

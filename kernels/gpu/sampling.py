@@ -43,7 +43,7 @@ def sample(
     right_ptrs = pixels_ptr + tl.where(right_weight > 0, x + 1, x) * CHANNELS
     row_size = (width * CHANNELS).to(tl.int64)
     above, below = y * row_size, tl.where(lower_weight > 0, y + 1, y) * row_size
-    values = ()
+    values = ()  # type: tl.tuple
     for channel in tl.static_range(3):
         if channel < CHANNELS:
             upper = _between(left_ptrs + above + channel, right_ptrs + above + channel, right_weight)
