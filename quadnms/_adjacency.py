@@ -4,10 +4,12 @@ from quadnms._call import Array, Call, exact_dtype
 from quadnms._candidates import check_row_count, invalid_row, make_rules, raises_on_invalid, take_ids
 from quadnms._inputs import as_quads
 from quadnms._settings import check_output_size, get_output_limit
+from quadnms._torch import compilable
 
 _BYTES_PER_PAIR = 16
 
 
+@compilable
 def quad_adjacency(
     quads: Array,
     *,

@@ -19,6 +19,7 @@ from quadnms._images import (
 )
 from quadnms._inputs import as_quads
 from quadnms._settings import check_output_size
+from quadnms._torch import compilable
 
 
 class Crops(NamedTuple):
@@ -36,6 +37,7 @@ class Crops(NamedTuple):
     turned: Array
 
 
+@compilable
 def crop_quads(
     image: Array,
     quads: Array,

@@ -8,9 +8,11 @@ from quadnms._maps import make_head, take_maps
 from quadnms._merge import is_greedy
 from quadnms._results import Detections
 from quadnms._rules import MEAN
+from quadnms._torch import compilable
 from quadnms._transform import Transform
 
 
+@compilable
 def decode_rbox(
     score: Array,
     geometry: Array,
@@ -50,6 +52,7 @@ def decode_rbox(
     return _give(call, found.quads, found.scores, found.image_ids, found.n_images, dtype)
 
 
+@compilable
 def postprocess_east(
     score: Array,
     geometry: Array,

@@ -5,8 +5,10 @@ from quadnms._call import Array, Call, exact_dtype, result_dtype
 from quadnms._candidates import is_ios
 from quadnms._inputs import as_boxes, as_quads
 from quadnms._settings import check_output_size
+from quadnms._torch import compilable
 
 
+@compilable
 def quad_iou(
     a: Array, b: Array, *, aligned: bool = False, metric: str = "iou", backend: str = "auto"
 ) -> Array:
@@ -36,6 +38,7 @@ def quad_iou(
     return _overlap(call, a, b, aligned, metric, dtype)
 
 
+@compilable
 def box_iou(
     a: Array,
     b: Array,

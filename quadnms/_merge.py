@@ -6,8 +6,10 @@ from quadnms._checks import check_choice
 from quadnms._inputs import as_quads
 from quadnms._results import Merged
 from quadnms._rules import SCORE_MODES, Rules
+from quadnms._torch import compilable
 
 
+@compilable
 def merge_quads(
     quads: Array,
     scores: Array,
@@ -62,6 +64,7 @@ def merge_quads(
     return _merge(call, rows, None, rules, is_greedy(method), score, on_invalid, result_dtype(quads))
 
 
+@compilable
 def merge_from_adjacency(
     quads: Array,
     scores: Array,

@@ -5,8 +5,10 @@ from quadnms._call import Array, Call
 from quadnms._candidates import Candidates, invalid_row, prepare, raises_on_invalid
 from quadnms._inputs import as_boxes, as_quads
 from quadnms._rules import Rules
+from quadnms._torch import compilable
 
 
+@compilable
 def quad_nms(
     quads: Array,
     scores: Array,
@@ -50,6 +52,7 @@ def quad_nms(
     return _nms(call, "quads", quads, rows, rules, on_invalid)
 
 
+@compilable
 def box_nms(
     boxes: Array,
     scores: Array,

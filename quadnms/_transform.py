@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from quadnms._call import Array, Call, result_dtype
 from quadnms._images import check_flag, check_pair, check_side
 from quadnms._inputs import as_boxes, as_ids, as_quads
+from quadnms._torch import compilable
 
 Pair: TypeAlias = tuple[int, int]
 
@@ -117,6 +118,7 @@ class Transform:
             self.source_sizes[images], self.resized_sizes[images], self.padding[images], self.input_size
         )
 
+    @compilable
     def quads_to_source(
         self, quads: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
@@ -138,18 +140,21 @@ class Transform:
         """
         return self._map("quads", as_quads("quads", quads), image_ids, True, clip, backend)
 
+    @compilable
     def quads_to_input(
         self, quads: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Undo `quads_to_source`. `clip` keeps corners within `input_size`."""
         return self._map("quads", as_quads("quads", quads), image_ids, False, clip, backend)
 
+    @compilable
     def boxes_to_source(
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Map (N, 4) boxes, as x1, y1, x2, y2, in the way of `quads_to_source`."""
         return self._map("boxes", as_boxes("boxes", boxes), image_ids, True, clip, backend)
 
+    @compilable
     def boxes_to_input(
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:

@@ -9,10 +9,12 @@ from quadnms._east import check_transform
 from quadnms._maps import make_head, take_maps
 from quadnms._merge import is_greedy
 from quadnms._rules import MEAN
+from quadnms._torch import compilable
 from quadnms._transform import Transform
 from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
 
 
+@compilable
 def postprocess_east(
     score: Array,
     geometry: Array,

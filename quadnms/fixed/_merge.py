@@ -4,9 +4,11 @@ from quadnms._call import Array, Call, result_dtype
 from quadnms._candidates import prepare
 from quadnms._inputs import as_quads
 from quadnms._merge import is_greedy, score_mode
+from quadnms._torch import compilable
 from quadnms.fixed._results import PaddedMerged, check_capacity, give_flags
 
 
+@compilable
 def merge_quads(
     quads: Array,
     scores: Array,

@@ -5,9 +5,11 @@ from quadnms._call import Array, Call
 from quadnms._candidates import Candidates, prepare
 from quadnms._inputs import as_boxes, as_quads
 from quadnms._rules import Rules
+from quadnms._torch import compilable
 from quadnms.fixed._results import PaddedIndices, check_capacity, give_flags
 
 
+@compilable
 def quad_nms(
     quads: Array,
     scores: Array,
@@ -29,6 +31,7 @@ def quad_nms(
     return _nms(call, rows, rules, capacity)
 
 
+@compilable
 def box_nms(
     boxes: Array,
     scores: Array,
