@@ -8,6 +8,7 @@ from quadnms.fixed._east import postprocess_east
 from quadnms.fixed._merge import merge_quads
 from quadnms.fixed._nms import box_nms, quad_nms
 from quadnms.fixed._results import PaddedDetections, PaddedIndices, PaddedMerged
+from quadnms.fixed._yolo import postprocess_yolo
 
 __all__ = [
     "PaddedDetections",
@@ -16,5 +17,6 @@ __all__ = [
     "box_nms",
     "merge_quads",
     "postprocess_east",
+    "postprocess_yolo",
     "quad_nms",
 ]

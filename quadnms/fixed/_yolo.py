@@ -1,0 +1,58 @@
+"""An exported YOLO output to detections, in a fixed shape."""
+
+from quadnms._call import Array, Call
+from quadnms._east import check_transform
+from quadnms._images import check_flag
+from quadnms._transform import Transform
+from quadnms._yolo import take_output, yolo_rules
+from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
+
+
+def postprocess_yolo(
+    output: Array,
+    *,
+    capacity: int,
+    max_candidates: int | None = None,
+    task: str = "detect",
+    score_threshold: float = 0.25,
+    iou_threshold: float = 0.7,
+    metric: str = "iou",
+    class_agnostic: bool = False,
+    max_output: int | None = None,
+    transform: Transform | None = None,
+    clip: bool = True,
+    layout: str | None = None,
+    backend: str = "auto",
+) -> PaddedDetections:
+    """Do what `quadnms.postprocess_yolo` does, into `capacity` detections for the whole batch.
+
+    `max_candidates` is the room for the batch's anchors that reach the threshold. By default every anchor
+    fits; less room is faster. An overflow of either costs the last images. With `max_output`, and that much
+    `capacity` for each image, the results always fit.
+
+    Examples
+    --------
+    >>> found = postprocess_yolo([[4, 5], [2, 2], [8, 8], [4, 4], [0.5, 0.75]], capacity=2)
+    >>> found.scores.tolist(), found.image_ids.tolist(), int(found.count)
+    ([0.75, 0.0], [0, -1], 1)
+    """
+    call, capacity = Call(backend, output=output), check_capacity("capacity", capacity)
+    output, oriented = take_output(call, output, task, layout)
+    rules = yolo_rules(output, score_threshold, iou_threshold, metric, max_output)
+    agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
+    check_transform(transform, len(output))
+    room = output.shape[0] * output.shape[2]
+    if max_candidates is not None:
+        room = min(room, check_capacity("max_candidates", max_candidates))
+
+    quads, scores, image_ids, class_ids, status, selected = call.kernels("yolo").detect_padded(
+        output, oriented, agnostic, rules, capacity, room
+    )
+    if transform is not None and len(transform):
+        clip = clip and not oriented
+        quads = transform.quads_to_source(quads, image_ids.clip(0, None), clip=clip, backend=call.backend)
+        quads *= (image_ids >= 0)[:, None, None]
+    columns = quads, scores, image_ids, class_ids
+    return PaddedDetections._make(
+        [*map(call.give, columns), *give_flags(call, status, capacity, selected, room)]
+    )
