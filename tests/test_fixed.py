@@ -6,7 +6,7 @@ from quadnms import fixed
 from tests.backends import DEVICE, to_device
 from tests.test_east import patch
 from tests.test_merge import words
-from tools.samples import random_boxes
+from tools.samples import random_boxes, upright
 
 
 def flags(result):
@@ -63,7 +63,7 @@ def arguments_for(name):
     if name == "postprocess_east":
         return [np.stack([part[..., :8, :6]] * 3) for part in patch()], {"max_output": 2}
     quads, scores = words(12)
-    shapes = np.hstack([quads.min(1), quads.max(1)]) if name == "box_nms" else quads
+    shapes = upright(quads) if name == "box_nms" else quads
     return [shapes, scores], {"max_output": 2, "groups": np.arange(12) % 3}
 
 

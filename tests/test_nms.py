@@ -3,7 +3,7 @@ import pytest
 
 import quadnms
 from quadnms import reference
-from tools.samples import PAGES, candidates, random_boxes, rectangles
+from tools.samples import PAGES, candidates, random_boxes, rectangles, upright
 
 
 def torchvision_nms(boxes, scores, threshold):
@@ -24,7 +24,7 @@ def test_random_boxes_match_torchvision(ops, n_boxes):
 @pytest.mark.parametrize("page", PAGES)
 def test_real_boxes_match_torchvision(ops, page):
     quads, scores = (part[: 64 if ops.interpreted else None] for part in candidates(page))
-    boxes = np.hstack([quads.min(1), quads.max(1)])
+    boxes = upright(quads)
     np.testing.assert_array_equal(ops.box_nms(boxes, scores), torchvision_nms(boxes, scores, 0.5))
 
 
@@ -104,3 +104,10 @@ def test_quarter_turns_agree_with_upright_nms():
     quads = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
     turned = quads[:, :, ::-1] * np.float32([-1, 1])
     np.testing.assert_array_equal(quadnms.quad_nms(turned, scores), quadnms.box_nms(boxes, scores))
+
+
+def test_so_many_boxes_that_the_scan_goes_part_by_part():
+    boxes, scores = random_boxes(40_000, side=12_000)
+    scores = np.round(scores, 2)
+    expected = reference.box_nms(boxes, scores, iou_threshold=0.2)
+    np.testing.assert_array_equal(quadnms.box_nms(boxes, scores, iou_threshold=0.2), expected)

@@ -32,6 +32,11 @@ def rectangles(x: Any, y: Any, width: Any, height: Any, angle: Any = 0.0) -> np.
     return np.stack([corners.real, corners.imag], 2)
 
 
+def upright(quads: np.ndarray) -> np.ndarray:
+    """The enclosing (N, 4) boxes."""
+    return np.hstack([quads.min(1), quads.max(1)])
+
+
 def reorder_corners(quads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same quads, each from a random first corner and in a random winding."""
     orders = (rng.integers(4, size=(len(quads), 1)) + rng.choice([-1, 1], (len(quads), 1)) * np.arange(4)) % 4

@@ -69,8 +69,10 @@ def adjacency(
 ) -> tuple[np.ndarray | None, int]:
     """Return the sorted pairs, or None if there are more than `limit`, and the lowest invalid row or -1."""
     n_rows = len(quads)
-    rows = np.arange(n_rows, dtype=np.int32) if groups is None else by_group(groups)
-    n_selected, invalid = select(quads, np.zeros(n_rows), ABSENT, 0.0, False, rows, np.empty_like(rows))
+    rows = np.arange(n_rows, dtype=np.uint32) if groups is None else by_group(groups)
+    n_selected, invalid = select(
+        quads, np.zeros(n_rows), ABSENT, 0.0, False, rows, np.empty(n_rows, np.int32)
+    )
     search = quads, rows[:n_selected], ABSENT if groups is None else groups, rules.cut, rules.ios, limit
     keys = np.empty(min(_rules.PAIRS_PER_ROW * n_rows, limit), np.int64)
     count = _find_pairs(*search, keys)

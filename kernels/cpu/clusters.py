@@ -11,6 +11,7 @@ import numpy as np
 from quadnms.kernels.cpu.geometry import Outline, nearest_order, outline, swept_area
 from quadnms.kernels.cpu.jit import inline, step
 from quadnms.kernels.cpu.lanes import total
+from quadnms.kernels.cpu.sorting import sort_by_id
 
 #: The least IoU of a member with its leader. Looser clusters are fewer, but their bounds rule out less.
 TIGHTNESS = 0.5
@@ -81,22 +82,11 @@ def _assign(
 def gather(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
     """Cluster at least one row. Every member's IoU with its leader is above `tightness`."""
     n_rows = len(rows)
-    ids, members = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
-    excess = np.empty(n_rows, np.float64)
+    ids, excess = np.empty(n_rows, np.uint32), np.empty(n_rows, np.float64)
     cells = np.empty(1 << int(math.log2(n_rows)), np.int32)
     for cell in range(len(cells)):
         cells[cell] = -1
     leaders = np.empty((n_rows, 2), np.int32)  # each one's row, and the cell's leader before it
     n_clusters = _assign(shapes, rows, tightness, ids, excess, cells, leaders)
-
-    starts = np.empty(n_clusters + 1, np.int32)
-    for cluster in range(n_clusters + 1):
-        starts[cluster] = 0
-    for index in range(n_rows):
-        starts[ids[index]] += 1
-    for cluster in range(n_clusters):
-        starts[cluster + 1] += starts[cluster]
-    for index in range(n_rows - 1, -1, -1):
-        starts[ids[index]] -= 1
-        members[starts[ids[index]]] = rows[index]
+    members, starts = sort_by_id(rows, ids, n_clusters)
     return Clusters(ids, members, starts, excess)

@@ -143,13 +143,25 @@ def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
     query_x, query_y, query_cos, query_sin, query_length, query_width, query_low, query_high = query
     dx, dy = x - query_x, y - query_y
     parallel = absolute(cos * query_cos + sin * query_sin)
-    crossing = absolute(sin * query_cos - cos * query_sin)
+    turn = sin * query_cos - cos * query_sin
+    crossing = absolute(turn)
+    offset = dy * query_cos - dx * query_sin
     along = _common(query_length, length * parallel + width * crossing, dx * query_cos + dy * query_sin)
-    across = _common(query_width, length * crossing + width * parallel, dy * query_cos - dx * query_sin)
-    across_other = _common(width, crossing * query_length + parallel * query_width, dy * cos - dx * sin)
+    across = _common(query_width, length * crossing + width * parallel, offset)
     need = needed_by_each(rule, query_low, low)
-    # The intersection lies in a rectangle in the query's frame, and in the crossing of two strips.
-    return bits(
-        (minimum(along * across, minimum(high, query_high)) > need)
-        & (need * crossing <= across * across_other)
+    # The intersection lies within a rectangle in the query's frame.
+    possible = minimum(along * across, minimum(high, query_high)) > need
+    if bits(possible) == 0:
+        return 0
+    # That is loose for long shapes at an angle. So cut each bound down to the stretch beside the query, and
+    # bound how much of its width lies within the query's, on average along that stretch.
+    reach, shift = parallel * query_length + crossing * query_width, dx * cos + dy * sin
+    back, front = maximum(0.0 - length, 0.0 - reach - shift), minimum(length, reach - shift)
+    stretch, slanted = maximum(front - back, 0.0), width * parallel
+    middle = slanted + query_width - absolute(offset + (back + front) * 0.5 * turn)
+    mean = minimum(
+        maximum(middle, (middle + stretch * 0.5 * crossing) * 0.5), minimum(slanted, query_width) * 2.0
     )
+    possible = possible & (need * (parallel - 1e-9) <= stretch * maximum(mean, 0.0))
+    # Where they cross steeply, it lies within the crossing of two strips.
+    return bits(possible & (need * crossing <= across * width * 2.0))

@@ -5,18 +5,21 @@ import numpy as np
 from quadnms._rules import Rules
 from quadnms.kernels.cpu.clusters import TIGHTNESS, Clusters, gather
 from quadnms.kernels.cpu.geometry import outline, upright_bounds
-from quadnms.kernels.cpu.jit import inline, kernel
+from quadnms.kernels.cpu.jit import inline, kernel, step
 from quadnms.kernels.cpu.lanes import bits, load8, lowest_bit, maximum, minimum
-from quadnms.kernels.cpu.links import Rule, enclose, linked, needed_by_each
+from quadnms.kernels.cpu.links import Rule, enclose, linked, needed_by_each, read_bound
 from quadnms.kernels.cpu.padding import padded, status
 from quadnms.kernels.cpu.rows import ABSENT, group_end, lowest_invalid, pieces, select
-from quadnms.kernels.cpu.sorting import by_score
+from quadnms.kernels.cpu.sorting import by_score, sort_by_id
 from quadnms.kernels.cpu.threads import map_threads
-from quadnms.kernels.cpu.tree import Tree, build, next_leaf
+from quadnms.kernels.cpu.tree import Tree, build, next_leaf, note_joined
+from quadnms.kernels.cpu.union_find import find, union
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
 #: These are where the two took the same time on random shapes, on an AMD Zen 4.
 _FEW_BOXES, _FEW_QUADS = 1500, 300
+#: Past this many rows, sorting and scanning all at once would miss the cache at every step.
+_MANY_ROWS = 1 << 15
 
 
 @inline
@@ -83,9 +86,9 @@ def _scan_tree(
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
-        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), -1
+        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), np.int64(-1)
         while True:
-            leaf, depth = next_leaf(tree, rule, query, depth, len(tree.clusters), ends, -1)
+            leaf, depth = next_leaf(tree, rule, query, depth, len(tree.clusters), tree.stack, np.int64(-1))
             if leaf < 0:
                 break
             cluster = tree.clusters[leaf]
@@ -103,6 +106,35 @@ def _scan_tree(
     return n_kept
 
 
+@step
+def _by_part_and_score(
+    rows: np.ndarray, scores: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree
+) -> np.ndarray:
+    """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
+    n_leaves, n_parts = len(tree.clusters), 8 * len(rows) // _MANY_ROWS
+    parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
+    for leaf in range(n_leaves):
+        parents[leaf] = root = leaf
+        query, depth = read_bound(tree.bounds, leaf), np.int64(-1)
+        while True:
+            other, depth = next_leaf(tree, rule, query, depth, leaf, parents, root)
+            if other < 0:
+                break
+            root = union(parents, root, other)
+        note_joined(tree, leaf, parents)
+    for leaf in range(n_leaves):
+        parts[tree.clusters[leaf]] = find(parents, leaf) * n_parts // n_leaves
+    ids = clusters.ids  # no longer needed as such
+    for index in range(len(rows)):
+        ids[index] = parts[ids[index]]
+    order, starts = sort_by_id(rows, ids, n_parts)
+    for part in range(n_parts):
+        ordered = by_score(order[starts[part] : starts[part + 1]], scores)
+        for index in range(len(ordered)):
+            order[starts[part] + index] = ordered[index]
+    return order
+
+
 @kernel
 def find_leaders(
     shapes: np.ndarray,
@@ -114,19 +146,26 @@ def find_leaders(
     limit: int,
     owners: np.ndarray,
 ) -> np.ndarray:
-    """Return up to `limit` kept rows for each group, by score. A row's owner is its best suppressor."""
+    """Return up to `limit` kept rows for each group, by score unless there are very many rows.
+
+    A row's owner is its best suppressor."""
     kept = np.empty(len(rows), np.int64)
-    start = n_kept = 0
+    start = n_kept = np.int64(0)
     while start < len(rows):
         stop = group_end(rows, groups, start)
-        order = by_score(rows[start:stop], scores)
-        room = kept[n_kept : n_kept + min(limit, len(order))]
-        if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(order) <= _FEW_BOXES):
+        group, room = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
+        if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
+            order = by_score(group, scores)
             columns = np.empty((len(room) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, (cut, ios), owners, room, columns)
         else:
-            clusters = gather(shapes, rows[start:stop], TIGHTNESS)
-            n_kept += _scan_tree(shapes, order, (cut, ios), owners, room, clusters, build(shapes, clusters))
+            clusters = gather(shapes, group, TIGHTNESS)
+            tree = build(shapes, clusters)
+            if len(room) == len(group) > _MANY_ROWS:
+                order = _by_part_and_score(group, scores, (cut, ios), clusters, tree)
+            else:
+                order = by_score(group, scores)
+            n_kept += _scan_tree(shapes, order, (cut, ios), owners, room, clusters, tree)
         start = stop
     return kept[:n_kept]
 
@@ -150,9 +189,9 @@ def nms(
         kept = find_leaders(shapes, scores, rows[:n_selected], group_ids, rules.cut, rules.ios, limit, owners)
         return kept, invalid
 
-    if groups is None:
-        return scan(np.arange(n_rows, dtype=np.int32))
-    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
+    if groups is None and n_rows <= _MANY_ROWS:
+        return scan(np.arange(n_rows, dtype=np.uint32))
+    kept, invalid = zip(*map_threads(scan, pieces(n_rows, group_ids)), strict=True)
     return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
 
 

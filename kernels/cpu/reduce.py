@@ -4,7 +4,7 @@ import numpy as np
 
 from quadnms._rules import MEAN, SUM
 from quadnms.kernels.cpu.geometry import even_lanes, nearest_order, odd_lanes
-from quadnms.kernels.cpu.jit import inline, kernel
+from quadnms.kernels.cpu.jit import kernel
 from quadnms.kernels.cpu.lanes import lane, load4, load8, store
 
 
@@ -29,15 +29,6 @@ def shift_labels(rows: np.ndarray, offset: int, labels: np.ndarray) -> None:
         labels[row] += offset
 
 
-@inline
-def _find_best(scores: np.ndarray, rows: np.ndarray, labels: np.ndarray, best: np.ndarray) -> None:
-    for region in range(len(best)):
-        best[region] = -1
-    for row in rows:
-        known = best[labels[row]]
-        best[labels[row]] = row if known < 0 or scores[row] > scores[known] else known
-
-
 @kernel
 def reduce_regions(
     quads: np.ndarray,
@@ -54,17 +45,20 @@ def reduce_regions(
 ) -> None:
     """Fill the outputs. Sums are of differences from the best member, so equal members average exactly."""
     n_regions = len(out_scores)
-    best = np.empty(n_regions, np.int32)
-    _find_best(scores, rows, labels, best)
+    best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
     sums = np.empty((n_regions, 10), np.float64)  # x and y moves, weight, score shortfall
     for region in range(n_regions):
-        out_counts[region] = 0
+        out_counts[region], tops[region] = 0, -1.0
         for field in range(10):
             sums[region, field] = 0.0
     for row in rows:
-        region = labels[row]
+        region = np.uint32(labels[row])
+        if scores[row] > tops[region]:
+            best[region], tops[region] = row, scores[row]
+    for row in rows:
+        region = np.uint32(labels[row])
         corners, target = load8(quads, 8 * row), load8(quads, 8 * best[region])
-        to_x, to_y, top = even_lanes(target), odd_lanes(target), scores[best[region]]
+        to_x, to_y, top = even_lanes(target), odd_lanes(target), tops[region]
         x, y = nearest_order(even_lanes(corners), odd_lanes(corners), to_x, to_y)
         count = counts[row] if len(counts) else 1
         weight = scores[row] * count if top > 0.0 else 1.0

@@ -1,4 +1,7 @@
-"""Which rows take part, and in which groups. Later stages get them as int32, by group and then by row."""
+"""Which rows take part, and in which groups. Later stages get them by group and then by row.
+
+Row numbers are uint32: Numba checks every signed index for a negative value.
+"""
 
 from collections.abc import Iterable
 from itertools import pairwise
@@ -33,7 +36,7 @@ def group_end(rows: np.ndarray, groups: np.ndarray, start: int) -> int:
 
 @kernel
 def by_group(groups: np.ndarray) -> np.ndarray:
-    rows, descents = np.empty(len(groups), np.int32), 0
+    rows, descents = np.empty(len(groups), np.uint32), 0
     for row in range(len(groups)):
         rows[row] = row
     for row in range(len(groups) - 1):
@@ -54,7 +57,7 @@ def _boundaries(rows: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
 def pieces(n_rows: int, groups: np.ndarray) -> list[np.ndarray]:
     """All rows, cut between groups into pieces for threads. There is always at least one piece."""
     if len(groups) == 0:
-        return [np.arange(n_rows, dtype=np.int32)]
+        return [np.arange(n_rows, dtype=np.uint32)]
     rows = by_group(groups)
     if get_num_threads() == 1 or n_rows < 2 * _ROWS_PER_PIECE:
         return [rows]

@@ -1,4 +1,4 @@
-"""A stable radix sort of rows. Numba's own stable sort is several times slower to run and to compile."""
+"""Stable sorts of rows. Numba's own stable sort is several times slower to run and to compile."""
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def sort_rows(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
         keys[index] ^= -(1 << 63)  # negative keys come first
     width = 7 if len(rows) < 1024 else 10
     counts = np.empty(1 << width, np.int32)
-    spare_rows, spare_keys = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+    spare_rows, spare_keys = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
     while varying:
         shift = min(lowest_bit(varying), 64 - width)
         _distribute(rows, keys, shift, counts, spare_rows, spare_keys)
@@ -66,9 +66,25 @@ def sort_rows(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @step
+def sort_by_id(rows: np.ndarray, ids: np.ndarray, n_ids: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return `rows` by their `ids`, and where each id starts among them, with their end last."""
+    ordered, starts = np.empty(len(rows), np.uint32), np.empty(n_ids + 1, np.uint32)
+    for index in range(n_ids + 1):
+        starts[index] = 0
+    for index in range(len(rows)):
+        starts[ids[index]] += 1
+    for index in range(n_ids):
+        starts[index + 1] += starts[index]
+    for index in range(len(rows) - 1, -1, -1):
+        starts[ids[index]] -= 1
+        ordered[starts[ids[index]]] = rows[index]
+    return ordered, starts
+
+
+@step
 def by_score(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Return `rows` by descending score. Equal scores keep their order."""
-    ordered, keys = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+    ordered, keys = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
     for index in range(len(rows)):
         word = np.float64(0.0 - scores[rows[index]]).view(np.int64)  # 0.0 and -0.0 are one score
         ordered[index], keys[index] = rows[index], -(word & ((1 << 63) - 1)) if word < 0 else word

@@ -130,7 +130,7 @@ def build(shapes: np.ndarray, clusters: Clusters) -> Tree:
     while count > 1:
         count = (count + 7) // 8
         n_blocks += count
-    places, order = np.empty((n_leaves, 4), np.float64), np.empty(n_leaves, np.int32)
+    places, order = np.empty((n_leaves, 4), np.float64), np.empty(n_leaves, np.uint32)
     for cluster in range(n_leaves):
         bound = enclose(shapes, clusters.members, clusters.starts[cluster], clusters.starts[cluster + 1])
         write_bound(leaf_bounds, cluster, bound)
