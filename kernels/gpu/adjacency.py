@@ -8,7 +8,7 @@ from quadnms._rules import Rules
 from quadnms.kernels.gpu.compact import Status
 from quadnms.kernels.gpu.geometry import any_lane
 from quadnms.kernels.gpu.launch import as_float64, kernel, launch
-from quadnms.kernels.gpu.links import NO_RANK, TILE, linked, lowest_bit, may_link
+from quadnms.kernels.gpu.links import NO_RANK, ONE_WARP, TILE, linked, lowest_bit, may_link
 from quadnms.kernels.gpu.rows import select
 from quadnms.kernels.gpu.tree import grow, next_tile, plant
 
@@ -61,7 +61,7 @@ def adjacency(
     def list_pairs(room: int) -> torch.Tensor:
         keys, count = status.tensor.new_empty(room), status.tensor[:1].zero_()
         launch(
-            _list_pairs, tree.n_tiles, *tree, rules.cut, int(rules.ios), count, keys, room, limit, num_warps=1
+            _list_pairs, tree.n_tiles, *tree, rules.cut, int(rules.ios), count, keys, room, limit, **ONE_WARP
         )
         return keys
 

@@ -8,7 +8,7 @@ from quadnms._rules import Rules
 from quadnms.kernels.gpu.compact import Status
 from quadnms.kernels.gpu.geometry import any_lane
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
-from quadnms.kernels.gpu.links import NO_RANK, TILE, linked, lowest_bit, may_link
+from quadnms.kernels.gpu.links import NO_RANK, ONE_WARP, TILE, linked, lowest_bit, may_link
 from quadnms.kernels.gpu.rows import Items
 from quadnms.kernels.gpu.tree import grow, next_tile, plant
 from quadnms.kernels.gpu.union_find import find, union
@@ -73,10 +73,10 @@ def find_components(items: Items, rules: Rules, status: Status) -> None:
     tree = plant(items, False, status)
     linking = items.owners, rules.cut, int(rules.ios)
     # Neighbours in the order make most of the links, so the walk then finds whole subtrees joined.
-    launch(_link_tiles, tree.n_tiles, *tree, *linking, 1, num_warps=1)
+    launch(_link_tiles, tree.n_tiles, *tree, *linking, 1, **ONE_WARP)
     if tree.n_tiles > 2:
         grow(tree, items.owners)
-        launch(_link_tiles, tree.n_tiles, *tree, *linking, 0, num_warps=1)
+        launch(_link_tiles, tree.n_tiles, *tree, *linking, 0, **ONE_WARP)
 
 
 @kernel

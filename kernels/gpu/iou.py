@@ -6,6 +6,7 @@ import triton.language as tl
 
 from quadnms.kernels.gpu.geometry import outline, overlap, store_corners
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
+from quadnms.kernels.gpu.links import ONE_WARP
 
 #: Pairs in one step. On a GPU it is one warp's worth, so that a warp of pairs that lie apart skips the
 #: exact test by itself. The interpreter's cost is for each step, so there it is large.
@@ -82,5 +83,5 @@ def overlap_matrix(a: torch.Tensor, b: torch.Tensor, aligned: bool, ios: bool, d
         )
         n_programs = triton.cdiv(out.numel(), _PAIRS.value * _STEPS.value)
         sizes = len(a), len(b), out.numel()
-        launch(_overlap_pairs, n_programs, outlines, out, *sizes, int(aligned), int(ios), boxes, num_warps=1)
+        launch(_overlap_pairs, n_programs, outlines, out, *sizes, int(aligned), int(ios), boxes, **ONE_WARP)
     return out

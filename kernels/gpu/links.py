@@ -16,6 +16,9 @@ FIELDS = tl.constexpr(10)
 NO_RANK = tl.constexpr(2**31 - 1)
 #: Columns in one step of `may_link`. One keeps a warp's registers free; the interpreter wants few steps.
 COLUMNS = tl.constexpr(32 if triton.knobs.runtime.interpret else 1)
+#: How to launch a kernel that tests pairs. A program is one warp, so that its lanes agree on every branch.
+#: Left to itself, the assembler spills a few registers to fit more warps.
+ONE_WARP = {"num_warps": 1, "maxnreg": 255}
 
 
 @triton.jit
@@ -150,5 +153,5 @@ def linked(
 
 @triton.jit
 def lowest_bit(words: tl.tensor) -> tl.tensor:
-    """The position of each word's lowest set bit, read from a float's exponent. Any lane for an empty word."""
+    """The position of each word's lowest set bit, from a float's exponent. Any lane for an empty word."""
     return (((words & -words).to(tl.float32).to(tl.int32, bitcast=True) >> 23) - 127) & 31

@@ -14,7 +14,7 @@ from quadnms._rules import Rules
 from quadnms.kernels.gpu.compact import Status, compact, first_of_each_group
 from quadnms.kernels.gpu.geometry import any_lane
 from quadnms.kernels.gpu.launch import as_float64, kernel, launch
-from quadnms.kernels.gpu.links import NO_RANK, TILE, linked, may_link
+from quadnms.kernels.gpu.links import NO_RANK, ONE_WARP, TILE, linked, may_link
 from quadnms.kernels.gpu.rows import LEFT_OUT, UNDECIDED, Items, select
 from quadnms.kernels.gpu.tree import grow, next_tile, plant
 
@@ -126,7 +126,7 @@ def find_leaders(
     grow(tree)
     state = items.owners.new_zeros(2 + tree.n_tiles * (1 + TILE.value))
     linking = items.owners, state, rules.cut, int(rules.ios), items.boxes
-    launch(_scan, min(tree.n_tiles, _PROGRAMS), *tree, *linking, num_warps=1)
+    launch(_scan, min(tree.n_tiles, _PROGRAMS), *tree, *linking, **ONE_WARP)
     return ranking, items
 
 
