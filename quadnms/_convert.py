@@ -13,6 +13,7 @@ from quadnms._box_formats import BOX_FORMATS
 from quadnms._call import Array, Call, as_array, is_tensor, result_dtype
 from quadnms._checks import check_choice
 from quadnms._inputs import as_boxes, as_quads
+from quadnms._torch import compilable
 
 #: One unit of each library's angle, in clockwise radians.
 _ANGLE_UNITS = {
@@ -25,6 +26,7 @@ _ANGLE_UNITS = {
 _FORMATS = ("quad", *BOX_FORMATS, *_ANGLE_UNITS)
 
 
+@compilable
 def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """Convert between quads, upright boxes and rotated boxes.
 

@@ -8,11 +8,13 @@ from quadnms._checks import check_integer, check_number
 from quadnms._images import check_flag, check_pair, check_side
 from quadnms._inputs import as_boxes, as_column
 from quadnms._settings import check_output_size
+from quadnms._torch import compilable
 
 #: The Triton kernel unrolls its loop over the bins. Published heads have 8, 16, 17 or 33.
 _MOST_BINS = 64
 
 
+@compilable
 def anchor_grid(
     size: int | tuple[int, int],
     strides: Sequence[int] = (8, 16, 32),
@@ -56,6 +58,7 @@ def anchor_grid(
     return call.give(anchors), call.give(per_anchor)
 
 
+@compilable
 def decode_ltrb(distances: Array, anchors: Array, strides: Array, *, backend: str = "auto") -> Array:
     """Turn each anchor's distances to the four sides of its box into a centre and a size in pixels.
 
@@ -78,6 +81,7 @@ def decode_ltrb(distances: Array, anchors: Array, strides: Array, *, backend: st
     return _decode(call, "distances", distances, (4,), anchors, strides)
 
 
+@compilable
 def decode_dfl(
     logits: Array, anchors: Array, strides: Array, *, bins: int = 16, backend: str = "auto"
 ) -> Array:
@@ -95,6 +99,7 @@ def decode_dfl(
     return _decode(call, "logits", logits, (4 * _check_bins(bins),), anchors, strides)
 
 
+@compilable
 def decode_obb(
     distances: Array,
     angles: Array,

@@ -10,9 +10,11 @@ from quadnms._heads import take_channels
 from quadnms._images import check_flag
 from quadnms._results import Detections
 from quadnms._rules import MOST_ROWS, Rules
+from quadnms._torch import compilable
 from quadnms._transform import Transform
 
 
+@compilable
 def postprocess_yolo(
     output: Array,
     *,

@@ -1,6 +1,7 @@
 """A small call of each operation that `torch.compile` takes, and a whole pipeline around a tiny network."""
 
 import dataclasses
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -29,6 +30,9 @@ def cases(n_rows=12, device="cpu"):
         quads, scores, boxes, groups, edges, *maps, pixels(n_rows + 30, 2 * n_rows + 50, 3), device=device
     )
     transform = Transform.for_letterbox([(n_rows + 50, 200), (300, n_rows + 100)], 64)
+    output = torch.cat([boxes.T, scores[None], 1 - scores[None], scores[None]]).repeat(2, 1, 1)
+    sides, grid = output[:, :4] / 8, (boxes[:, :2], scores)
+    yolo = {"transform": transform, "layout": "channels_first"}
     return {
         "quad_iou": ((quads, quads[:5].double()), {"metric": "ios"}),
         "box_iou": ((boxes, boxes), {"aligned": True}),
@@ -48,11 +52,23 @@ def cases(n_rows=12, device="cpu"):
         "Transform.boxes_to_source": ((transform, boxes.double()), {"image_ids": groups}),
         "Transform.boxes_to_input": ((transform, boxes, groups), {}),
         "crop_quads": ((image, quads), {"height": 8, "dtype": torch.float16, "pad_value": 7}),
+        "postprocess_yolo": ((output.bfloat16(),), {"task": "obb", **yolo}),
+        "anchor_grid": (((n_rows + 20, 64),), {"like": boxes.double()}),
+        "decode_ltrb": ((sides[0], *grid), {}),
+        "decode_dfl": ((sides.repeat(1, 16, 1), *grid), {}),
+        "decode_obb": ((sides, output[:, -1], *grid), {"angle_logits": True}),
+        "convert_boxes": ((quads, "quad", "opencv"), {}),
         "fixed.merge_quads": ((quads, scores), {"capacity": 4, "method": "greedy"}),
         "fixed.quad_nms": ((quads, scores), {"capacity": 20, "groups": groups}),
         "fixed.box_nms": ((boxes, scores), {"capacity": 3}),
         "fixed.postprocess_east": ((score, geometry), {"capacity": 8, "transform": transform}),
+        "fixed.postprocess_yolo": ((output,), {"capacity": 6, "max_output": 3, **yolo}),
     }
+
+
+def call_on_triton(name, arguments, options):
+    backend = {} if name == "convert_boxes" else {"backend": "triton"}  # it has no kernel
+    return attrgetter(name)(quadnms)(*arguments, **options, **backend)
 
 
 def assert_same(found, expected):

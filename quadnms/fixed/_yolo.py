@@ -3,11 +3,13 @@
 from quadnms._call import Array, Call
 from quadnms._east import check_transform
 from quadnms._images import check_flag
+from quadnms._torch import compilable
 from quadnms._transform import Transform
 from quadnms._yolo import take_output, yolo_rules
 from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
 
 
+@compilable
 def postprocess_yolo(
     output: Array,
     *,
