@@ -8,7 +8,7 @@ from quadnms.kernels.gpu.launch import as_float64
 
 _LARGEST = tl.constexpr(_rules.LARGEST_COORDINATE)
 #: A float32 overlap is within this times (the pair's reach)² / (the area divided by). The worst seen on
-#: hard shapes is under half of it, with fused and with separate multiplications.
+#: a million hard pairs, in the interpreter, is a quarter of it.
 _SINGLE_ERROR = tl.constexpr(1e-6)
 _DOUBLE_ERROR = tl.constexpr(2e-15)
 
