@@ -11,7 +11,7 @@ from quadnms._call import Array, is_tensor, to_numpy
 
 @dataclass(eq=False, slots=True)
 class Merged:
-    """K regions merged from N rows, ordered by group and then by their lowest row.
+    """K regions merged from N rows, in the order that the function which made them states.
 
     Attributes
     ----------
