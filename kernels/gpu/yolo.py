@@ -108,7 +108,6 @@ def _score_cells(
         ),
         *(threshold, width, _BLOCK),
         num_warps=_BLOCK // (32 * width),
-        maxnreg=64,  # left alone, the assembler saves registers by waiting for each load
     )
     return best, labels, flags
 
