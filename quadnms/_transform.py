@@ -206,7 +206,8 @@ def _resized_size(source: Pair, target: Pair, stretch: bool, upscale: bool) -> P
 
 
 def _largest(sizes: Any) -> Pair:
-    return max((size[0] for size in sizes), default=1), max((size[1] for size in sizes), default=1)
+    sizes = sizes or [(1, 1)]  # torch 2.11 cannot trace max(default=...)
+    return max([size[0] for size in sizes]), max([size[1] for size in sizes])
 
 
 def _pairs(name: str, value: Any, low: int) -> tuple[Pair, ...]:

@@ -1,5 +1,6 @@
 """The public calls under `torch.compile` and autocast, and the operators behind them."""
 
+import inspect
 import subprocess
 import sys
 from operator import attrgetter
@@ -44,6 +45,17 @@ def operator_call(function, arguments, options):
     compiled(function, backend=lambda graph, _: Spy(graph).run)(*arguments, **options)
     (call,) = calls
     return call
+
+
+def test_every_marked_operation_has_a_row():
+    owners = {"": quadnms, "fixed.": fixed, "Transform.": quadnms.Transform}
+    marked = {
+        prefix + name
+        for prefix, owner in owners.items()
+        for name, value in vars(owner).items()
+        if inspect.isfunction(value) and (owner is fixed or hasattr(value, "__wrapped__")) and name[0] != "_"
+    }
+    assert marked == set(OPERATORS)
 
 
 @every_operation
@@ -127,6 +139,14 @@ def test_letterbox_works_out_the_same_transform_for_any_size():
     ]:
         (image,) = tensors(pixels(height, width, 3))
         assert_same(fast(image), quadnms.letterbox(image, 40, stride=8))
+
+
+def test_a_transform_can_be_made_within_the_graph():
+    def to_source(boxes):
+        return quadnms.Transform.from_sizes((90, 70), (45, 20), padding=(3, 0)).boxes_to_source(boxes)
+
+    boxes = cases()["box_nms"][0][0]
+    assert_same(compiled(to_source)(boxes), to_source(boxes))
 
 
 def test_letterbox_fills_out():

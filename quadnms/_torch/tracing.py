@@ -23,7 +23,9 @@ def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
         given[key] = value
     given = {**operator.list_defaults, **given}
 
-    packed = {key: None if value is None else operator.kinds[key].pack(value) for key, value in given.items()}
+    packed: dict[str, Any] = {
+        key: None if value is None else operator.kinds[key].pack(value) for key, value in given.items()
+    }
     arrays = [key for key in packed if operator.kinds[key].schema == "Tensor" and packed[key] is not None]
     values = [packed[key] for key in arrays] + packed.get("images", [])
     devices = [value.device for value in values if isinstance(value, torch.Tensor)]
