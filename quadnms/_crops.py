@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadnms._call import Array, Call, exact_dtype, to_numpy
-from quadnms._checks import check_choice, check_number
+from quadnms._checks import check_choice, check_flag, check_number
 from quadnms._images import (
     MAX_SIDE,
     as_images,
-    check_flag,
     check_pixel_dtype,
     check_side,
     colour_terms,

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from quadnms._call import Array, Call, as_array, dtype_name, is_tensor, result_dtype, to_numpy
-from quadnms._checks import check_integer, check_number
-from quadnms._images import check_flag, check_pair, check_side
+from quadnms._checks import check_flag, check_integer, check_number
+from quadnms._images import check_pair, check_side
 from quadnms._inputs import as_boxes, as_column
 from quadnms._settings import check_output_size
 from quadnms._torch import compilable

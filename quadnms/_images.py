@@ -57,13 +57,6 @@ def check_pair(name: str, value: Any, low: int = 1) -> tuple[int, int]:
     return check_side(name, value[0], low), check_side(name, value[1], low)
 
 
-def check_flag(name: str, value: Any) -> bool:
-    """Require True or False."""
-    if value not in (True, False):
-        raise TypeError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
-
-
 def check_pixel_dtype(dtype: Any) -> str:
     """Require float32 or float16, as a name, a NumPy dtype or a torch dtype."""
     name = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")

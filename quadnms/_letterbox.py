@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from quadnms._call import Array, Call, dtype_name, is_tensor, to_numpy
-from quadnms._images import as_images, check_flag, check_pixel_dtype, colour_terms, take_images
+from quadnms._checks import check_flag
+from quadnms._images import as_images, check_pixel_dtype, colour_terms, take_images
 from quadnms._settings import check_output_size
 from quadnms._torch import compilable
 from quadnms._transform import Transform

@@ -3,8 +3,7 @@
 import numpy as np
 
 from quadnms._call import Array, Call, result_dtype
-from quadnms._checks import check_number
-from quadnms._images import check_flag
+from quadnms._checks import check_flag, check_number
 from quadnms._inputs import as_column, as_quads
 from quadnms._pages import finite_rows, split_pages
 from quadnms._results import Merged

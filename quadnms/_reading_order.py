@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._call import Array, Call
-from quadnms._images import check_flag
+from quadnms._checks import check_flag
 from quadnms._inputs import as_quads
 from quadnms._pages import finite_rows, split_pages
 

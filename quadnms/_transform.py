@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from quadnms._call import Array, Call, result_dtype
-from quadnms._images import check_flag, check_pair, check_side
+from quadnms._checks import check_flag
+from quadnms._images import check_pair, check_side
 from quadnms._inputs import as_boxes, as_ids, as_quads
 from quadnms._torch import compilable
 

@@ -4,10 +4,9 @@ import numpy as np
 
 from quadnms._call import Array, Call, as_array, to_numpy
 from quadnms._candidates import make_rules, raises_on_invalid, score_cutoff
-from quadnms._checks import check_choice, check_number
+from quadnms._checks import check_choice, check_flag, check_number
 from quadnms._east import check_transform
 from quadnms._heads import take_channels
-from quadnms._images import check_flag
 from quadnms._results import Detections
 from quadnms._rules import MOST_ROWS, Rules
 from quadnms._torch import compilable

@@ -1,8 +1,8 @@
 """An exported YOLO output to detections, in a fixed shape."""
 
 from quadnms._call import Array, Call
+from quadnms._checks import check_flag
 from quadnms._east import check_transform
-from quadnms._images import check_flag
 from quadnms._torch import compilable
 from quadnms._transform import Transform
 from quadnms._yolo import take_output, yolo_rules
