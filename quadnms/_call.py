@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import sys
 import warnings
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -18,6 +19,8 @@ Array: TypeAlias = Any
 _BACKENDS = ("auto", "cpu", "triton")
 _DTYPES = {name: np.dtype(name) for name in ("uint8", "int32", "int64", "float16", "float32", "float64")}
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_FLOAT32 = _DTYPES["float32"]
+_WIDE = ("float64", "float128", "int32", "int64", "uint32", "uint64")
 
 
 def is_tensor(value: object) -> bool:
@@ -34,13 +37,12 @@ def dtype_name(array: Array) -> str:
 
 def result_dtype(array: Array) -> str:
     """The dtype of results computed from `array`."""
-    return "float64" if dtype_name(array) == "float64" else "float32"
+    return "float32" if array.dtype is _FLOAT32 or dtype_name(array) != "float64" else "float64"
 
 
 def exact_dtype(array: Array) -> str:
     """The narrower of float32 and float64 that holds the values of `array`."""
-    wide = ("float64", "float128", "int32", "int64", "uint32", "uint64")
-    return "float64" if dtype_name(array) in wide else "float32"
+    return "float32" if array.dtype is _FLOAT32 or dtype_name(array) not in _WIDE else "float64"
 
 
 def as_array(name: str, value: Array) -> Array:
@@ -59,7 +61,7 @@ def as_array(name: str, value: Array) -> Array:
         if array.dtype.kind == "O":
             raise TypeError(f"{name} must be an array of real numbers, got {type(value).__name__}")
         value = array
-    if value.dtype.kind not in "fiub" and value.dtype.name != "bfloat16":
+    if value.dtype is not _FLOAT32 and value.dtype.kind not in "fiub" and value.dtype.name != "bfloat16":
         raise TypeError(f"{name} must hold real numbers, got dtype {value.dtype}")
     return value
 
@@ -112,9 +114,8 @@ class Call:
         if type(array) is not np.ndarray:
             array = to_numpy(array)
         # Numba would compile a second copy of each kernel for read-only or unaligned arrays.
-        if array.dtype is _DTYPES[dtype] and array.flags.carray:
-            return array
-        return np.array(array, dtype, order="C")
+        wanted = _DTYPES[dtype]
+        return array if array.dtype is wanted and array.flags.carray else array.astype(wanted, "C")
 
     def give(self, array: Array, dtype: str | None = None) -> Array:
         """Return a result in the caller's kind of array, on the caller's device."""
@@ -125,6 +126,10 @@ class Call:
         import torch
 
         return torch.as_tensor(array).to(self.device, None if dtype is None else getattr(torch, dtype))
+
+    def give_all(self, arrays: Iterable[Array]) -> Iterable[Array]:
+        """`give` each of several results."""
+        return arrays if self.device is None and not self.triton else map(self.give, arrays)
 
 
 @functools.cache
@@ -176,4 +181,4 @@ def _has_triton() -> bool:
 @functools.cache  # once for each kind of device
 def _warn_of_fallback(kind: str) -> None:
     reason = "triton is not installed" if kind == "cuda" else f"it has no kernels for {kind} devices"
-    warnings.warn(f"quadnms is computing on the CPU, because {reason}", RuntimeWarning, stacklevel=5)
+    warnings.warn(f"quadnms is computing on the CPU, because {reason}", RuntimeWarning, stacklevel=6)

@@ -46,7 +46,7 @@ def prepare(
     max_output: int | None,
 ) -> tuple[Candidates, Rules]:
     """Check and convert all that goes with `shapes`."""
-    scores = as_column("scores", scores, shapes.shape[0])
+    scores = as_column("scores", scores, len(shapes))
     rules = make_rules(iou_threshold, metric, score_cutoff(score_threshold, scores), max_output)
     return take_candidates(call, shapes, scores, groups, counts), rules
 
@@ -56,9 +56,10 @@ def take_ids(call: Call, name: str, ids: Array, n_rows: int) -> Array | None:
 
 
 def check_row_count(shapes: Array) -> int:
-    if shapes.shape[0] > MOST_ROWS:
-        raise ValueError(f"one call takes at most {MOST_ROWS:,} rows, got {shapes.shape[0]:,}")
-    return shapes.shape[0]
+    n_rows = len(shapes)
+    if n_rows > MOST_ROWS:
+        raise ValueError(f"one call takes at most {MOST_ROWS:,} rows, got {n_rows:,}")
+    return n_rows
 
 
 def is_ios(metric: str) -> bool:

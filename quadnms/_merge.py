@@ -114,7 +114,7 @@ def _merge(
     regions, invalid = call.kernels("merge").merge(*rows, edges, rules, greedy, score_mode(score), dtype)
     if strict and invalid >= 0:
         raise invalid_row("quads", invalid, rows.shapes, rows.scores, rows.counts)
-    return Merged(*map(call.give, regions))
+    return Merged(*call.give_all(regions))
 
 
 def _take_edges(call: Call, edges: Array, n_rows: int) -> Array:

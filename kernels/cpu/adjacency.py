@@ -55,7 +55,7 @@ def _find_pairs(
         clusters = gather(shapes, rows[start:stop], 0.5 * (1.0 + cut))
         certain = count
         for cluster in range(len(clusters.starts) - 1):
-            size = np.int64(clusters.starts[cluster + 1] - clusters.starts[cluster])
+            size = int(clusters.starts[cluster + 1] - clusters.starts[cluster])
             certain += size * (size - 1) // 2
         if certain > limit:
             return certain

@@ -27,7 +27,7 @@ class Clusters(NamedTuple):
 
 
 @inline
-def _cell(shape: Outline) -> int:
+def _cell(shape: Outline) -> np.int64:
     """Hash the centre, on a grid whose pitch is the power of two near the shape's size."""
     x, y, area = shape
     exponent = np.float64(area).view(np.int64) >> 53

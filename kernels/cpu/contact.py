@@ -24,7 +24,7 @@ class MemberBounds(NamedTuple):
 
 
 @inline
-def _n_blocks(clusters: Clusters, cluster: int) -> int:
+def _n_blocks(clusters: Clusters, cluster: int) -> np.int64:
     return (np.int64(clusters.starts[cluster + 1]) - np.int64(clusters.starts[cluster]) + 7) >> 3
 
 
@@ -53,7 +53,8 @@ def _sift(
         made.counters[0] += _n_blocks(clusters, cluster)
     first, any_word = made.made_at[cluster] - made.counters[1], 0
     for block in range(_n_blocks(clusters, cluster)):
-        filled = (1 << min(stop - start - 8 * block, 8)) - 1
+        left = stop - start - 8 * block
+        filled = (1 << left) - 1 if left < 8 else 0xFF
         made.words[first + block] = word = may_link(rule, bound, made.blocks, first + block) & filled
         any_word |= word
     return first if any_word else -1

@@ -31,12 +31,15 @@ from quadnms.kernels.cpu.lanes import (
 #: x, y and area of a polygon that does not cross itself.
 Outline: TypeAlias = tuple[Lanes, Lanes, float]
 
+#: A sum this small beside its terms is only rounding.
+ROUNDING = 1e-15
+
 even_lanes, odd_lanes = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7)
 _box_x, _box_y, _box_start = shuffler(0, 2, 2, 0), shuffler(1, 1, 3, 3), shuffler(0, 1, 0, 1)
 _next, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
 _swap_middle, _swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
-# The 16 pairs of one quad's edges with another's.
-_each_repeated, _all_repeated = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
+# The 16 pairs of one quad's edges with another's: each lane four times, and all four lanes four times.
+_each, _all = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
 # The 8 corner orders: 4 first corners in the same winding, then 4 in the other.
 _ORDERS = np.array([[(first + way * k) % 4 for k in range(4)] for way in (1, -1) for first in range(4)])
 _second, _third, _fourth = (shuffler(*column) for column in _ORDERS.T[1:].tolist())
@@ -53,7 +56,7 @@ def is_finite(shapes: np.ndarray, row: int) -> bool:
 def _quad_area(x: Lanes, y: Lanes) -> float:
     products = (_opposite(x) - x) * _next(_opposite(y) - y)
     doubled = abs(lane(products, 0) + lane(products, 1))
-    return 0.5 * doubled if doubled > 1e-15 * abs(lane(products, 0)) else 0.0  # else it is only rounding
+    return 0.5 * doubled if doubled > ROUNDING * abs(lane(products, 0)) else 0.0
 
 
 @inline
@@ -115,11 +118,32 @@ def swept_area(ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes) -> float:
 
 
 @inline
-def _edges(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Left end, right end, slope and direction."""
+def edges(x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
+    """For each edge: its left end, right end, height at the left end, slope and direction."""
     dx, dy = _next(x) - x, _next(y) - y
     slope = where(absolute(dx) > 1e-30 * absolute(dy), dy / dx, 0.0)
-    return minimum(x, _next(x)), maximum(x, _next(x)), slope, where(dx > 0.0, 1.0, -1.0)
+    rightward = dx > 0.0
+    return (
+        minimum(x, _next(x)),
+        maximum(x, _next(x)),
+        where(rightward, y, _next(y)),
+        slope,
+        where(rightward, 1.0, -1.0),
+    )
+
+
+@inline
+def doubled_area_above(a: tuple[Lanes, ...], b: tuple[Lanes, ...]) -> Lanes:
+    """Twice the area where edge `a` runs above edge `b`, signed by whether they run the same way."""
+    a_left, a_right, a_height, a_slope, a_way = a
+    b_left, b_right, b_height, b_slope, b_way = b
+    left = maximum(a_left, b_left)
+    span = minimum(a_right, b_right) - left
+    start = (a_height - b_height) + (left - a_left) * a_slope - (left - b_left) * b_slope
+    end = start + span * (a_slope - b_slope)
+    above = maximum(start, 0.0) + maximum(end, 0.0)
+    area = span * above * (above / (absolute(start) + absolute(end)))
+    return where((span > 0.0) & (above > 0.0), area, 0.0) * (a_way * b_way)
 
 
 @inline
@@ -127,27 +151,20 @@ def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
     """The exact area that two outlines share.
 
     For quads it is the signed sum, over pairs of edges, of the area where one runs above the other. That
-    is continuous in the corners, so near-equal quads and shared edges need no special case.
+    is continuous in the corners, so near-equal quads and shared edges need no special case. Only
+    differences of coordinates enter it, so it is as exact far from the origin as near it.
     """
     if shapes.ndim == 2:
         width = min(lane(a[0], 2), lane(b[0], 2)) - max(lane(a[0], 0), lane(b[0], 0))
         height = min(lane(a[1], 2), lane(b[1], 2)) - max(lane(a[1], 0), lane(b[1], 0))
         return max(width, 0.0) * max(height, 0.0)
-    origin_x, origin_y = lane(a[0], 0), lane(a[1], 0)
-    ax, ay, bx, by = a[0] - origin_x, a[1] - origin_y, b[0] - origin_x, b[1] - origin_y
-    a_left, a_right, a_slope, a_sign = _edges(ax, ay)
-    b_left, b_right, b_slope, b_sign = _edges(bx, by)
-    a_slope, b_slope = _each_repeated(a_slope), _all_repeated(b_slope)
-    left = maximum(_each_repeated(a_left), _all_repeated(b_left))
-    span = minimum(_each_repeated(a_right), _all_repeated(b_right)) - left
-    a_height = _each_repeated(ay) + (left - _each_repeated(ax)) * a_slope
-    start = a_height - (_all_repeated(by) + (left - _all_repeated(bx)) * b_slope)
-    end = start + span * (a_slope - b_slope)
-    above = maximum(start, 0.0) + maximum(end, 0.0)
-    pieces = span * above * (above / (absolute(start) + absolute(end)))
-    pieces = where((span > 0.0) & (above > 0.0), pieces, 0.0)
-    doubled = abs(total(pieces * (_each_repeated(a_sign) * _all_repeated(b_sign))))
-    if doubled <= 1e-15 * total(pieces):  # the pieces cancel: keep disjoint quads at exactly 0
+    e, f = edges(a[0], a[1]), edges(b[0], b[1])
+    pieces = doubled_area_above(
+        (_each(e[0]), _each(e[1]), _each(e[2]), _each(e[3]), _each(e[4])),
+        (_all(f[0]), _all(f[1]), _all(f[2]), _all(f[3]), _all(f[4])),
+    )
+    doubled = abs(total(pieces))
+    if doubled <= ROUNDING * total(absolute(pieces)):  # the pieces cancel: keep disjoint quads at exactly 0
         return 0.0
     return min(0.5 * doubled, min(a[2], b[2]))
 

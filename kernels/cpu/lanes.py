@@ -86,11 +86,11 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def minimum(a: Lanes, b: Lanes) -> Lanes:
-    """The smaller value of each lane. Only for compiled code."""
+    """The smaller value of each lane, or `b` where one is NaN. Only for compiled code."""
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
-    """The larger value of each lane. Only for compiled code."""
+    """The larger value of each lane, or `b` where one is NaN. Only for compiled code."""
 
 
 for _function, _emit in {

@@ -22,36 +22,43 @@ def merge(
     mode: int,
     dtype: str,
 ) -> tuple[Regions, int]:
-    """Merge along `edges`, or else along the pairs that `rules` link. Also return the lowest invalid row."""
+    """Merge along `edges`, or else the pairs that `rules` link. Also return the lowest invalid row."""
     n_rows = len(scores)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
+    threshold, cut, ios, max_output = rules
 
-    def merge_piece(rows: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray, int]:
-        n_selected, invalid = select(quads, scores, weights, rules.score_threshold, True, rows, owners)
-        selected = rows[:n_selected]
+    def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
+        n_selected, invalid = select(quads, scores, weights, threshold, True, rows, owners)
+        selected = rows if n_selected == len(rows) else rows[:n_selected]
         if edges is not None:
             join_edges(edges, selected, owners)
         elif greedy:
-            find_leaders(quads, scores, selected, group_ids, rules.cut, rules.ios, n_rows, owners)
+            find_leaders(quads, scores, selected, group_ids, cut, ios, n_rows, owners)
         else:
-            find_components(quads, selected, group_ids, rules.cut, rules.ios, owners)
+            find_components(quads, selected, group_ids, cut, ios, owners)
         size = number_regions(rows, n_selected, owners, labels)
-        out = np.empty((size, 4, 2), dtype), np.empty(size, dtype), *np.empty((2, size), np.int64)
-        reduce_regions(quads, scores, weights, group_ids, selected, labels, mode, *out)
-        return out, selected, invalid
+        out = (
+            np.empty((size, 4, 2), dtype),
+            np.empty(size, dtype),
+            np.empty(size, np.int64),
+            np.empty(size, np.int64),
+        )
+        regions = Regions(*out, labels)
+        reduce_regions(quads, scores, weights, group_ids, selected, mode, *regions)
+        return regions, selected, invalid
 
-    results = map_threads(merge_piece, pieces(n_rows, group_ids))
-    columns, _, invalid = results[0]
-    if len(results) > 1:
+    if groups is None or edges is not None:  # an edge may join any two rows, so they cannot be cut apart
+        regions, _, invalid = merge_piece(np.arange(n_rows, dtype=np.uint32))
+    else:
+        parts, selections, invalid_rows = zip(*map_threads(merge_piece, pieces(n_rows, groups)), strict=True)
         offset = 0
-        for out, selected, _ in results:
+        for part, selected in zip(parts, selections, strict=True):
             shift_labels(selected, offset, labels)
-            offset += len(out[0])
-        columns = tuple(np.concatenate(parts) for parts in zip(*(out for out, _, _ in results), strict=True))
-        invalid = lowest_invalid(row for _, _, row in results)
-    regions = Regions(*columns, labels)  # type: ignore[call-arg]
-    return regions if rules.max_output is None else _keep_best(regions, rules.max_output), invalid
+            offset += len(part.scores)
+        columns = (np.concatenate([part[field] for part in parts]) for field in range(4))
+        regions, invalid = Regions._make([*columns, labels]), lowest_invalid(invalid_rows)
+    return regions if max_output is None else _keep_best(regions, max_output), invalid
 
 
 def merge_padded(

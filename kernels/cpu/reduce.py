@@ -36,12 +36,12 @@ def reduce_regions(
     counts: np.ndarray,
     groups: np.ndarray,
     rows: np.ndarray,
-    labels: np.ndarray,
     mode: int,
     out_quads: np.ndarray,
     out_scores: np.ndarray,
     out_counts: np.ndarray,
     out_groups: np.ndarray,
+    labels: np.ndarray,
 ) -> None:
     """Fill the outputs. Sums are of differences from the best member, so equal members average exactly."""
     n_regions = len(out_scores)
@@ -52,11 +52,11 @@ def reduce_regions(
         for field in range(10):
             sums[region, field] = 0.0
     for row in rows:
-        region = np.uint32(labels[row])
-        if scores[row] > tops[region]:
-            best[region], tops[region] = row, scores[row]
+        label = np.uint32(labels[row])
+        if scores[row] > tops[label]:
+            best[label], tops[label] = row, scores[row]
     for row in rows:
-        region = np.uint32(labels[row])
+        region = int(np.uint32(labels[row]))
         corners, target = load8(quads, 8 * row), load8(quads, 8 * best[region])
         to_x, to_y, top = even_lanes(target), odd_lanes(target), tops[region]
         x, y = nearest_order(even_lanes(corners), odd_lanes(corners), to_x, to_y)

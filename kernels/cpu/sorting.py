@@ -37,10 +37,10 @@ def _distribute(
     for digit in range(len(counts)):
         counts[digit], position = position, position + counts[digit]
     for index in range(len(rows)):
-        digit = np.uint64((keys[index] >> shift) & last)
-        target = np.uint32(counts[digit])
+        bucket = np.uint64((keys[index] >> shift) & last)
+        target = np.uint32(counts[bucket])
         to_rows[target], to_keys[target] = rows[index], keys[index]
-        counts[digit] += 1
+        counts[bucket] += 1
 
 
 @step

@@ -6,25 +6,10 @@ import triton.language as tl
 
 from quadnms._rules import Head
 from quadnms.kernels.gpu.compact import Status, place_of, report_invalid
-from quadnms.kernels.gpu.geometry import any_lane, is_finite, store_corners, widened
+from quadnms.kernels.gpu.geometry import any_lane, cos_sin, is_finite, store_corners, widened
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
 
 _BLOCK = 128
-
-
-@triton.jit
-def _cos_sin(angle: tl.tensor) -> tl.tuple:
-    """In float64, so that corners round as on the CPU. CUDA's own needs local memory for huge angles."""
-    eighth = 0.125 * (angle - 6.283185307179586 * tl.floor(angle * 0.15915494309189535 + 0.5))
-    square = eighth * eighth
-    cos, sin = square * 0 + 1, square * 0 + 1
-    for term in tl.static_range(14, 0, -2):
-        cos = 1 - cos * square * (1 / (term * (term - 1)))
-        sin = 1 - sin * square * (1 / (term * (term + 1)))
-    sin *= eighth
-    for _ in tl.static_range(3):
-        cos, sin = 1 - 2 * sin * sin, 2 * sin * cos
-    return cos, sin
 
 
 @triton.jit
@@ -84,7 +69,7 @@ def _decode_cells(
             )
         else:
             top, right, bottom, left = _four_channels(at, channel_step, wanted)
-            cos, sin = _cos_sin(as_float64(turn) * tl.load(at + 4 * channel_step, wanted, 0).to(tl.float64))
+            cos, sin = cos_sin(as_float64(turn) * tl.load(at + 4 * channel_step, wanted, 0).to(tl.float64))
             left_x, left_y, right_x, right_y = (
                 x0 - left * cos,
                 y0 - left * sin,

@@ -82,6 +82,21 @@ def is_finite(values: tl.tuple) -> tl.tensor:
 
 
 @triton.jit
+def cos_sin(angle: tl.tensor) -> tl.tuple:
+    """In float64, so that corners round as on the CPU. CUDA's own needs local memory for huge angles."""
+    eighth = 0.125 * (angle - 6.283185307179586 * tl.floor(angle * 0.15915494309189535 + 0.5))
+    square = eighth * eighth
+    cos, sin = square * 0 + 1, square * 0 + 1
+    for term in tl.static_range(14, 0, -2):
+        cos = 1 - cos * square * (1 / (term * (term - 1)))
+        sin = 1 - sin * square * (1 / (term * (term + 1)))
+    sin *= eighth
+    for _ in tl.static_range(3):
+        cos, sin = 1 - 2 * sin * sin, 2 * sin * cos
+    return cos, sin
+
+
+@triton.jit
 def quad_area(x: tl.tuple, y: tl.tuple) -> tl.tensor:
     first = (x[2] - x[0]) * (y[3] - y[1])
     doubled = tl.abs(first - (x[3] - x[1]) * (y[2] - y[0]))

@@ -8,7 +8,7 @@ import torch
 import triton
 import triton.language as tl
 
-from quadnms.kernels.gpu.east import _cos_sin as cos_sin
+from quadnms.kernels.gpu.geometry import cos_sin as cos_sin
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
 
 _BLOCK = 256

@@ -1,5 +1,7 @@
 """The merge: select rows, give each an owner, and reduce the rows of each owner to a region."""
 
+from typing import TypeAlias
+
 import torch
 
 from quadnms._rules import Regions, Rules
@@ -9,7 +11,7 @@ from quadnms.kernels.gpu.nms import find_leaders
 from quadnms.kernels.gpu.reduce import reduce_regions
 from quadnms.kernels.gpu.rows import select
 
-Column = torch.Tensor | None
+Column: TypeAlias = torch.Tensor | None
 
 
 def merge(

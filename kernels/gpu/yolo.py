@@ -6,8 +6,8 @@ import triton.language as tl
 
 from quadnms._rules import Rules
 from quadnms.kernels.gpu.compact import Status, compact, place_of
-from quadnms.kernels.gpu.east import _cos_sin as cos_sin
 from quadnms.kernels.gpu.geometry import any_lane, store_corners
+from quadnms.kernels.gpu.geometry import cos_sin as cos_sin
 from quadnms.kernels.gpu.heads import image_block, vector_width
 from quadnms.kernels.gpu.launch import as_float64, block_indices, kernel, launch
 from quadnms.kernels.gpu.nms import nms_padded

@@ -39,4 +39,4 @@ def merge_quads(
     )
     options = is_greedy(method), score_mode(score), result_dtype(quads), capacity
     regions, status = call.kernels("merge").merge_padded(*rows, rules, *options)
-    return PaddedMerged._make([*map(call.give, regions), *give_flags(call, status, capacity)])
+    return PaddedMerged._make([*call.give_all(regions), *give_flags(call, status, capacity)])

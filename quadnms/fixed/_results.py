@@ -12,7 +12,7 @@ class PaddedIndices(NamedTuple):
 
     indices: Array
     #: How many rows are real.
-    count: Array  # type: ignore[assignment]
+    count: Array
     #: Whether there were more results than `capacity`. The first ones are kept.
     overflow: Array
     #: Whether any row was left out for a NaN, an infinity or a negative weight.
@@ -27,7 +27,7 @@ class PaddedMerged(NamedTuple):
     counts: Array
     groups: Array
     labels: Array
-    count: Array  # type: ignore[assignment]
+    count: Array
     overflow: Array
     invalid: Array
 
@@ -39,7 +39,7 @@ class PaddedDetections(NamedTuple):
     scores: Array
     image_ids: Array
     class_ids: Array
-    count: Array  # type: ignore[assignment]
+    count: Array
     overflow: Array
     invalid: Array
 

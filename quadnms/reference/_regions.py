@@ -53,7 +53,8 @@ def _components(neighbours: dict[int, list[int]]) -> list[list[int]]:
 
 def _followings(neighbours: dict[int, list[int]], scores: np.ndarray) -> list[list[int]]:
     """Each kept row, best first, followed by the rows that it suppresses."""
-    seen, followings = set(), []
+    seen: set[int] = set()
+    followings = []
     for row in sorted(neighbours, key=lambda row: -scores[row]):
         if row not in seen:
             followings.append([row, *(set(neighbours[row]) - seen)])
