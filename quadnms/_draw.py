@@ -7,9 +7,8 @@ import numpy as np
 
 from quadnms._call import Array, as_array, to_numpy
 from quadnms._checks import check_integer
-from quadnms._results import Detections
 from quadnms._settings import check_output_size
-from quadnms.io._page import FilePath, Page, is_one_image
+from quadnms.io._page import FilePath, as_page
 
 #: OpenCV draws in fixed point with this many fractional bits, and overflows for points past `_FAR`.
 _SHIFT = 4
@@ -27,7 +26,7 @@ def draw(image: Any, regions: Any, *, color: Array = (0, 170, 0), thickness: int
     ----------
     image : (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) array, PIL image, path or None
         Integers in [0, 255] or floats in [0, 1]. A file is read as RGB. None gives a white canvas.
-    regions : (N, 4, 2) or (N, 8) quads, `Merged`, `io.Page`, or the `Detections` of one image
+    regions : (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, `Merged`, `io.Page`, or one image's `Detections`
     color : three values in [0, 255], or (N, 3) for one colour each
         In the order of the picture's own channels.
     thickness : int, optional
@@ -46,9 +45,7 @@ def draw(image: Any, regions: Any, *, color: Array = (0, 170, 0), thickness: int
     """
     import cv2
 
-    if isinstance(regions, Detections) and not is_one_image(regions):
-        raise ValueError("regions must be of one image, got several: draw each of regions.per_image()")
-    quads = Page(getattr(regions, "quads", regions)).quads.astype(np.float64)
+    quads = as_page(regions).quads.astype(np.float64)
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
     colors = to_numpy(as_array("color", color))

@@ -10,7 +10,7 @@ from quadnms._checks import check_number
 from quadnms._iou import quad_iou
 from quadnms._results import Detections
 from quadnms._rules import TIE_MARGIN
-from quadnms.io._page import Page, is_one_image
+from quadnms.io._page import Page, as_page, is_one_image
 
 _PAIRS_AT_ONCE = 1 << 22
 
@@ -75,8 +75,8 @@ def evaluate(predictions: Any, truth: Any, *, ignore: Array = None, iou_threshol
     Parameters
     ----------
     predictions, truth : one page, or a list of pages in the same order
-        A page is (N, 4, 2) or (N, 8) quads, an `io.Page` or a `Merged`. `Detections` is one page for each
-        image.
+        A page is (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, an `io.Page` or a `Merged`. `Detections`
+        is one page for each image, and in a list must be of one image.
     ignore : (N,) bool, or a list of them for a list of pages, optional
         True regions to leave out, besides those that an `io.Page` marks itself.
     iou_threshold : float
@@ -123,10 +123,10 @@ def _pages(name: str, value: Any) -> list[Page]:
     items = value.per_image() if isinstance(value, Detections) else [value]
     if isinstance(value, (list, tuple)) and value:
         first = value[0]
-        if hasattr(first, "quads") or as_array(name, first).shape not in ((), (2,), (4,), (8,), (4, 2)):
+        if hasattr(first, "quads") or as_array(name, first).shape not in ((), (2,), (4,), (8,), (9,), (4, 2)):
             items = list(value)
     try:
-        return [item if isinstance(item, Page) else Page(getattr(item, "quads", item)) for item in items]
+        return [as_page(item) for item in items]
     except (ValueError, TypeError) as error:
         raise type(error)(f"{name}: {error}") from None
 

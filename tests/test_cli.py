@@ -133,6 +133,37 @@ def test_several_inputs_in_one_file(command):
     assert command("run in")[1] == Path("all.json").read_text()
 
 
+def test_a_file_of_several_pages_needs_no_format(command):
+    os.mkdir("in")
+    io.write("in/a.json", [io.Page([[0, 0, 4, 0, 4, 1, 0, 1]], scores=[1], name=name) for name in "xy"])
+    assert command("run in/a.json")[:2] == (0, Path("in/a.json").read_text())
+    assert command("run in -o iou_0.5")[0] == 0
+    assert [page.name for page in io.read("iou_0.5/a.txt")] == ["x", "y"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs such names, and /dev/fd")
+class TestOddFiles:
+    def test_a_name_that_a_format_cannot_hold_costs_no_other_file(self, command):
+        names = ["a\tb.txt", "c.txt", os.fsdecode(b"d\xff.txt")]
+        assert command("run in -o all.json", files={f"in/{name}": CANDIDATES for name in names})[0] == 0
+        assert [page.name for page in io.read("all.json")] == names
+        status, out, _ = command("run in -o Label.txt")
+        assert status == 1 and "2 failed" in out and io.read_page("Label.txt").name == "c.txt"
+
+    def test_a_pipe_is_read_once(self, command):
+        reader, writer = os.pipe()
+        os.write(writer, f"{WORD},30\n".encode())
+        os.close(writer)
+        assert command(f"run /dev/fd/{reader}")[:2] == (0, f"{WORD},3.0e+01\n")
+        os.close(reader)
+
+    def test_linked_folders_are_searched_and_loops_are_not(self, command):
+        command("--version", files={"in/a.txt": CANDIDATES, "more/b.txt": CANDIDATES})
+        for link, target in {"in/more": "../more", "more/back": "../in", "in/up": ".."}.items():
+            os.symlink(target, link)
+        assert [page["name"] for page in json.loads(command("run in")[1])["pages"]] == ["a.txt", "more/b.txt"]
+
+
 def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "2/2" in command("run in -o out", files={"in/a.txt": CANDIDATES, "in/b.txt": CANDIDATES})[2]
@@ -216,6 +247,12 @@ def test_eval_pairs_pages_by_name(command):
     page = io.read_page("gt/gt_2.txt")
     io.write("Label.txt", [io.Page(page.quads, name=f"scans/{name}.jpg") for name in (2, 1, 2)])
     assert figures(command("eval res Label.txt --json")[1]) == [4, 5, 6]
+
+
+def test_eval_takes_ninth_score_for_the_predictions(command):
+    files = TRUTH | {"a.txt": f"{WORD},95.5,a\n{FAR},20,b\n"}
+    line = "eval a.txt gt/gt_2.txt --json --ninth score --score-threshold 50"
+    assert figures(command(line, files=files)[1]) == [1, 1, 2]
 
 
 def test_eval_keeps_folders_apart_where_names_repeat(command):

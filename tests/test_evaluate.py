@@ -84,6 +84,13 @@ def test_counts_are_summed_over_pages():
     assert evaluate(found, truth) == total
     assert evaluate(found.per_image(), [Page(page) for page in truth]) == total
     assert list(map(evaluate, found.per_image(), truth)) == list(map(evaluate, predictions, truth))
+    with pytest.raises(ValueError, match=r"predictions: .*per_image"):
+        evaluate([found, found], truth[:2])
+
+
+def test_rows_of_lanms_are_a_page():
+    rows = np.array([[0, 0, 9, 0, 9, 3, 0, 3, 120.5]])
+    assert evaluate(rows, rows[:, :8]) == evaluate(rows.tolist(), [rows]) == Evaluation(1, 1, 1)
 
 
 def test_nothing_scores_zero():

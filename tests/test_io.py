@@ -106,6 +106,10 @@ def test_detections_are_one_page_for_each_image(tmp_path):
     with pytest.raises(io.FormatError, match="expected one page, got 3"):
         io.read_page(tmp_path / "a.json")
     assert [io.dumps(image, format="icdar").count("\n") for image in found.per_image()] == [2, 0, 2]
+    assert io.dumps(found.per_image()) == io.dumps(found)
+    assert io.dumps([found.per_image()[2]]).count('"name"') == 1
+    with pytest.raises(ValueError, match="per_image"):
+        io.dumps([found, found])
 
 
 @pytest.mark.parametrize(

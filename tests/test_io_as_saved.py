@@ -62,6 +62,12 @@ def test_another_encoding_must_be_named(read):
         f"{HEADER},p\n{CLEAN}",
         f"Candidates of page 3, run 12\n\n{HEADER.upper()},Score (0-1)\n{CLEAN}",
         f"2024 results\n{CLEAN}",
+        f"Page 1 of 3, 1024 x 768\n{CLEAN}",
+        f"x 1,y 1,x 2,y 2,x 3,y 3,x 4,y 4,det_score\n{CLEAN}",
+        f"tl_x,tl_y,tr_x,tr_y,br_x,br_y,bl_x,bl_y,score\n{CLEAN}",
+        f"c0,c1,c2,c3,c4,c5,c6,c7,score\n{CLEAN}",
+        f"{HEADER},score\n#{QUAD},0.5\n{CLEAN}",
+        CLEAN.replace(",0.9", "\t0.9").replace(",1\n", "\t1\n"),
         f"sep=,\n{CLEAN}",
         f"0,1,2,3,4,5,6,7,8\n{CLEAN}",
         ",0,1,2,3,4,5,6,7,8\n0," + CLEAN.replace("\n", "\n1,", 1),
@@ -133,6 +139,15 @@ def test_a_ninth_number(read, name, ninth, option, expected):
         (f"1e999{QUAD[2:]}\n", "line 1: expected a finite number"),
         (f"{QUAD},{QUAD},word\n", "line 1: expected four corners"),
         (f"0,{QUAD},0.5\n", "line 1: the ninth field, '48'"),
+        (f"10,20,110,word\n{QUAD},word\n", "line 1: expected a quad's eight numbers"),
+        (f"{QUAD},0.5\n{QUAD},n/a\n", "line 2: expected a finite number, got 'n/a'"),
+        (f"{QUAD},0.5\n{QUAD},0.9\n{QUAD},TOTAL\n", "line 3: .* say so with ninth="),
+        (f"xa,xb,xc,xd,ya,yb,yc,yd,score\n{QUAD},0.5\n", "expected a header with x1"),
+        (f"xmin,ymin,xmax,ymax,w,h,cx,cy,score\n{QUAD},0.5\n", "expected a header with x1"),
+        ("a.jpg\t\nb.jpg\t[]\n", "line 1: expected an image's name, a tab"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF", "got a binary file"),
+        (f"3,{QUAD}\n1,{QUAD}\n", "line 1: the first column looks like"),
+        (f"0 {QUAD}\n".replace(",", " "), "line 1: the first column looks like"),
         (f"0.5,{QUAD}\n", "line 1: the first column looks like"),
         (f"1,{QUAD}\n2,{QUAD}\n3,{QUAD}\n", "line 1: the first column looks like"),
         ("3 0.1 0.1 0.5 0.1 0.5 0.3 0.1 0.3\n", "line 1: the first column looks like"),
@@ -172,9 +187,43 @@ def test_paddle_names_repeat_and_may_have_lost_their_tab(read):
     assert [(page.name, page.ignore.tolist()) for page in pages] == [("my a.jpg", [True])] * 3
 
 
-def test_an_image_column_makes_pages(read):
-    pages = read(f"image,{HEADER},score\na,{QUAD},1\nb,{QUAD},2\na,{QUAD},3\n", "a.csv")
-    assert [(page.name, page.scores.tolist()) for page in pages] == [("a", [1, 3]), ("b", [2])]
+@pytest.mark.parametrize("column", ["image", "img", "Path", "file_name", "page_num", "frame"])
+def test_an_image_column_makes_pages(read, column):
+    pages = read(f"{column},{HEADER},score\n#a,{QUAD},1\nb,{QUAD},2\n#a,{QUAD},3\n", "a.csv")
+    assert [(page.name, page.scores.tolist()) for page in pages] == [("#a", [1, 3]), ("b", [2])]
+
+
+def test_pages_of_one_document_stay_apart(read):
+    rows = f"1,a,{QUAD}\n2,a,{QUAD}\n1,b,{QUAD}\n"
+    assert [page.name for page in read(f"page,file,{HEADER}\n{rows}")] == ["a_1", "a_2", "b_1"]
+    rows = rows.replace("2,a", "2,c")
+    assert [page.name for page in read(f"image_id,file_name,{HEADER}\n{rows}")] == ["a", "c", "b"]
+
+
+def test_columns_as_detectors_name_them(read):
+    (page,) = read(f"{HEADER},rec_score,det_score,class_id\n{QUAD},0.1,0.9,3\n")
+    assert (page.scores.tolist(), page.texts) == ([0.9], ["3"])
+    assert read(f"{HEADER},angle\n{QUAD},0.1\n")[0].scores is None
+    assert read(f'[{{"points": [{QUAD}], "confidence": 0.5}}]')[0].scores.tolist() == [0.5]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " ", " , "])
+def test_a_score_may_follow_the_text(read, separator):
+    text = f"{QUAD},plane,0.9\n{QUAD},big ship,1\n".replace(",", separator)
+    (page,) = read(text)
+    assert (page.texts, page.scores.tolist()) == (["plane", "big ship"], [0.9, 1])
+    assert read(text, ninth="text")[0].scores is None and read(text, "gt_a.txt")[0].scores is None
+
+
+def test_ignored_regions_beside_a_script_or_prices(read):
+    assert read(f"{QUAD},Latin,Exit\n{QUAD},Latin,###\n")[0].ignore.tolist() == [False, True]
+    assert read(f"{QUAD},0.99\n{QUAD},0.50\n{QUAD},###\n")[0].texts == ["0.99", "0.50", "###"]
+
+
+@pytest.mark.parametrize("text", ["Total,0.99", "Total, 0.99", "Latin,###", "a,"])
+def test_a_text_that_looks_like_those_forms_reads_back(read, text):
+    page = io.Page(EXPECTED.quads, texts=[text] * 2)
+    assert list(map(content, read(io.dumps(page, format="icdar")))) == [content(page)]
 
 
 @pytest.mark.parametrize("text", ["", "\n\n", f"{HEADER},score\n"])

@@ -11,10 +11,9 @@ import numpy as np
 import quadnms
 from quadnms._call import Array, Call
 from quadnms._cli.messages import warn
-from quadnms.io import Page, read
+from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
-from quadnms.io._files import READ_FORMATS
-from quadnms.io._page import AmbiguousNinth
+from quadnms.io._files import READ_FORMATS, read_leniently
 
 
 def bounded(kind: type, low: float, high: float) -> Callable[[str], Any]:
@@ -84,17 +83,8 @@ def check_options(options: argparse.Namespace, n_inputs: int) -> None:
     Call(options.backend, array=on_backend(np.zeros(0), options))
 
 
-def read_pages(path: Path, options: argparse.Namespace, doubt: str) -> list[Page]:
-    """Read a file of quads. A lone ninth number that could be either is taken for `doubt`."""
-    settings = {"format": options.input_format, "encoding": options.encoding}
-    try:
-        return read(path, ninth=options.ninth, **settings)
-    except AmbiguousNinth:
-        return read(path, ninth=doubt, **settings)
-
-
 def read_candidates(path: Path, options: argparse.Namespace) -> list[Page]:
-    pages = read_pages(path, options, "score")
+    pages = read_leniently(path, options.input_format, options.ninth, options.encoding, "score")
     unscored = [page for page in pages if page.scores is None]
     if unscored:
         warn(f"{path}: the file has no scores, so each quad gets 1")

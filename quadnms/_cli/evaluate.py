@@ -10,10 +10,11 @@ from pathlib import PurePosixPath
 import numpy as np
 
 import quadnms
-from quadnms._cli.candidates import add_reading_options, bounded, read_pages
+from quadnms._cli.candidates import add_reading_options, bounded
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
 from quadnms.io import Page
+from quadnms.io._files import read_leniently
 
 #: A page's name may have dots of its own, so only these are taken off.
 _SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
@@ -69,9 +70,11 @@ def execute(options: argparse.Namespace) -> int:
 
 def _load(argument: str, options: argparse.Namespace, doubt: str) -> tuple[list[Page], int]:
     pages, n_bad = [], 0
+    # --ninth score speaks of the predictions: the truth beside them has transcriptions.
+    ninth = None if (options.ninth, doubt) == ("score", "text") else options.ninth
     for item in find_inputs([argument]):
         try:
-            for page in read_pages(item.path, options, doubt):
+            for page in read_leniently(item.path, options.input_format, ninth, options.encoding, doubt):
                 page.name = item.name.as_posix() if page.name == item.path.name else page.name
                 pages.append(page)
         except USER_ERRORS as error:

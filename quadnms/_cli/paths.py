@@ -31,9 +31,14 @@ def _walk(root: Path, skip: Path | None) -> Iterator[Input]:
         raise error
 
     skipped = skip and skip.resolve()
-    for folder, folders, files in os.walk(root, onerror=fail):
+    for folder, folders, files in os.walk(root, onerror=fail, followlinks=True):
+        # A link to a folder that the search came through would never end.
+        above = [root / place for place in Path(folder, "_").relative_to(root).parents]
+        barred = {skipped, *(place for path in above for place in (path.resolve(), *path.resolve().parents))}
         folders[:] = sorted(
-            name for name in folders if not name.startswith(".") and Path(folder, name).resolve() != skipped
+            name
+            for name in folders
+            if not name.startswith(".") and Path(folder, name).resolve() not in barred
         )
         for name in sorted(files):
             if name.lower().endswith(SUFFIXES) and not name.startswith("."):

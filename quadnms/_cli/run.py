@@ -68,7 +68,8 @@ def execute(options: argparse.Namespace) -> int:
         if output:
             _write(output, pages, options)
         else:
-            sys.stdout.buffer.write(dumps(pages, format=options.format, decimals=options.decimals).encode())
+            format = options.format or ("icdar" if len(pages) == 1 else "json")
+            sys.stdout.buffer.write(dumps(pages, format=format, decimals=options.decimals).encode())
     n_failed = len(inputs) - len(outcomes)
     if outcomes and not options.quiet:
         regions = count(sum(outcome.n_regions for outcome in outcomes), "region")
@@ -82,16 +83,18 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[Path | None]]:
-    """Return the inputs, the output, and each input's own file if the output is a folder. Sets the format."""
+    """Return the inputs, the output, and each input's own file if the output is a folder.
+
+    Sets the format, unless it depends on how many pages a file turns out to have.
+    """
     output = None if options.output in (None, "-") else Path(options.output)
     inputs = find_inputs(options.inputs, skip=output)
     several = len(options.inputs) > 1 or os.path.isdir(options.inputs[0])
     check_options(options, len(inputs))
     targets: list[Path | None] = [None] * len(inputs)
     if output is None:
-        options.format = options.format or ("json" if several else "icdar")
+        options.format = options.format or ("json" if several else None)
     elif _is_folder(options.output, several, options.format):
-        options.format = options.format or "icdar"
         suffix = ".json" if options.format == "json" else ".txt"
         targets = [output / item.name.with_name(item.name.stem + suffix) for item in inputs]
     else:
@@ -108,7 +111,8 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
 def _is_folder(output: str, several: bool, format: str | None) -> bool:
     if os.path.exists(output) or output.endswith(("/", os.sep)):
         return os.path.isdir(output) or output.endswith(("/", os.sep))
-    return not Path(output).suffix and (several or not format)
+    has_suffix = Path(output).suffix[1:].isalpha()  # "iou_0.5" and "run.v2" have none
+    return not has_suffix and (several or not format)
 
 
 def _process_all(
@@ -149,6 +153,8 @@ def _process(item: Input, target: Path | None, options: argparse.Namespace, warm
                 warn_of_other_size(item.path, picture, options)
         if target:
             _write(target, pages, options)
+        elif options.format == "paddle":  # a name that it cannot hold must fail this file, not all
+            dumps([Page([], name=page.name) for page in pages], format="paddle")
         return Outcome([] if target else pages, sum(map(len, pages)), seconds)
     except Exception as error:  # even a fault of ours on one file must not cost the others
         return Outcome(error=describe(error, item.path))
@@ -156,4 +162,5 @@ def _process(item: Input, target: Path | None, options: argparse.Namespace, warm
 
 def _write(path: Path, pages: list[Page], options: argparse.Namespace) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write(path, pages, format=options.format, decimals=options.decimals)
+    format = options.format or (None if len(pages) == 1 else "paddle")
+    write(path, pages, format=format, decimals=options.decimals)

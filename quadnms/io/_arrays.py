@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from quadnms._settings import check_output_size
-from quadnms.io._page import FilePath, FormatError, Page, brief
+from quadnms.io._page import FilePath, FormatError, Page, as_page, brief
 
 NPY_MAGIC = b"\x93NUMPY"
 NPZ_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -44,6 +44,8 @@ def read_maps(path: FilePath) -> dict[str, np.ndarray]:
 
 def holds_maps(path: FilePath) -> bool:
     """Tell an .npz file of maps from any file of quads."""
+    if not os.path.isfile(path):  # what is read from a pipe is gone
+        return False
     with open(path, "rb") as file:
         if file.read(4) not in NPZ_MAGIC:
             return False
@@ -55,10 +57,8 @@ def holds_maps(path: FilePath) -> bool:
 def parse_npy(file: IO[bytes], size: int, path: FilePath) -> Page:
     with _reading(path):
         array = _array(file, size, "the array")
-        if array.shape[1:] == (9,):
-            return Page(array[:, :8], scores=array[:, 8])
-        if array.shape[1:] in ((8,), (4, 2)) or array.shape == (0,):
-            return Page(array)
+        if array.shape[1:] in ((9,), (8,), (4, 2)) or array.shape == (0,):
+            return as_page(array)
         raise ValueError(f"expected shape (N, 9), (N, 8) or (N, 4, 2), got {array.shape}")
 
 

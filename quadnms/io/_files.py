@@ -17,7 +17,7 @@ from quadnms.io._arrays import NPY_MAGIC, NPZ_MAGIC, parse_npy, parse_npz
 from quadnms.io._atomic import write_atomically
 from quadnms.io._json import PADDLE_LINE, dump_json, dump_paddle, parse_json, parse_paddle
 from quadnms.io._lines import dump_dota, dump_icdar, parse_lines
-from quadnms.io._page import FilePath, FormatError, Page, is_one_image
+from quadnms.io._page import FilePath, FormatError, Page, as_page, is_one_image
 from quadnms.io._rows import find_rows, find_separator
 
 WRITTEN_FORMATS = ("icdar", "paddle", "dota", "json")
@@ -53,6 +53,13 @@ def read(
     FormatError
         If the file is damaged or ambiguous, or larger than `get_output_limit()`. Nothing is unpickled.
     """
+    return read_leniently(path, format, ninth, encoding, None)
+
+
+def read_leniently(
+    path: FilePath, format: str | None, ninth: str | None, encoding: str | None, doubt: str | None
+) -> list[Page]:
+    """`read`, for a caller that knows what it needs: a lone ninth number that could be either is `doubt`."""
     if format is not None:
         check_choice("format", format, READ_FORMATS)
     if ninth is not None:
@@ -70,7 +77,7 @@ def read(
     elif content.startswith(NPY_MAGIC) or suffix == ".npy":
         pages = [parse_npy(io.BytesIO(content), len(content), path)]
     else:
-        pages = _parse_text(_decode(content, encoding, path), path, format, ninth)
+        pages = _parse_text(_decode(content, encoding, path), path, format, ninth, doubt)
     for page in pages:
         page.name = page.name or os.path.basename(path)
     return pages
@@ -93,7 +100,8 @@ def write(path: FilePath, pages: Any, *, format: str | None = None, decimals: in
     ----------
     path : str or path
     pages : Page, Merged or Detections, or a list of them
-        `Detections` is one page for each image. Class ids, groups and counts are not written.
+        `Detections` is one page for each image of its batch. In a list each item is one page, so write
+        an item of `per_image()` as `[item]`. Class ids, groups and counts are not written.
     format : {"icdar", "paddle", "dota", "json"}, optional
         By default "json" for a .json file, "paddle" for Label.txt, and "icdar" for any other .txt file.
         Only "json" holds all of a `Page`. "icdar" and "dota" hold one page and no name; "icdar" and
@@ -126,10 +134,7 @@ def format_of(path: FilePath, format: str | None) -> str:
             raise ValueError(f"{os.fspath(path)}: this name does not suit the {format} format")
         return format
     if not name.endswith((".txt", ".json")):
-        raise ValueError(
-            f"{os.fspath(path)}: expected a name that ends in .txt or .json, or else a format: one of "
-            + ", ".join(WRITTEN_FORMATS)
-        )
+        raise ValueError(f"{os.fspath(path)}: expected a name that ends in .txt or .json")
     return "json" if name.endswith(".json") else "paddle" if name == "label.txt" else "icdar"
 
 
@@ -140,6 +145,10 @@ def _decode(content: bytes, encoding: str | None, path: str) -> str:
     except LookupError:
         raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
     except UnicodeDecodeError as error:
+        if encoding == "utf-8" and b"\0" in content:
+            raise FormatError(
+                f"{path}: expected text, .npy or .npz, got a binary file of another kind"
+            ) from None
         line = content[: error.start].decode(encoding, "replace").count("\n") + 1
         raise FormatError(
             f"{path}, line {line}: not {encoding} text. Save it as UTF-8, or name its encoding with "
@@ -147,7 +156,7 @@ def _decode(content: bytes, encoding: str | None, path: str) -> str:
         ) from None
 
 
-def _parse_text(text: str, path: str, format: str | None, ninth: str | None) -> list[Page]:
+def _parse_text(text: str, path: str, format: str | None, ninth: str | None, doubt: str | None) -> list[Page]:
     # Files joined end to end keep their byte-order marks. splitlines() would also break inside a text.
     every_line = [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", text)]
     lines = [(number, line) for number, line in enumerate(every_line, 1) if line.strip()]
@@ -159,7 +168,7 @@ def _parse_text(text: str, path: str, format: str | None, ninth: str | None) -> 
         return parse_json("\n".join(every_line), path)
     if format == "paddle":
         return parse_paddle(lines, path)
-    return parse_lines(find_rows(lines, path), format, ninth)
+    return parse_lines(find_rows(lines, path), format, ninth, doubt)
 
 
 def _recognise(lines: list[str], path: str) -> str | None:
@@ -191,17 +200,13 @@ def _dump(pages: Any, format: str, decimals: int | None, file_name: str) -> str:
 
 
 def _as_pages(value: Any, decimals: int | None) -> list[Page]:
+    if isinstance(value, Detections):
+        value = value.per_image()
     pages = []
-    for item in value if isinstance(value, Iterable) and not isinstance(value, Detections) else [value]:
-        if isinstance(item, Page):  # made anew, because its fields may have been changed since its checks
-            pages.append(Page(**vars(item)))
-        elif isinstance(item, Merged):
-            pages.append(Page(item.quads, scores=item.scores))
-        elif isinstance(item, Detections):
-            images = item.per_image() if value is item else [item]
-            pages += [Page(image.quads, scores=image.scores) for image in images]
-        else:
+    for item in value if isinstance(value, Iterable) else [value]:
+        if not isinstance(item, (Page, Merged, Detections)):
             raise TypeError(f"pages must be Page, Merged or Detections, got {type(item).__name__}")
+        pages.append(as_page(item))
     if decimals is not None:
         for page in pages:
             rounded = [round(number, decimals) for number in page.quads.ravel().tolist()]

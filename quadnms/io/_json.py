@@ -48,7 +48,9 @@ def parse_paddle(lines: list[tuple[int, str]], path: str) -> list[Page]:
             regions = unquote(regions.strip())  # as a spreadsheet saves it
             if regions.startswith("["):
                 pages.append(_page(_loads(regions), name.strip()))
-            elif not line.startswith("#") and (pages or "[" in line or number == lines[-1][0]):
+                continue
+            is_title = not (pages or "[" in line or (tab and "." in name) or number == lines[-1][0])
+            if not is_title and not line.startswith("#"):
                 raise ValueError(f"expected an image's name, a tab and a JSON list, got {brief(line)}")
     return pages
 
@@ -67,11 +69,11 @@ def dump_json(pages: list[Page]) -> str:
 def dump_paddle(pages: list[Page]) -> str:
     lines = []
     for page in pages:
-        plain = page.name == page.name.strip() and re.fullmatch(r"[^\t\r\n\0\ufeff]+", page.name)
+        plain = page.name == page.name.strip() and re.fullmatch(r"[^\t\r\n\0\ufeff\ud800-\udfff]+", page.name)
         if not plain or find_separator(page.name):
             raise ValueError(
-                "the paddle format needs each page's name, with no tab, line break, outer space or row of "
-                f"numbers, got {brief(page.name)}"
+                "the paddle format needs each page's name, in UTF-8 and with no tab, line break, outer space "
+                f"or row of numbers, got {brief(page.name)}"
             )
         regions = _regions(page, "transcription", marked_texts(page) or [""] * len(page))
         lines.append(f"{page.name}\t{_dumps(regions)}\n")
@@ -121,7 +123,7 @@ def _page(regions: list[Any], name: str) -> Page:
     for number, region in enumerate(regions, 1):
         with _at(f"region {number}"):
             quads.append(_corners(_field(region, "points", list)))
-            scores.append(_field(region, "score", float, None))
+            scores.append(_field(region, "score" if "score" in region else "confidence", float, None))
             if (scores[-1] is None) != (scores[0] is None):
                 raise ValueError("expected a 'score' in every region or in none")
             texts.append(_field(region, "text" if "text" in region else "transcription", str, None))
@@ -154,4 +156,5 @@ def _regions(page: Page, text_key: str, texts: list[str] | None) -> list[dict[st
 
 
 def _dumps(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    # A file name that is not UTF-8 has lone surrogates, which only JSON's escapes can hold.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from quadnms._call import Array, exact_dtype, to_numpy
+from quadnms._call import Array, as_array, exact_dtype, to_numpy
 from quadnms._inputs import as_column, as_quads
-from quadnms._results import Detections
+from quadnms._results import Detections, Merged
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -19,10 +19,6 @@ IGNORED = "###"
 
 class FormatError(ValueError):
     """A file is damaged, ambiguous or of another format. The message names the file and the place."""
-
-
-class AmbiguousNinth(FormatError):
-    """Each line ends in one number, a score or a transcription. A caller may know which it needs."""
 
 
 @dataclass(eq=False, init=False)
@@ -97,6 +93,18 @@ def _strings(texts: Any, n_rows: int) -> list[str]:
 def is_one_image(value: object) -> bool:
     """Tell `Detections` whose rows are of one image. An item of `per_image()` still has its batch's size."""
     return isinstance(value, Detections) and len(np.unique(to_numpy(value.image_ids))) <= 1
+
+
+def as_page(value: Any) -> Page:
+    """One image's regions from any result, from quads, or from (N, 9) rows with the score last."""
+    if isinstance(value, Page):  # made anew, because its fields may have been changed since its checks
+        return Page(**vars(value))
+    if isinstance(value, Detections) and not is_one_image(value):
+        raise ValueError("expected the Detections of one image, got several: pass the items of per_image()")
+    if isinstance(value, (Detections, Merged)):
+        return Page(value.quads, scores=value.scores)
+    array = as_array("quads", value)
+    return Page(array[:, :8], scores=array[:, 8]) if array.shape[1:] == (9,) else Page(array)
 
 
 def marked_texts(page: Page) -> list[str] | None:

@@ -11,6 +11,8 @@ _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _ERROR_CELL = re.compile(r"\s*#(?:[^\s0-9+-][^\s,;|]*)?[,;|\t]")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _QUOTED_FIELD = re.compile(r' *"(?:[^"]|"")*" *')
+_TAB_AFTER_CORNERS = re.compile(r"\A((?:[0-9. +-]+,){7}[0-9. +-]+)\t")
+_HEADER_WITH_CORNERS_LATER = re.compile(r"\W*(?!x[\W_]?[01])\w.*[\s,;|\"]x[\W_]?[01]\b", re.IGNORECASE)
 
 #: In the order tried: commas may be decimal beside the first three, and spaces may pad any of them.
 _SEPARATORS = ";\t|, "
@@ -105,8 +107,11 @@ class Rows:
 def find_rows(lines: list[tuple[int, str]], path: str) -> Rows:
     """Tell titles from data. A spreadsheet's empty rows are skipped, and so are comments among the data."""
     rows = Rows(path, ",", [], [])
+    labelled = False
     for number, line in lines:
-        comment = is_comment(line)
+        line = _TAB_AFTER_CORNERS.sub(r"\1,", line)
+        # Where rows begin with a name or a text, that may begin with "#".
+        comment = is_comment(line) and not (labelled and find_separator(line))
         if not line.strip(_SEPARATORS + '"'):
             continue
         if rows.data:
@@ -117,6 +122,7 @@ def find_rows(lines: list[tuple[int, str]], path: str) -> Rows:
             rows.data.append((number, line))
         elif comment or not _is_damaged_data(line):
             rows.titles.append((number, line))
+            labelled = labelled or bool(_HEADER_WITH_CORNERS_LATER.match(line))
         else:
             raise rows.error(number, f"expected a quad's eight numbers, got {brief(line)}")
     return rows
@@ -128,5 +134,9 @@ def is_comment(line: str) -> bool:
 
 
 def _is_damaged_data(line: str) -> bool:
-    numeric = [is_number(word) for word in re.split(r'[\s,;|"]+', line.strip(_SEPARATORS + '"'))]
-    return all(numeric) or sum(numeric) >= 4
+    """A title may have numbers among its words, as in "Page 1 of 3, 1024 x 768"."""
+    words = re.split(r'[\s,;|"]+', line.strip(_SEPARATORS + '"'))
+    kinds = "".join("n" if is_number(word) else "w" for word in words)
+    if kinds == "n" or kinds.startswith("nn") or "nnnn" in kinds:
+        return True
+    return kinds.count("n") >= 4 and not words[0][:1].isalpha()
