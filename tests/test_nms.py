@@ -111,3 +111,12 @@ def test_so_many_boxes_that_the_scan_goes_part_by_part():
     scores = np.round(scores, 2)
     expected = reference.box_nms(boxes, scores, iou_threshold=0.2)
     np.testing.assert_array_equal(quadnms.box_nms(boxes, scores, iou_threshold=0.2), expected)
+
+
+def test_a_speck_inside_a_page_is_not_above_a_threshold_of_one(ops):
+    speck = [15.461785, 1802.01526, 15.752476, 1802.13306, 15.6697235, 1802.33728, 15.379034, 1802.21948]
+    page = [-113.276436, 214.69043, 2026.2124, 1196.40369, 1189.55823, 3019.75928, -949.930664, 2038.04614]
+    quads = np.float32([speck, page])
+    for scores in (np.float32([1, 0]), np.float32([0, 1])):
+        assert len(ops.quad_nms(quads, scores, iou_threshold=1, metric="ios")) == 2
+        assert len(ops.quad_nms(quads, scores, iou_threshold=0.999999, metric="ios")) == 1

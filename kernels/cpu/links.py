@@ -49,7 +49,8 @@ def linked(shapes: np.ndarray, rule: Rule, a: Outline, b: Outline) -> bool:
     if min(a[2], b[2]) == 0.0:
         return False
     need = needed(rule, a[2], b[2])
-    if shapes.ndim == 3 and a[2] + b[2] - swept_area(a[0], a[1], b[0], b[1]) > 2.0 * need:
+    # The lower bound is shaved, because rounding in a large area can outweigh a tiny shape's need.
+    if shapes.ndim == 3 and (a[2] + b[2]) * (1.0 - 1e-9) - swept_area(a[0], a[1], b[0], b[1]) > 2.0 * need:
         return True
     return intersection(shapes, a, b) > need
 
