@@ -6,6 +6,7 @@ import numpy as np
 
 from quadnms._call import Array, Call, as_array, result_dtype, to_numpy
 from quadnms._checks import check_choice
+from quadnms._corners import order_corners
 from quadnms._db_settings import db_settings
 from quadnms._results import Detections
 from quadnms._transform import Transform
@@ -66,7 +67,7 @@ def postprocess_db(
         The score is the mean probability over the box before the unclip, or over the blob's own pixels, which
         is fairer to curved text. "box", except for "doctr" with `upright=False`.
     layout : "channels_first" or "channels_last", optional
-        Needed only where the shape does not tell.
+        Needed only where the shape does not tell. With it, three axes are one image's (C, H, W) or (H, W, C).
 
     Returns
     -------
@@ -119,6 +120,10 @@ def postprocess_db(
     else:
         quads = quads * transform.input_size[::-1] / maps.shape[:1:-1]  # a map may be coarser than its input
         quads = transform.quads_to_source(quads, image_ids)
+    steep = 2 * abs(quads[:, 1, 1] - quads[:, 0, 1]) > quads[:, 1, 0] - quads[:, 0, 0]
+    steep |= 2 * abs(quads[:, 3, 0] - quads[:, 0, 0]) > quads[:, 3, 1] - quads[:, 0, 1]
+    if steep.any():  # stretching can turn another side into the top
+        quads[steep] = order_corners(quads[steep])
     quads, kept = _fit_to_images(quads, limits, settings)
     return Detections(
         call.give(quads[kept], dtype),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._checks import check_choice, check_number
+from quadnms._checks import check_choice, check_flag, check_number
 
 _PADDLEOCR = {
     "pixel_threshold": 0.3,
@@ -33,10 +33,8 @@ def db_settings(preset: str, *, score_mode: str | None = None, **overrides: Any)
             continue
         if name in _LIMITS:
             settings[name] = check_number(name, value, 0, _LIMITS[name])
-        elif isinstance(value, (bool, np.bool_)):
-            settings[name] = bool(value)
         else:
-            raise TypeError(f"{name} must be True, False or None, got {value!r}")
+            settings[name] = check_flag(name, value)
     settings["doctr"] = preset == "doctr"
     if score_mode is None:
         score_mode = "blob" if settings["doctr"] and not settings["upright"] else "box"

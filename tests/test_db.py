@@ -259,3 +259,13 @@ def test_tensors_come_back_on_their_device():
 def test_bad_input(options, error, words):
     with pytest.raises(error, match=words):
         postprocess_db(**{"prob": two_boxes(), **options})
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("image_size", [(200, 600), (600, 200)])
+def test_corners_start_at_the_top_left_of_a_stretched_image(preset, image_size):
+    for degrees in range(-80, 90, 10):
+        blob = np.int32(cv2.boxPoints(((100, 100), (80, 14), degrees)))
+        prob = cv2.fillPoly(np.zeros((200, 200), np.uint8), [blob], 1)
+        (quad,) = postprocess_db(prob, preset=preset, upright=False, image_size=image_size).quads
+        np.testing.assert_array_equal(quadnms.order_corners([quad])[0], quad)
