@@ -15,7 +15,7 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
 
 def check_flag(name: str, value: Any) -> bool:
     """Require True or False."""
-    if value not in (True, False):
+    if getattr(value, "ndim", 0) or value not in (True, False):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     return bool(value)
 
@@ -35,6 +35,8 @@ def check_number(name: str, value: Any, low: float = -math.inf, high: float = ma
 
 def check_integer(name: str, value: Any, low: int = 0) -> int:
     """Require an integer of at least `low`."""
+    if type(value) is not int and getattr(value, "ndim", None) == 0:
+        value = value.item()
     if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     if int(value) < low:

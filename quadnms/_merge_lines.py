@@ -15,6 +15,7 @@ def merge_lines(
     *,
     max_gap: float = 1.0,
     columns: bool = False,
+    right_to_left: bool = False,
     groups: Array = None,
     on_invalid: str = "raise",
 ) -> Merged:
@@ -31,6 +32,8 @@ def merge_lines(
         Split where a gap is wider than this many heights of the taller word beside it. `math.inf` never does.
     columns : bool
         Also split at gutters, however narrow, and return the lines column by column.
+    right_to_left : bool
+        Return columns, and the pieces of a line, from the right.
     groups : (N,) integers, optional
         Each row's page.
     on_invalid : "raise" or "drop"
@@ -39,7 +42,7 @@ def merge_lines(
     Returns
     -------
     Merged
-        Ordered by group and then in reading order, with corners clockwise from where each line begins.
+        Ordered by group and then in reading order, with corners clockwise from each line's top-left.
         `counts` is the number of words, and `labels` gives each word's line.
 
     Examples
@@ -61,13 +64,14 @@ def merge_lines(
         )
     valid = valid[~unscored[valid]]
 
+    mirror = (-1, 1) if check_flag("right_to_left", right_to_left) else (1, 1)
     kernels = call.kernels("page")
     lines, labels = [np.empty((0, 4, 2))], np.full(n_rows, -1, np.int64)
     line_groups: list[int] = []
     for group, rows in split_pages(call, valid, groups, n_rows):
-        words = quads[rows]
+        words = quads[rows] * mirror
         enclosing, pieces = kernels.enclose_lines(words, kernels.read_page(words, columns), max_gap)
-        lines.append(enclosing)
+        lines.append(enclosing[:, [1, 0, 3, 2]] * mirror if right_to_left else enclosing)
         labels[rows] = pieces + len(line_groups)
         line_groups += [group] * len(enclosing)
     counts = np.bincount(labels[valid])

@@ -3,11 +3,12 @@
 import math
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import shapely
 
-from quadnms import merge_lines, order_corners, reading_order
+from quadnms import merge_lines, order_corners, postprocess_db, reading_order
 from tests.backends import DEVICE
 
 DATA = Path(__file__).parents[1] / "data"
@@ -39,6 +40,17 @@ def paragraph(left, right, top, n_lines, words=True, height=10):
             boxes.append((x, y, end, y + height))
             x = end + 0.35 * height
     return upright(*boxes)
+
+
+def table(n_rows, n_columns, pitch=90, missing=0.0):
+    """Cells 1 to 5 heights long, flush left."""
+    rng = np.random.default_rng(1)
+    cells = [(pitch * column, 15 * row) for row in range(n_rows) for column in range(n_columns)]
+    return upright(*[(x, y, x + rng.uniform(10, 50), y + 10) for x, y in cells if rng.random() >= missing])
+
+
+def enclose(quads):
+    return upright(*np.concatenate([quads.min(1), quads.max(1)], 1))
 
 
 def read_shuffled(quads, **options):
@@ -80,8 +92,41 @@ def test_skew(degrees):
 
 @pytest.mark.parametrize("name", ["page_skewed", "page_small_print"])
 def test_upright_boxes_on_a_skewed_page(name):
-    truth = load(f"east/{name}", "truth")
-    assert_read_as_given(upright(*np.concatenate([truth.min(1), truth.max(1)], 1)))
+    assert_read_as_given(enclose(load(f"east/{name}", "truth")))
+
+
+@pytest.mark.parametrize("degrees", [-4, -1.5, 0, 3])
+@pytest.mark.parametrize(
+    "quads", [table(20, 2, pitch=300), table(20, 8, missing=0.4), paragraph(0, 500, 0, 20, words=False)]
+)
+def test_upright_boxes_without_near_neighbours(quads, degrees):
+    assert_read_as_given(enclose(turn(quads, degrees)))
+
+
+def test_scattered_level_boxes_are_given_no_skew():
+    rng = np.random.default_rng(0)
+    for count in rng.integers(8, 30, 50):
+        x, y = rng.uniform(0, 200, count), 15 * np.arange(count)
+        quads = upright(*np.stack([x, y, x + rng.uniform(10, 80, count), y + 10], 1))
+        np.testing.assert_allclose(merge_lines(quads).quads, quads, atol=1e-9)
+
+
+@pytest.mark.parametrize("degrees", [-1.5, 1])
+def test_a_slight_skew_that_the_boxes_of_a_db_map_do_not_show(degrees):
+    blobs = turn(table(20, 8, missing=0.4) * 1.6 + [(0, 5), (0, 5), (0, -5), (0, -5)], degrees) + 50
+    prob = cv2.fillPoly(np.zeros((600, 1200), np.uint8), list(np.int32(16 * blobs)), 1, shift=4)
+    quads = postprocess_db(prob, preset="rapidocr").quads
+    cells = np.linalg.norm(quads.mean(1)[:, None] - blobs.mean(1), axis=2).argmin(1)
+    assert cells[reading_order(quads).order].tolist() == list(range(len(blobs)))
+
+
+@pytest.mark.parametrize(("step", "jitter"), [(0, 0), (0, 0.3), (3, 0.3), (45, 0), (45, 0.7)])
+def test_very_many_quads_on_one_line(step, jitter):
+    """Comparing every pair would take minutes."""
+    shifts = np.random.default_rng(0).normal(0, jitter, (50_000, 2)) + np.arange(50_000)[:, None] * (step, 0)
+    quads = upright((0, 0, 40, 10)) + shifts[:, None]
+    order, line_ids = reading_order(quads)
+    assert not line_ids.any() and (np.diff(quads[order, 0, 0]) >= 0).all()
 
 
 def test_a_page_that_bends():
@@ -131,12 +176,26 @@ def test_columns_between_things_that_span_them(words, degrees):
     assert_read_as_given(turn(np.concatenate(parts), degrees), columns=True)
 
 
+@pytest.mark.parametrize("n_columns", [2, 3, 6])
+def test_a_page_that_is_only_a_table_is_read_by_rows(n_columns):
+    assert_read_as_given(table(20, n_columns), columns=True)
+
+
+def test_even_cells_and_a_receipts_words_are_not_columns():
+    cells = [(x, y, x + 30, y + 10) for y in range(0, 150, 15) for x in range(0, 300, 60)]
+    assert_read_as_given(upright(*cells), columns=True)
+    words = load("east/receipt", "merged_quads")
+    np.testing.assert_array_equal(reading_order(words, columns=True), reading_order(words))
+
+
 def test_short_columns_and_right_to_left():
     quads = upright((0, 0, 100, 20), (0, 30, 100, 50), (200, 0, 300, 20), (200, 30, 300, 50))
     assert assert_read_as_given(quads, columns=True) == [0, 1, 2, 3]
     assert reading_order(quads).order.tolist() == [0, 2, 1, 3]
     assert reading_order(quads, right_to_left=True).order.tolist() == [2, 0, 3, 1]
     assert reading_order(quads, right_to_left=True, columns=True).order.tolist() == [2, 3, 0, 1]
+    lines = merge_lines(turn(quads, 20), right_to_left=True, columns=True)
+    np.testing.assert_allclose(turn(lines.quads, -20), quads[[2, 3, 0, 1]], atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -209,8 +268,9 @@ def test_bad_input():
             function(quads)
         with pytest.raises(ValueError, match="groups"):
             function(quads[::2], groups=[0])
-        with pytest.raises(TypeError, match="columns"):
-            function(quads[::2], columns=2)
+        for flag in (2, np.ones(2, bool)):
+            with pytest.raises(TypeError, match="columns"):
+                function(quads[::2], columns=flag)
     found = reading_order(quads, on_invalid="drop")
     assert (found.order.tolist(), found.line_ids.tolist()) == ([0, 2], [0, -1, 1])
     assert merge_lines(quads, [np.nan, 1, 1], on_invalid="drop").labels.tolist() == [-1, -1, 0]

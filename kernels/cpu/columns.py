@@ -10,6 +10,8 @@ from quadnms.kernels.cpu.lines import Boxes, gaps_before
 _GUTTER_SPACES, _GUTTER_HEIGHTS = 1.5, (0.4, 1.5)
 #: Running text comes in phrases of at least this many heights. Table cells, prices and bullets are shorter.
 _PROSE_HEIGHTS = 6.0
+#: More columns than this of such short phrases are a table, however even.
+_SHORT_COLUMNS = 3
 #: A gap that runs down this many rows of running text is no accident.
 _SURE_ROWS = 8
 
@@ -36,8 +38,7 @@ def find_blocks(boxes: Boxes, order: np.ndarray, lines: np.ndarray) -> np.ndarra
     left = (boxes.x - boxes.width / 2)[order[starts]]
     right = np.maximum.reduceat((boxes.x + boxes.width / 2)[order], starts)
     y = np.add.reduceat(boxes.y[order], starts) / np.diff(starts, append=len(order))
-    prose = right - left >= min(_PROSE_HEIGHTS * height, 0.6 * np.quantile(right - left, 0.9))
-    phrases = _Phrases(left, right, y, prose)
+    phrases = _Phrases(left, right, y, right - left >= _prose_length(right - left, lines[starts], height))
 
     phrase_blocks = np.empty(len(starts), np.int64)
     waiting, n_blocks = [np.argsort(y, kind="stable")], 0
@@ -50,6 +51,13 @@ def find_blocks(boxes: Boxes, order: np.ndarray, lines: np.ndarray) -> np.ndarra
     blocks = np.empty(len(order), np.int64)
     blocks[order] = phrase_blocks[np.cumsum(begins) - 1]
     return blocks
+
+
+def _prose_length(lengths: np.ndarray, lines: np.ndarray, height: float) -> float:
+    """The least length of running text. It is less where a page has only a few columns of even lines."""
+    typical, longest = np.quantile(lengths, (0.25, 0.9))
+    even = typical >= 0.6 * longest and np.median(np.bincount(lines)) <= _SHORT_COLUMNS
+    return min(_PROSE_HEIGHTS * height, 0.6 * longest if even else np.inf)
 
 
 def _split(phrases: _Phrases, gutter: float, height: float) -> list[np.ndarray]:

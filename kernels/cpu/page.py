@@ -11,6 +11,9 @@ from quadnms.kernels.cpu.lines import Boxes, find_lines, gaps_before
 _QUARTER = np.pi / 2
 #: A skew of 45 degrees may be measured as a little more, and must not become its opposite.
 _MAX_SKEW = np.radians(48)
+_MAX_UPRIGHT_SKEW = np.radians(10)
+#: Fewer upright boxes than this may lie on a slope by chance.
+_ENOUGH = 8
 
 
 class Page(NamedTuple):
@@ -27,13 +30,17 @@ def read_page(quads: np.ndarray, columns: bool) -> Page:
     points = as_points(np.ldexp(quads, -np.frexp(abs(quads).max())[1]))  # products cannot overflow
     points = np.take_along_axis(points, clockwise(points), 1)
     centres, (along, down) = points.mean(1), axes(points)
-    upright = not (along.real * along.imag).any() and not (down.real * down.imag).any()
-    skew = 0.0 if upright else _skew_of_sides(np.where(abs(along) >= abs(down), along, down))
+    sides = np.where(abs(along) >= abs(down), along, down)
+    # Some detectors give only upright boxes, and a DB map's short blobs are level up to a degree or two.
+    upright = abs(sides[sides.real * sides.imag == 0]).sum() >= abs(sides).sum() / 2
+    skew = 0.0 if upright else _skew_of_sides(sides)
     boxes = level = _level(centres, along, down, skew)
     one_block = np.zeros(len(quads), np.int64)
     order, lines = find_lines(boxes, one_block)
-    for _ in range(4 if upright else 0):  # upright boxes show a skew only by where their neighbours lie
+    for attempt in range(4 if upright else 0):  # upright boxes show a skew only by where they lie
         turn = _skew_of_neighbours(boxes, order, lines)
+        if turn is None:
+            turn = 0.0 if attempt else _skew_of_margins(boxes)
         if turn == 0:
             break
         skew += turn
@@ -81,15 +88,42 @@ def _skew_of_sides(sides: np.ndarray) -> float:
     return skew
 
 
-def _skew_of_neighbours(boxes: Boxes, order: np.ndarray, lines: np.ndarray) -> float:
-    """The median direction from a word to the next, or 0 unless it stands clear of their scatter."""
+def _skew_of_neighbours(boxes: Boxes, order: np.ndarray, lines: np.ndarray) -> float | None:
+    """The median direction from a word to the next, or 0 within their scatter. None if words are too few."""
     x, y, width, height, _ = (column[order] for column in boxes)
-    near = (gaps_before(boxes, order, lines) < height) & (width < 12 * height)
+    gaps = gaps_before(boxes, order, lines)
+    near = (-width / 2 < gaps) & (gaps < height) & (width < 12 * height)
     angles = np.arctan2(np.diff(y), np.diff(x))[near[1:]]
-    if len(angles) < 8:
-        return 0.0
+    if len(angles) < _ENOUGH:
+        return None
     angle = float(np.median(angles))
     return angle if abs(angle) > max(0.003, 5 * np.median(abs(angles - angle)) / len(angles) ** 0.5) else 0.0
+
+
+def _skew_of_margins(boxes: Boxes) -> float:
+    """The turn that lines up far more of the boxes' left or right ends, and keeps their rows, or 0."""
+    x, y, width, height, _ = boxes
+    if len(x) < _ENOUGH:
+        return 0.0
+    # The box around a skewed line is at least as steep as the line.
+    steepest = min(np.quantile(np.arctan2(height, width), 0.1), _MAX_UPRIGHT_SKEW)
+    near = np.median(height) / 10
+    n_steps = int(min(steepest * max(np.ptp(x), np.ptp(y)) / near, 40)) + 1
+    turns = np.arange(-n_steps, n_steps + 1)[:, None] * (steepest / n_steps)
+    rows = _count_near(y * np.cos(turns) - x * np.sin(turns), near)
+    left, right = (end * np.cos(turns) + y * np.sin(turns) for end in (x - width / 2, x + width / 2))
+    ends = _count_near(left, near) + _count_near(right, near)
+    score, level = rows + ends, n_steps
+    best = np.flatnonzero(score == score.max())
+    best = best[len(best) // 2]
+    clear = ends[best] > 1.2 * ends[level] + len(x) and rows[best] >= rows[level] - len(x) / 10
+    return float(turns[best, 0]) if clear else 0.0
+
+
+def _count_near(values: np.ndarray, near: float) -> np.ndarray:
+    """Count the pairs in each row of `values` that are at most `near` apart."""
+    pairs = np.array([row.searchsorted(row + near, "right") for row in np.sort(values)]).sum(1)
+    return pairs - values.shape[1] * (values.shape[1] + 1) // 2
 
 
 def _level(centres: np.ndarray, along: np.ndarray, down: np.ndarray, skew: float) -> Boxes:
@@ -109,4 +143,6 @@ def _level_upright(boxes: Boxes, skew: float) -> Boxes:
     """Level upright boxes as the skewed words that they enclose."""
     centres = (boxes.x + 1j * boxes.y) * np.exp(-1j * skew)
     height = np.maximum(boxes.height - boxes.width * abs(np.tan(skew)), boxes.height / 3)
-    return Boxes(centres.real, centres.imag, boxes.width, height, boxes.slope)
+    upright = boxes.slope == 0
+    height, slope = np.where(upright, height, boxes.height), np.where(upright, 0, boxes.slope - np.tan(skew))
+    return Boxes(centres.real, centres.imag, boxes.width, height, slope)
