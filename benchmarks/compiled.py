@@ -32,7 +32,7 @@ def one_pair(quads_ptr: tl.tensor, out_ptr: tl.tensor) -> None:
     rows = tl.arange(0, 32)
     ax, ay = load_corners(quads_ptr, rows, rows >= 0)
     bx, by = load_corners(quads_ptr, rows + 32, rows >= 0)
-    tl.store(out_ptr + rows, _quad_overlap(ax, ay, bx, by, tl.program_id(0), 1e-6)[0])
+    tl.store(out_ptr + rows, _quad_overlap(ax, ay, bx, by, tl.program_id(0))[0])
 
 
 def tables() -> Iterator[Table]:

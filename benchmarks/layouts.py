@@ -37,10 +37,14 @@ def layouts(n_rows: int) -> Iterator[tuple[str, np.ndarray, np.ndarray, dict[str
     ):
         yield name, np.concatenate([odd.astype(np.float32), quads[1:]]), scores, {}
     yield "10,000 groups", quads, scores, {"groups": rng.integers(0, 10_000, n_rows)}
-    side = 40 * n_rows**0.5
+    side, turn = 40 * n_rows**0.5, 2 * np.pi * steps / n_rows
     for name, made in (
         ("a jittered pile", rectangles(*rng.normal(0, 3, (2, n_rows)), 100, 20)),
         ("one chain", rectangles(8 * steps, 0, 30, 10)),
+        (
+            "separate quads around a ring",
+            rectangles(*2 * n_rows * np.array([np.cos(turn), np.sin(turn)]), 8, 8),
+        ),
         ("long thin diagonal lines", rectangles(3 * steps, -3 * steps, 5000, 3, np.pi / 4)),
         (
             "mixed orientations",

@@ -89,7 +89,7 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
     yield Table(
         "Awkward layouts",
         "100,000 candidates, and the time against ordered pages. Targets: shuffled at most 5x, the "
-        "identical pile at most 2x. In the last three, few quads are alike, so each is searched for alone.",
+        "identical pile at most 2x. In the last four, few quads are alike, so each is searched for alone.",
         ("layout", *(f"`{name}`" for name in NAMES)),
         rows,
     )

@@ -1,5 +1,8 @@
 """Turn a text detector's raw output into text regions, on the CPU or the GPU."""
 
+import importlib
+from types import ModuleType
+
 from quadnms import fixed, io
 from quadnms._adjacency import quad_adjacency
 from quadnms._compare import Comparison, compare
@@ -63,3 +66,10 @@ __all__ = [
     "set_num_threads",
     "set_output_limit",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Load `quadnms.reference` when it is first used: it imports shapely."""
+    if name in ("compat", "reference"):
+        return importlib.import_module(f"quadnms.{name}")
+    raise AttributeError(f"module 'quadnms' has no attribute {name!r}")

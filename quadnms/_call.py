@@ -51,7 +51,11 @@ def as_array(name: str, value: Array) -> Array:
         if is_tensor(value):
             if value.is_complex():
                 raise TypeError(f"{name} must hold real numbers, got dtype {dtype_name(value)}")
+            if value.layout is not sys.modules["torch"].strided:
+                raise TypeError(f"{name} must be a dense tensor, got layout {value.layout}")
             return value.detach()
+        if hasattr(value, "quads"):
+            raise TypeError(f"{name} must be an array, got {type(value).__name__}: pass its .quads")
         if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
             raise TypeError(f"{name} has masked entries, expected a plain array: fill or remove them")
         try:
@@ -154,6 +158,8 @@ def _common_device(arrays: dict[str, Array]) -> Any:
 def _use_triton(backend: str, device: Any) -> bool:
     check_choice("backend", backend, _BACKENDS)
     kind = "cpu" if device is None else device.type
+    if kind == "cuda" and sys.modules["torch"].version.hip:
+        kind = "ROCm"  # torch calls these "cuda" too, but the kernels count on warps of 32 lanes
     if backend == "cpu" or (backend == "auto" and kind == "cpu"):
         return False
     if backend == "auto":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms._call import Array, Call, exact_dtype, to_numpy
+from quadnms._call import Array, Call, dtype_name, exact_dtype, to_numpy
 from quadnms._checks import check_choice, check_integer, check_number
 from quadnms._inputs import as_column, as_ids
 from quadnms._rules import LARGEST_COORDINATE, MOST_ROWS, TIE_MARGIN, Rules
@@ -52,7 +52,13 @@ def prepare(
 
 
 def take_ids(call: Call, name: str, ids: Array, n_rows: int) -> Array | None:
-    return None if ids is None else call.take(as_ids(name, ids, n_rows), "int64")
+    if ids is None:
+        return None
+    given = as_ids(name, ids, n_rows)
+    ids = call.take(given, "int64")
+    if dtype_name(given) == "uint64" and (ids < 0).any():
+        raise ValueError(f"{name} must fit in int64, got a uint64 of 2**63 or more")
+    return ids
 
 
 def check_row_count(shapes: Array) -> int:

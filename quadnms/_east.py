@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadnms._call import Array, Call, as_array, result_dtype
-from quadnms._candidates import invalid_row, make_rules, raises_on_invalid, score_cutoff, take_candidates
+from quadnms._candidates import make_rules, raises_on_invalid, score_cutoff, take_candidates
 from quadnms._maps import make_head, take_maps
 from quadnms._merge import is_greedy
 from quadnms._results import Detections
@@ -86,7 +86,10 @@ def postprocess_east(
     rows = take_candidates(call, found.quads, found.scores, found.image_ids if found.n_images > 1 else None)
     regions, invalid = call.kernels("merge").merge(*rows, None, rules, greedy, MEAN, dtype)
     if invalid >= 0 and raises_on_invalid(on_invalid):
-        raise invalid_row("quads", invalid, rows.shapes, rows.scores)
+        raise ValueError(
+            f"score has {float(rows.scores[invalid]):g} in image {int(found.image_ids[invalid])}, but a "
+            "merge weighs by score and expects none to be negative. If they are logits, apply a sigmoid first"
+        )
     quads = regions.quads
     if transform is not None:
         quads = transform.quads_to_source(quads, regions.groups, backend=call.backend)

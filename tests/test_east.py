@@ -105,6 +105,11 @@ def test_an_invalid_cell_is_named_or_dropped(ops):
     assert_same(found, reference.decode_rbox(score, geometry, on_invalid="drop"))
 
 
+def test_logits_are_named(ops):
+    with pytest.raises(ValueError, match=r"score has -2 in image 0.*logits"):
+        ops.postprocess_east(np.float32([[1, -2]]), np.ones((1, 2, 5), np.float32), score_threshold=None)
+
+
 def test_nothing_found(ops):
     found = ops.postprocess_east(np.zeros((2, 3, 4), np.float32), np.zeros((2, 5, 3, 4), np.float32))
     assert (found.quads.shape, found.boxes.shape, len(found.per_image())) == ((0, 4, 2), (0, 4), 2)

@@ -58,9 +58,11 @@ def test_tensors_come_back_as_tensors_and_unchanged(ops, dtype):
         ({"quads": QUADS[:, :3]}, ValueError, r"quads.*\(N, 4, 2\).*\(4, 3, 2\)"),
         ({"quads": [[1, 2], [3]]}, ValueError, "quads must be a regular array"),
         ({"quads": QUADS.astype(complex)}, TypeError, "quads must hold real numbers"),
+        ({"quads": quadnms.Detections(QUADS, SCORES, None, None)}, TypeError, r"Detections.*\.quads"),
         ({"quads": None}, TypeError, "quads.*NoneType"),
         ({"scores": SCORES[:3]}, ValueError, r"scores.*\(4,\).*\(3,\)"),
         ({"groups": SCORES}, TypeError, "groups must hold integers"),
+        ({"groups": np.full(4, 2**63, np.uint64)}, ValueError, "groups must fit in int64"),
         ({"iou_threshold": 50}, ValueError, r"iou_threshold.*\[0, 1\].*50"),
         ({"iou_threshold": np.nan}, ValueError, "iou_threshold"),
         ({"score_threshold": "high"}, TypeError, "score_threshold must be a number"),
@@ -133,6 +135,23 @@ def test_another_device_warns_once():
     assert len(caught) == 1
 
 
+def test_an_amd_card_is_never_given_to_triton(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(torch.version, "hip", "7.0")
+    _call._warn_of_fallback.cache_clear()
+    with pytest.warns(RuntimeWarning, match="ROCm"):
+        assert not _call._use_triton("auto", torch.device("cuda"))
+    with pytest.raises(ValueError, match=r"needs CUDA tensors|needs torch and triton"):
+        _call._use_triton("triton", torch.device("cuda"))
+
+
+def test_sparse_tensors_are_refused_and_scalar_ones_are_options():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(TypeError, match="scores must be a dense tensor"):
+        quadnms.quad_nms(QUADS, torch.tensor(SCORES).to_sparse())
+    assert quadnms.quad_nms(QUADS, SCORES, max_output=torch.tensor(1)).tolist() == [2]
+
+
 def run_python(code, **environment):
     return subprocess.run(
         [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
@@ -144,6 +163,10 @@ def test_triton_on_the_cpu_never_falls_back():
     result = run_python("import quadnms; quadnms.quad_nms([], [], backend='triton')", TRITON_INTERPRET="0")
     assert "ValueError" in result.stderr
     assert "TRITON_INTERPRET=1" in result.stderr
+
+
+def test_the_reference_needs_no_import_of_its_own():
+    assert run_python("import quadnms; print(quadnms.reference.quad_nms([], []))").stdout.strip() == "[]"
 
 
 def test_import_loads_nothing_heavy():

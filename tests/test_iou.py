@@ -100,6 +100,13 @@ def test_integers_past_float32_stay_exact(ops):
     np.testing.assert_allclose(found, [[0.6]])
 
 
+def test_tiny_overlaps_beside_a_huge_quad_are_not_lost(ops):
+    speck, page = (rectangles(0, 0, side, side).astype(np.float32) for side in (1e-5, 1000))
+    np.testing.assert_allclose(ops.quad_iou(speck, page, metric="ios"), [[1]], atol=1e-4)
+    corners = rectangles([2048, 4096.4999], [2048, 4096.4999], [4096, 1], [4096, 1])
+    assert ops.quad_adjacency(corners, iou_threshold=0, metric="ios").tolist() == [[0, 1]]
+
+
 def test_a_matrix_past_the_limit_is_refused():
     quads = np.broadcast_to(np.float32(SQUARE), (10**6, 4, 2))
     with pytest.raises(ValueError, match=r"1,000,000 x 1,000,000.*set_output_limit"):

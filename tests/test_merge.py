@@ -143,6 +143,12 @@ def test_the_best_member_keeps_its_corner_order(ops):
     np.testing.assert_array_equal(merged.quads[0], best)
 
 
+def test_max_output_ignores_the_order_of_summation(ops):
+    scores = np.array([0.7, 0.3, 0.1, 0.1, 0.8, 0.9, 0.1, 0.1, 0.7, 0.9, 0.8, 0.3])
+    merged = ops.merge_quads(rectangles([0, 100], 0, 40, 10).repeat(6, 0), scores, max_output=1)
+    assert merged.labels.tolist() == [0] * 6 + [-1] * 6
+
+
 def test_zero_scores_take_the_plain_mean(ops):
     merged = ops.merge_quads(rectangles([0, 2], 0, 40, 10), np.zeros(2), counts=np.array([1, 9]), score="sum")
     np.testing.assert_allclose(merged.quads, rectangles(1, 0, 40, 10))

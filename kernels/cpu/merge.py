@@ -87,7 +87,8 @@ def merge_padded(
 def _keep_best(regions: Regions, limit: int) -> Regions:
     """Keep the best-scoring `limit` regions of each group, in their order."""
     # Regions are sorted by group, so sorting within groups leaves each group in its place.
-    ranked = np.lexsort((-regions.scores, regions.groups))
+    # Ranking in float32 hides the order of summation, in which the back ends differ.
+    ranked = np.lexsort((-regions.scores.astype(np.float32), regions.groups))
     rank = np.arange(len(ranked)) - np.searchsorted(regions.groups, regions.groups)
     kept = np.sort(ranked[rank < limit])
     renumber = np.full(len(ranked) + 1, -1)  # the extra entry maps the label -1 to itself

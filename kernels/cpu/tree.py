@@ -48,8 +48,12 @@ class Tree(NamedTuple):
 @inline
 def _partition(order: np.ndarray, keys: np.ndarray, start: int, stop: int, middle: int) -> None:
     """Move the lowest keys before `middle`, by quickselect with a branch-free inner loop."""
+    draw = start + stop
     while start < middle < stop:
-        a, b, c = keys[start], keys[middle], keys[stop - 1]
+        # Scattered samples: fixed places give the worst pivot every time on keys that rise and then fall.
+        draw, size = (draw * 1103515245 + 12345) & 0xFFFFFF, stop - start
+        a, b = keys[start + (draw * size >> 24)], keys[start + ((draw + 0x555555 & 0xFFFFFF) * size >> 24)]
+        c = keys[start + ((draw + 0xAAAAAA & 0xFFFFFF) * size >> 24)]
         pivot = max(min(a, b), min(max(a, b), c))
         for take_equal in range(2):  # a second pass only if nothing is below the pivot
             split = start

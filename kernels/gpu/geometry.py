@@ -10,7 +10,6 @@ _LARGEST = tl.constexpr(_rules.LARGEST_COORDINATE)
 #: A float32 overlap is within this times (the pair's reach)² / (the area divided by). The worst seen on
 #: a million hard pairs, in the interpreter, is a quarter of it.
 _SINGLE_ERROR = tl.constexpr(1e-6)
-_DOUBLE_ERROR = tl.constexpr(2e-15)
 
 
 @triton.jit
@@ -179,10 +178,8 @@ def _ratio(shared: tl.tensor, area_a: tl.tensor, area_b: tl.tensor, ios: tl.tens
 
 
 @triton.jit
-def _quad_overlap(
-    ax: tl.tuple, ay: tl.tuple, bx: tl.tuple, by: tl.tuple, ios: tl.tensor, ERROR: tl.constexpr
-) -> tl.tuple:
-    """The overlap of two outlines at their own precision, a bound on its error, and their squared reach.
+def _quad_overlap(ax: tl.tuple, ay: tl.tuple, bx: tl.tuple, by: tl.tuple, ios: tl.tensor) -> tl.tuple:
+    """The overlap of two outlines at their own precision, its error in float32, and their squared reach.
 
     The intersection is the signed sum, over pairs of edges, of the area where one runs above the other.
     That is continuous in the corners, so near-equal quads and shared edges need no special case.
@@ -194,6 +191,7 @@ def _quad_overlap(
     height = tl.maximum(greatest(ay), greatest(by)) - tl.minimum(least(ay), least(by))
     reach = width * width + height * height
     doubled = tl.zeros(reach.shape, reach.dtype)
+    size = doubled
     x0, x1, x2, x3 = ax
     y0, y1, y2, y3 = ay
     # Unrolled, the float64 version needs more registers than there are.
@@ -211,9 +209,12 @@ def _quad_overlap(
                 (span > 0) & (above > 0), span * above * (above / (tl.abs(start) + tl.abs(end))), 0.0
             )
             doubled += tl.where(a_rightward == b_rightward, piece, -piece)
+            size += piece
     value, whole = _ratio(0.5 * tl.abs(doubled), area_a, area_b, ios)
-    error = ERROR * reach / whole
-    return tl.where(value > 0.25 * error, value, 0.0), error, reach  # keep disjoint quads at exactly 0
+    error = _SINGLE_ERROR * reach / whole
+    # Keep disjoint quads at exactly 0. In float64, which has the last word, the rule is the CPU's.
+    real = value > 0.25 * error if reach.dtype == tl.float32 else tl.abs(doubled) > 1e-15 * size
+    return tl.where(real, value, 0.0), error, reach
 
 
 @triton.jit
@@ -245,12 +246,12 @@ def overlap(
         result = tl.zeros(mask.shape, tl.float64)
         if outlines_ptr.dtype.element_ty == tl.float32:  # noqa: SIM102 (the first is known at compile time)
             if any_lane(mask):
-                value, error, reach = _quad_overlap(ax, ay, bx, by, ios, _SINGLE_ERROR)
+                value, error, reach = _quad_overlap(ax, ay, bx, by, ios)
                 sure = (reach > 1e-20) & (reach < 1e20)  # far from underflow and overflow
                 sure &= tl.abs(value - cut.to(tl.float32)) > 4 * error if DECIDING else error < 1e-4
                 result = tl.where(mask, value, 0.0).to(tl.float64)
                 mask &= ~sure
         if any_lane(mask):
-            exact = _quad_overlap(widened(ax), widened(ay), widened(bx), widened(by), ios, _DOUBLE_ERROR)[0]
+            exact = _quad_overlap(widened(ax), widened(ay), widened(bx), widened(by), ios)[0]
             result = tl.where(mask, exact, result)
     return result

@@ -86,7 +86,7 @@ def _regions(
         return reduce_regions(*rows, mode, dtype, status, capacity)
     # One place more than there can be regions: the last is padding, for the index -1 to pick.
     quads, scores, counts, groups, labels = reduce_regions(*rows, mode, dtype, status, len(rows[0]) + 1)
-    ranking = (0.0 - scores).argsort(stable=True)
+    ranking = (0.0 - scores.float()).argsort(stable=True)  # in float32, as on the CPU
     best = first_of_each_group(counts[ranking] > 0, groups[ranking], rules.max_output)
     flags = best.scatter(0, ranking, best)
     kept = compact(torch.arange(len(flags), device=flags.device), flags, status, capacity)
