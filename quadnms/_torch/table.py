@@ -109,12 +109,6 @@ TABLE = {
     "Transform.boxes_to_source": Row(lambda call: _shapes(call.boxes, 4)),
     "Transform.boxes_to_input": Row(lambda call: _shapes(call.boxes, 4)),
     "crop_quads": Row(_crops, waits=True),
-    # Y "postprocess_yolo": Row(lambda call: _regions(_unknown(), call.output), waits=True),
-    # Y "anchor_grid": Row(_anchors),
-    # Y "decode_ltrb": Row(lambda call: _decoded(call.distances)),
-    # Y "decode_dfl": Row(lambda call: _decoded(call.logits)),
-    # Y "decode_obb": Row(lambda call: _decoded(call.distances, quads=True)),
-    # Y "convert_boxes": Row(_converted),
     "postprocess_yolo": Row(lambda call: _regions(_unknown(), call.output), waits=True),
     "anchor_grid": Row(_anchors),
     "decode_ltrb": Row(lambda call: _decoded(call.distances)),
@@ -126,5 +120,4 @@ TABLE = {
     "fixed.box_nms": Row(lambda call: [((_capacity(call),), torch.int64), *_FLAGS]),
     "fixed.postprocess_east": Row(lambda call: _regions(_capacity(call), call.geometry) + _FLAGS),
     "fixed.postprocess_yolo": Row(lambda call: _regions(_capacity(call), call.output) + _FLAGS),
-    # Y "fixed.postprocess_yolo": Row(lambda call: _regions(_capacity(call), call.output) + _FLAGS),
 }
