@@ -6,8 +6,9 @@ import lanms
 import numpy as np
 
 import quadnms
-from benchmarks.harness import DATA, Table, show
+from benchmarks.harness import Table, show
 from quadnms.io import Page
+from tools.samples import DATA
 
 PAGES = ("page_skewed", "page_rotated", "page_small_print")
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7)

@@ -8,7 +8,8 @@ import shapely
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 import quadnms
-from benchmarks.harness import DATA, Table, duration, medians, ratio, show
+from benchmarks.harness import Table, duration, medians, ratio, show
+from tools.samples import DATA
 
 
 def count_matches(first: np.ndarray, second: np.ndarray) -> int:

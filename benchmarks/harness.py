@@ -4,9 +4,6 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-DATA = Path(__file__).parents[1] / "data"
 
 
 def medians(*functions: Callable[[], object], seconds: float = 0.5, rounds: int = 5) -> list[float]:

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 import quadnms
-from benchmarks.harness import DATA, Table, duration, medians, ratio, show
+from benchmarks.harness import Table, duration, medians, ratio, show
+from tools.samples import DATA
 
 PP_OCR = {"mean": 0.5, "std": 0.5, "min_width": 320, "turn_ratio": 1.5}
 

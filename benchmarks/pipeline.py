@@ -12,8 +12,9 @@ import shapely
 from rapidfuzz.distance import Levenshtein
 from rapidocr import RapidOCR
 
-from benchmarks.harness import DATA, Table, duration, ratio, show
+from benchmarks.harness import Table, duration, ratio, show
 from examples.read_text import Reader, shipped_models
+from tools.samples import DATA
 
 
 class Stopwatch:

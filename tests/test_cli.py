@@ -15,9 +15,9 @@ import pytest
 import quadnms
 from quadnms import io
 from quadnms._cli import main
+from tools.samples import DATA
 
 ROOT = Path(__file__).parents[1]
-DATA = ROOT / "data"
 WORD, NEAR, FAR = "0,0,40,0,40,10,0,10", "4,0,44,0,44,10,4,10", "0,50,40,50,40,60,0,60"
 CANDIDATES = f"{WORD},0.75\n{NEAR},0.25\n{FAR},0.5\n"
 REGIONS = f"1,0,41,0,41,10,1,10,0.5\n{FAR},0.5\n"

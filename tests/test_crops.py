@@ -1,5 +1,4 @@
 import itertools
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,8 +6,8 @@ import pytest
 
 import quadnms
 from quadnms import reference
+from tools.samples import DATA
 
-DATA = Path(__file__).parents[1] / "data"
 NOISE = np.random.default_rng(0).integers(0, 256, (90, 120, 3), dtype=np.uint8)
 SLANTED = np.array([[10.5, 20], [70, 12.25], [75, 40], [14, 38]], np.float32)
 

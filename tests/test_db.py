@@ -1,7 +1,5 @@
 """postprocess_db against RapidOCR, docTR, OpenCV and the reference."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -12,10 +10,9 @@ import quadnms.reference
 from quadnms import postprocess_db
 from quadnms.kernels.cpu.blobs import find_blobs
 from tests.backends import DEVICE
+from tools.samples import DATA
 
-MAPS = {
-    path.stem: dict(np.load(path)) for path in sorted((Path(__file__).parents[1] / "data/db").glob("*.npz"))
-}
+MAPS = {path.stem: dict(np.load(path)) for path in sorted((DATA / "db").glob("*.npz"))}
 PRESETS = ["paddleocr", "rapidocr", "doctr"]
 
 

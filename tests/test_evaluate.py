@@ -1,7 +1,5 @@
 """The ICDAR 2015 protocol, against its rules written out with shapely."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from shapely import Polygon
@@ -9,8 +7,7 @@ from shapely import Polygon
 import quadnms
 from quadnms import Evaluation, evaluate
 from quadnms.io import Page
-
-DATA = Path(__file__).parents[1] / "data"
+from tools.samples import DATA
 
 
 def box(x1, y1, x2, y2):

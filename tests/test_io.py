@@ -10,9 +10,9 @@ import pytest
 
 import quadnms
 from quadnms import io
+from tools.samples import DATA
 
 FILES = Path(__file__).parent / "files"
-DATA = Path(__file__).parents[1] / "data"
 QUADS = [
     [10, 20, 110.5, 22, 110, 50.25, 9, 48],
     [-3, 60, 80, 60, 80, 90, -3, 90],

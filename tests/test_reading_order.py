@@ -1,7 +1,6 @@
 """reading_order and merge_lines."""
 
 import math
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,8 +9,8 @@ import shapely
 
 from quadnms import merge_lines, order_corners, postprocess_db, reading_order
 from tests.backends import DEVICE
+from tools.samples import DATA
 
-DATA = Path(__file__).parents[1] / "data"
 PAGES = ["page_skewed", "page_rotated", "page_small_print"]
 
 

@@ -4,6 +4,7 @@ import pytest
 import quadnms
 from quadnms import fixed, reference
 from tests.backends import DEVICE, to_device, to_host
+from tests.test_fixed import flags
 from tests.yolo_peer import ultralytics
 from tools.samples import candidates
 from tools.yolo import yolo_output
@@ -150,10 +151,6 @@ def test_bad_input_is_named():
     }.items():
         with pytest.raises(ValueError, match=message):
             quadnms.postprocess_yolo(small()[:, :5], **options)
-
-
-def flags(result):
-    return result.count.tolist(), result.overflow.tolist(), result.invalid.tolist()
 
 
 def real_rows(padded, n_images=3):
