@@ -101,6 +101,7 @@ def test_a_row_that_is_not_finite_becomes_nan():
         assert np.isnan(found[::2]).all() and np.isfinite(found[1]).all()
 
 
+@pytest.mark.triton
 def test_tensors_agree_with_arrays():
     torch = pytest.importorskip("torch")
     quads = hard_quads("grid", 300, 1, np.random.default_rng(2))[:, 0]

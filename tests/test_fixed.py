@@ -86,6 +86,7 @@ def test_waits_for_the_device(name):
     assert len(activity.waits) == (2 if name == "postprocess_east" else 1)
 
 
+@pytest.mark.triton
 @pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 def test_the_guard_sees_each_kind_of_wait():
     from tools.syncs import Activity

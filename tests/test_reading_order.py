@@ -279,6 +279,7 @@ def test_bad_input():
         merge_lines(quads[::2], max_gap=-1)
 
 
+@pytest.mark.triton
 @pytest.mark.skipif(DEVICE is None, reason="needs torch")
 def test_tensors_come_back_on_their_device():
     import torch
