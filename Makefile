@@ -45,8 +45,8 @@ $(DEMO)/ready: pyproject.toml
 # lsnms would force an old Numba, and the other two a second OpenCV: the test extra has what they import.
 $(DEV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
-	$(DEV)/bin/pip install -q --no-compile -e ".[test]"
-	$(DEV)/bin/pip install -q --no-compile --no-deps lsnms "python-doctr==1.1.*" "ultralytics==8.4.*"
+	$(DEV)/bin/pip install -q -e ".[test]"
+	$(DEV)/bin/pip install -q --no-deps lsnms "python-doctr==1.1.*" "ultralytics==8.4.*"
 	touch $@
 
 # Numba does not notice an edit to a function that a kernel calls in another file.

@@ -99,11 +99,11 @@ def start_up() -> Table:
     code = "import numpy as np, quadnms; quadnms.merge_quads(np.ones((9, 8), 'f4'), np.ones(9, 'f4'))"
     times = []
     with tempfile.TemporaryDirectory() as cache:
+        # With bytecode, as an installed package has.
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
         for _ in range(6):
             start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True
-            )
+            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
             times.append(time.perf_counter() - start)
     return Table(
         "Start-up",

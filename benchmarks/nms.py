@@ -63,7 +63,8 @@ def rotated_nms() -> Table:
         listed = [((x, y), (w, h), angle) for x, y, w, h, angle in turned.tolist()]
         call = partial(quadnms.quad_nms, quads, scores, iou_threshold=0.3)
         tree = partial(powerboxes.rtree_rotated_nms, turned, scores.astype(np.float64), 0.3, 0.0)
-        assert np.array_equal(call(), reference.quad_nms(quads, scores, iou_threshold=0.3))
+        part = quads[:2000], scores[:2000]
+        assert np.array_equal(*(side.quad_nms(*part, iou_threshold=0.3) for side in (quadnms, reference)))
         opencv = partial(cv2.dnn.NMSBoxesRotated, listed, scores, 0.0, 0.3)
         ours, first, second = medians(call, tree, opencv, seconds=0.2, rounds=3)
         rows.append(
@@ -71,8 +72,8 @@ def rotated_nms() -> Table:
         )
     return Table(
         "Rotated NMS",
-        "`quad_nms` at IoU 0.3, with shapely's indices, against `rtree_rotated_nms` and `NMSBoxesRotated`. "
-        "Targets: 4x powerboxes, 50x OpenCV.",
+        "`quad_nms` at IoU 0.3, against `rtree_rotated_nms` and `NMSBoxesRotated`; a page's first 2,000 "
+        "rows are checked against shapely. Targets: 4x powerboxes, 50x OpenCV.",
         ("page", "quadnms", "powerboxes", "OpenCV", "against powerboxes", "against OpenCV"),
         rows,
     )

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from quadnms._call import Array, Call, exact_dtype
+from quadnms._call import Array, Call
 from quadnms._checks import check_choice
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 
 
-def take_corners(call: Call, boxes: Array, fmt: str) -> Array:
-    """Give kernels (N, 4) boxes as x1, y1, x2, y2. Sums are in float64, which keeps far small boxes exact."""
+def as_xyxy(call: Call, boxes: Array, fmt: str) -> Array:
+    """Write (N, 4) boxes as x1, y1, x2, y2. Sums are in float64, which keeps far small boxes exact."""
     if check_choice("fmt", fmt, BOX_FORMATS) == "xyxy":
-        return call.take(boxes, exact_dtype(boxes))
+        return boxes
     boxes = call.take(boxes, "float64")
     corners = boxes * 1.0
     with np.errstate(invalid="ignore", over="ignore"):  # the kernels report such rows

@@ -1,6 +1,6 @@
 """Overlap of quads and of upright boxes."""
 
-from quadnms._box_formats import take_corners
+from quadnms._box_formats import as_xyxy
 from quadnms._call import Array, Call, exact_dtype, result_dtype
 from quadnms._candidates import is_ios
 from quadnms._inputs import as_boxes, as_quads
@@ -60,7 +60,7 @@ def box_iou(
     call = Call(backend, a=a, b=b)
     a, b = as_boxes("a", a), as_boxes("b", b)
     dtype = _check_result(a, b, aligned)
-    return _overlap(call, take_corners(call, a, fmt), take_corners(call, b, fmt), aligned, metric, dtype)
+    return _overlap(call, as_xyxy(call, a, fmt), as_xyxy(call, b, fmt), aligned, metric, dtype)
 
 
 def _check_result(a: Array, b: Array, aligned: bool) -> str:

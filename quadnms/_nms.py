@@ -1,6 +1,6 @@
 """Greedy non-maximum suppression of quads and of upright boxes."""
 
-from quadnms._box_formats import take_corners
+from quadnms._box_formats import as_xyxy
 from quadnms._call import Array, Call
 from quadnms._candidates import Candidates, invalid_row, prepare, raises_on_invalid
 from quadnms._inputs import as_boxes, as_quads
@@ -77,7 +77,7 @@ def box_nms(
     """
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
     boxes = as_boxes("boxes", boxes)
-    corners = take_corners(call, boxes, fmt)
+    corners = as_xyxy(call, boxes, fmt)
     rows, rules = prepare(
         call, corners, scores, groups, None, iou_threshold, score_threshold, metric, max_output
     )

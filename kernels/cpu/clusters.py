@@ -60,7 +60,7 @@ def _assign(
             cell = _cell(shape) & (len(cells) - 1)
             cluster, probes = cells[cell], _PROBES
             while cluster >= 0:
-                leader = outline(shapes, leaders[cluster, 0])
+                leader = outline(shapes, np.uint32(leaders[cluster, 0]))
                 turned_x, turned_y = nearest_order(x, y, leader[0], leader[1])
                 swept = swept_area(leader[0], leader[1], turned_x, turned_y)
                 if swept < allowed * (area + leader[2]):

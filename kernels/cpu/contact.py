@@ -33,7 +33,7 @@ def no_member_bounds(clusters: Clusters) -> MemberBounds:
     made_at, counters = np.empty(len(clusters.starts) - 1, np.int64), np.empty(2, np.int64)
     largest = second = counters[0] = counters[1] = 0
     for cluster in range(len(made_at)):
-        made_at[cluster], size = -1, _n_blocks(clusters, cluster)
+        made_at[cluster], size = -1, _n_blocks(clusters, np.uint32(cluster))
         largest, second = max(largest, size), max(second, min(largest, size))
     room = largest + second + min(_SPARE_BLOCKS, len(clusters.members))
     return MemberBounds(np.empty((room, 8, 8), np.float64), made_at, counters, np.empty(room, np.int64))

@@ -170,5 +170,7 @@ def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
 
 
 @inline
-def upright_bounds(shape: Outline) -> tuple[float, float, float, float]:
+def upright_bounds(shapes: np.ndarray, shape: Outline) -> tuple[float, float, float, float]:
+    if shapes.ndim == 2:
+        return lane(shape[0], 0), lane(shape[1], 0), lane(shape[0], 2), lane(shape[1], 2)
     return least(shape[0]), least(shape[1]), greatest(shape[0]), greatest(shape[1])

@@ -35,7 +35,7 @@ def _fill_blocks(shapes: np.ndarray, blocks: np.ndarray) -> None:
     for index in range(8 * len(blocks)):
         row, block, slot = min(index, len(shapes) - 1), index >> 3, index & 7
         shape = outline(shapes, row)
-        sides, fields = upright_bounds(shape), edges(shape[0], shape[1])
+        sides, fields = upright_bounds(shapes, shape), edges(shape[0], shape[1])
         blocks[block, _AREA, slot] = shape[2]
         for side in range(4):
             blocks[block, side, slot] = sides[side] if is_finite(shapes, row) else np.nan
@@ -74,7 +74,7 @@ def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
                 out[row, column] = np.nan
             continue
         shape = outline(a, row)
-        left, top, right, bottom = upright_bounds(shape)
+        left, top, right, bottom = upright_bounds(a, shape)
         for block in range(len(blocks)):
             at = 8 * _FIELDS * block
             width = minimum(right, load8(blocks, at + 16)) - maximum(left, load8(blocks, at))

@@ -1,5 +1,7 @@
 """Greedy suppression of quads or upright boxes."""
 
+import functools
+
 import numpy as np
 
 from quadnms._rules import Rules
@@ -37,7 +39,7 @@ def _scan_kept(
         if n_kept == len(kept):
             break
         shape = outline(shapes, row)
-        left, top, right, bottom = upright_bounds(shape)
+        left, top, right, bottom = upright_bounds(shapes, shape)
         owner, block = row, 0
         while owner == row and 8 * block < n_kept:
             at = 40 * block
@@ -175,23 +177,32 @@ def _ranked(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return by_score(rows, scores)
 
 
+def _scan(
+    shapes: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    rules: Rules,
+    owners: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, int]:
+    threshold, cut, ios, limit = rules
+    n_selected, invalid = select(shapes, scores, ABSENT, threshold, False, rows, owners)
+    selected = rows if n_selected == len(rows) else rows[:n_selected]
+    return find_leaders(
+        shapes, scores, selected, groups, cut, ios, n_selected if limit is None else limit, owners
+    ), invalid
+
+
 def nms(
     shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules
 ) -> tuple[np.ndarray, int]:
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
-    n_rows = len(scores)
-    group_ids = ABSENT if groups is None else groups
-    limit = n_rows if rules.max_output is None else min(rules.max_output, n_rows)
-    owners = np.empty(n_rows, np.int32)
-
-    def scan(rows: np.ndarray) -> tuple[np.ndarray, int]:
-        n_selected, invalid = select(shapes, scores, ABSENT, rules.score_threshold, False, rows, owners)
-        kept = find_leaders(shapes, scores, rows[:n_selected], group_ids, rules.cut, rules.ios, limit, owners)
-        return kept, invalid
-
+    n_rows, owners = len(scores), np.empty(len(scores), np.int32)
     if groups is None and n_rows <= _MANY_ROWS:
-        return scan(np.arange(n_rows, dtype=np.uint32))
-    kept, invalid = zip(*map_threads(scan, pieces(n_rows, group_ids)), strict=True)
+        return _scan(shapes, scores, ABSENT, rules, owners, np.arange(n_rows, dtype=np.uint32))
+    groups = ABSENT if groups is None else groups
+    scan = functools.partial(_scan, shapes, scores, groups, rules, owners)
+    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
     return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
 
 

@@ -5,18 +5,22 @@ import numpy as np
 from quadnms.kernels.cpu.jit import inline, step
 from quadnms.kernels.cpu.lanes import lowest_bit
 
-#: Up to here an insertion sort beats clearing the radix counters.
-_FEW_ROWS = 24
+#: Up to here, comparing all pairs of keys beats the radix passes: it vectorises and never branches.
+_FEW_ROWS = 160
+_EMPTY = 2**32 - 1
 
 
 @inline
-def _insertion_sort(rows: np.ndarray, keys: np.ndarray) -> None:
-    for index in range(1, len(rows)):
-        row, key = rows[index], keys[index]
-        while index and keys[index - 1] > key:
-            rows[index], keys[index] = rows[index - 1], keys[index - 1]
-            index -= 1
-        rows[index], keys[index] = row, key
+def _place_by_rank(rows: np.ndarray, keys: np.ndarray, out: np.ndarray) -> None:
+    for index in range(len(rows)):
+        out[index] = _EMPTY
+    for index in range(len(rows)):
+        key, rank = keys[index], 0
+        for other in range(len(keys)):
+            rank += keys[other] < key
+        while out[rank] != _EMPTY:  # an equal key came first
+            rank += 1
+        out[rank] = rows[index]
 
 
 @inline
@@ -46,9 +50,10 @@ def _distribute(
 @step
 def sort_rows(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """Return `rows` by ascending int64 `keys`. Both arrays are used as scratch space."""
+    spare_rows = np.empty(len(rows), np.uint32)
     if len(rows) <= _FEW_ROWS:
-        _insertion_sort(rows, keys)
-        return rows
+        _place_by_rank(rows, keys, spare_rows)
+        return spare_rows
     varying = 0  # only these bits need a pass: about 26 for scores that were float32
     for index in range(len(rows)):
         varying |= keys[index] ^ keys[0]
@@ -56,7 +61,7 @@ def sort_rows(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
         keys[index] ^= -(1 << 63)  # negative keys come first
     width = 7 if len(rows) < 1024 else 10
     counts = np.empty(1 << width, np.int32)
-    spare_rows, spare_keys = np.empty(len(rows), np.uint32), np.empty(len(rows), np.int64)
+    spare_keys = np.empty(len(rows), np.int64)
     while varying:
         shift = min(lowest_bit(varying), 64 - width)
         _distribute(rows, keys, shift, counts, spare_rows, spare_keys)

@@ -108,14 +108,14 @@ def _enclose_block(bounds: np.ndarray, block: int) -> Bound:
 @inline
 def _fill_levels(tree: Tree, leaf_bounds: np.ndarray) -> None:
     n_leaves = len(tree.clusters)
-    start, count, span, block = 0, n_leaves, 1, 0
+    start, count, span, block = 0, n_leaves, 1, np.int64(0)
     while start < len(tree.joined):
         padded = (count + 7) & ~7
         for index in range(padded):
             if index >= count:
                 bound = read_bound(tree.bounds, start + count - 1)
             elif start == 0:
-                bound = read_bound(leaf_bounds, tree.clusters[index])
+                bound = read_bound(leaf_bounds, np.int64(tree.clusters[index]))
             else:
                 bound = _enclose_block(tree.bounds, block)
                 block += 1
@@ -136,7 +136,8 @@ def build(shapes: np.ndarray, clusters: Clusters) -> Tree:
         n_blocks += count
     places, order = np.empty((n_leaves, 4), np.float64), np.empty(n_leaves, np.uint32)
     for cluster in range(n_leaves):
-        bound = enclose(shapes, clusters.members, clusters.starts[cluster], clusters.starts[cluster + 1])
+        start, stop = np.int64(clusters.starts[cluster]), np.int64(clusters.starts[cluster + 1])
+        bound = enclose(shapes, clusters.members, start, stop)
         write_bound(leaf_bounds, cluster, bound)
         # Besides the centre, the long axis at twice its angle: sizes and directions part as places do.
         x, y, cos, sin, length = bound[0], bound[1], bound[2], bound[3], bound[4]
@@ -180,7 +181,7 @@ def next_leaf(
             return -1, 0
         depth -= 1
         node = tree.stack[depth]
-        if root >= 0 and tree.joined[node] >= 0 and find(parents, tree.joined[node]) == root:
+        if root >= 0 and tree.joined[node] >= 0 and find(parents, np.int64(tree.joined[node])) == root:
             block = -1
         elif tree.children[node] < 0:
             return node, depth
@@ -195,7 +196,7 @@ def note_joined(tree: Tree, leaf: int, parents: np.ndarray) -> None:
     root = find(parents, leaf)
     while index & 7 == 7 and count > 8:
         for node in range(start + index - 7, start + index + 1):
-            if tree.joined[node] < 0 or find(parents, tree.joined[node]) != root:
+            if tree.joined[node] < 0 or find(parents, np.int64(tree.joined[node])) != root:
                 return
         padded = (count + 7) & ~7
         start, count, index = start + padded, padded // 8, index // 8

@@ -1,6 +1,6 @@
 """Greedy non-maximum suppression, in a fixed shape."""
 
-from quadnms._box_formats import take_corners
+from quadnms._box_formats import as_xyxy
 from quadnms._call import Array, Call
 from quadnms._candidates import Candidates, prepare
 from quadnms._inputs import as_boxes, as_quads
@@ -53,7 +53,7 @@ def box_nms(
     [1, 2, -1]
     """
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
-    boxes = take_corners(call, as_boxes("boxes", boxes), fmt)
+    boxes = as_xyxy(call, as_boxes("boxes", boxes), fmt)
     rows, rules = prepare(
         call, boxes, scores, groups, None, iou_threshold, score_threshold, metric, max_output
     )
