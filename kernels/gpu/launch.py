@@ -27,6 +27,7 @@ def launch(function: Any, n_programs: int, *arguments: Any, **options: Any) -> N
     """
     if n_programs == 0:
         return
+    options.setdefault("enable_fp_fusion", True)  # Triton 3.9 warns that its default will change
     if arguments[0].is_cuda:
         with torch.cuda.device(arguments[0].device):
             function[(n_programs,)](*arguments, **options)
