@@ -62,7 +62,8 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
         plot(seconds, peaks, picture)
     yield Table(
         "Scale",
-        "The six pages repeated side by side, IoU 0.3. Memory is the peak that a call allocates, its result "
+        "The six pages repeated side by side, IoU 0.3. Below 100,000 the input holds only the first, "
+        "cleaner pages. Memory is the peak that a call allocates, its result "
         "included. Targets: at most 13x the time for 10x the candidates, and under 200 bytes a candidate."
         + (f"\n\n![Time and memory against N]({picture.name})" if picture else ""),
         ("operation", "100,000", "1,000,000", "growth", "bytes a candidate"),

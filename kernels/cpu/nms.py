@@ -45,9 +45,8 @@ def _scan_kept(
             at = 40 * block
             width = minimum(load8(columns, at + 16), right) - maximum(load8(columns, at), left)
             height = minimum(load8(columns, at + 24), bottom) - maximum(load8(columns, at + 8), top)
-            near = bits(
-                maximum(width, 0.0) * height > needed_by_each(rule, shape[2], load8(columns, at + 32))
-            )
+            need = needed_by_each(rule, shape[2], load8(columns, at + 32))
+            near = bits(maximum(width, 0.0) * height > need)
             while near:
                 index = 8 * block + lowest_bit(near)
                 near &= near - 1
@@ -158,7 +157,8 @@ def find_leaders(
         group, room = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
         if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
             order = by_score(group, scores)
-            columns = np.empty((len(room) // 8 + 1, 5, 8), np.float64)
+            # Zeros, because the spare lanes are computed too, and leftover bytes can be slow subnormals.
+            columns = np.zeros((len(room) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, (cut, ios), owners, room, columns)
         else:
             clusters = gather(shapes, group, TIGHTNESS)
@@ -188,9 +188,8 @@ def _scan(
     threshold, cut, ios, limit = rules
     n_selected, invalid = select(shapes, scores, ABSENT, threshold, False, rows, owners)
     selected = rows if n_selected == len(rows) else rows[:n_selected]
-    return find_leaders(
-        shapes, scores, selected, groups, cut, ios, n_selected if limit is None else limit, owners
-    ), invalid
+    limit = n_selected if limit is None else limit
+    return find_leaders(shapes, scores, selected, groups, cut, ios, limit, owners), invalid
 
 
 def nms(
