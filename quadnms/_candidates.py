@@ -1,6 +1,5 @@
 """The arguments that the merge, NMS and adjacency share, and the error for an invalid row."""
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -30,8 +29,8 @@ def take_candidates(
         call.take(shapes, exact_dtype(shapes)),
         # The CPU kernels take one type of score, so that they compile once.
         call.take(scores, exact_dtype(scores) if call.triton else "float64"),
-        None if groups is None else take_ids(call, "groups", groups, n_rows),
-        None if counts is None else take_ids(call, "counts", counts, n_rows),
+        take_ids(call, "groups", groups, n_rows),
+        take_ids(call, "counts", counts, n_rows),
     )
 
 
@@ -48,9 +47,7 @@ def prepare(
 ) -> tuple[Candidates, Rules]:
     """Check and convert all that goes with `shapes`."""
     scores = as_column("scores", scores, len(shapes))
-    plain = type(iou_threshold) is float and type(metric) is str and max_output is None
-    cutoff = -math.inf if score_threshold is None else score_cutoff(score_threshold, scores)
-    rules = (_remembered_rules if plain else make_rules)(iou_threshold, metric, cutoff, max_output)
+    rules = make_rules(iou_threshold, metric, score_cutoff(score_threshold, scores), max_output)
     return take_candidates(call, shapes, scores, groups, counts), rules
 
 
@@ -97,10 +94,6 @@ def make_rules(
         is_ios(metric),
         None if max_output is None else min(check_integer("max_output", max_output), MOST_ROWS),
     )
-
-
-#: Checking the options again is a tenth of a small call.
-_remembered_rules = functools.lru_cache(maxsize=64)(make_rules)
 
 
 def invalid_row(name: str, row: int, shapes: Array, scores: Array = None, counts: Array = None) -> ValueError:
