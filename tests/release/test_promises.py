@@ -1,0 +1,75 @@
+"""Programs and pickles from every release keep working. `tools/record_release.py` made the records."""
+
+import dataclasses
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tools.record_release import RECORDS, flags, results, signatures
+
+RELEASES = sorted(path.parent for path in RECORDS.glob("*/signatures.json"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def accepts_the_old_calls(now, then):
+    def by_position(parameters):
+        return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
+
+    added = [item for item in now if item not in then]
+    return (
+        all(item in now for item in then)
+        and by_position(now)[: len(by_position(then))] == by_position(then)
+        and all(default is not None or kind.startswith("VAR") for _, kind, default in added)
+    )
+
+
+@each_release
+def test_signatures(release):
+    now, then = signatures(), json.loads((release / "signatures.json").read_text())
+    assert sorted(then.keys() - now.keys()) == []
+    assert [name for name, old in then.items() if old and not accepts_the_old_calls(now[name], old)] == []
+
+
+@each_release
+def test_flags(release):
+    now = flags()
+    for command, old_flags in json.loads((release / "flags.json").read_text()).items():
+        for name, old in old_flags.items():
+            new = now[command][name]
+            assert (new["nargs"], new["default"]) == (old["nargs"], old["default"]), (command, name)
+            assert not new["choices"] or set(old["choices"]) <= set(new["choices"]), (command, name)
+
+
+def assert_same(old, new):
+    assert type(old) is type(new)
+    if dataclasses.is_dataclass(new):
+        for field in dataclasses.fields(new):
+            if not field.name.endswith("seconds"):
+                assert_same(getattr(old, field.name), getattr(new, field.name))
+    elif isinstance(new, tuple):
+        for pair in zip(old, new, strict=True):
+            assert_same(*pair)
+    else:
+        np.testing.assert_array_equal(old, new, strict=True)
+
+
+@each_release
+def test_pickles_open_whole(release):
+    now, paths = results(), sorted(release.glob("*.pickle"))
+    assert len(paths) >= 11
+    for path in paths:
+        assert_same(pickle.loads(path.read_bytes()), now[path.stem])
+
+
+@each_release
+def test_pickles_open_before_quadnms_is_imported(release):
+    for path in release.glob("*.pickle"):
+        script = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)).__name__)"
+        name = subprocess.check_output(
+            [sys.executable, "-c", script], input=path.read_bytes(), cwd=RECORDS.parents[1]
+        )
+        assert name.decode().strip() == path.stem

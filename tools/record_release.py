@@ -1,0 +1,110 @@
+"""Record what a release promises: its public signatures, its command-line flags and a pickle of each result.
+
+Run it once, on the commit that is released. `tests/release` then holds every later commit to the record.
+"""
+
+import argparse
+import contextlib
+import importlib
+import inspect
+import json
+import pickle
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import quadnms
+from quadnms import _cli
+
+RECORDS = Path(__file__).parents[1] / "tests" / "release"
+MODULES = ("", ".fixed", ".io", ".reference", ".compat.lanms", ".compat.nemotron", ".compat.onnx")
+_PROTOCOL = ("__len__", "__getitem__", "__iter__", "__add__", "__str__")
+
+
+def parameters(function: Any) -> list[list[str | None]]:
+    """Each parameter's name, kind and default."""
+    return [
+        [item.name, item.kind.name, None if item.default is item.empty else repr(item.default)]
+        for item in inspect.signature(function).parameters.values()
+    ]
+
+
+def signatures() -> dict[str, Any]:
+    """The parameters of every public function, class and method. Other public attributes have None."""
+    found: dict[str, Any] = {}
+    for module in (importlib.import_module("quadnms" + suffix) for suffix in MODULES):
+        for name in module.__all__:
+            path, value = f"{module.__name__}:{name}", getattr(module, name)
+            is_error = inspect.isclass(value) and issubclass(value, Exception)
+            found[path] = parameters(value) if callable(value) and not is_error else None
+            for member in vars(value) if inspect.isclass(value) else ():
+                if not member.startswith("_") or member in _PROTOCOL:
+                    method = getattr(value, member)
+                    found[f"{path}.{member}"] = parameters(method) if callable(method) else None
+    return found
+
+
+def flags() -> dict[str, dict[str, Any]]:
+    """For each command, how many values each flag or positional argument takes, its choices and default."""
+    with (
+        mock.patch.object(
+            argparse.ArgumentParser, "parse_args", autospec=True, side_effect=SystemExit
+        ) as parse,
+        contextlib.suppress(SystemExit),
+    ):
+        _cli.main([])
+    top = parse.call_args.args[0]
+    (commands,) = (action.choices for action in top._actions if action.dest == "command")
+    return {
+        command: {
+            name: {
+                "nargs": action.nargs,
+                "choices": [*(action.choices or ())],
+                "default": repr(action.default),
+            }
+            for action in parser._actions
+            for name in action.option_strings or [action.dest]
+        }
+        for command, parser in {"quadnms": top, **commands}.items()
+    }
+
+
+def results() -> dict[str, Any]:
+    """An instance of each result class, from fixed input."""
+    box = np.array([[0, 0], [8, 0], [8, 2], [0, 2]], np.float32)
+    quads, scores = np.stack([box, box + 0.25, box + 12]), np.array([0.75, 0.25, 0.5], np.float32)
+    maps = [[0.9, 0.9]], [[[1, 10, 2, 0, 0], [1, 6, 2, 4, 0]]]
+    found = [
+        quadnms.merge_quads(quads, scores),
+        quadnms.postprocess_east(*maps),
+        quadnms.Transform.for_letterbox([(960, 1280), (50, 40)], 640),
+        quadnms.crop_quads(np.arange(600, dtype=np.uint8).reshape(20, 30), quads, height=2),
+        quadnms.reading_order(quads[::-1]),
+        quadnms.compare(quads, scores),
+        quadnms.evaluate(quads, quads[1:]),
+        quadnms.io.Page(quads, scores=scores, texts=["a", "b, c", "###"]),
+        quadnms.fixed.quad_nms(quads, scores, capacity=3),
+        quadnms.fixed.merge_quads(quads, scores, capacity=3),
+        quadnms.fixed.postprocess_east(*maps, capacity=2),
+    ]
+    return {type(result).__name__: result for result in found}
+
+
+def _write_json(path: Path, entries: dict[str, Any]) -> None:
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in entries.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def main() -> None:
+    folder = RECORDS / quadnms.__version__
+    folder.mkdir(parents=True)  # a record is never written again
+    _write_json(folder / "signatures.json", signatures())
+    _write_json(folder / "flags.json", flags())
+    for name, result in results().items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(result, protocol=4))
+
+
+if __name__ == "__main__":
+    main()
