@@ -50,7 +50,7 @@ $(DEV)/ready: pyproject.toml
 	touch $@
 
 # Numba does not notice an edit to a function that a kernel calls in another file.
-build/kernels-fresh: $(wildcard kernels/cpu/*.py) quadnms/_rules.py
-	rm -rf kernels/cpu/__pycache__
+build/kernels-fresh: $(wildcard kernels/cpu/*/*.py) quadnms/_core/contracts.py
+	rm -rf kernels/cpu/*/__pycache__
 	mkdir -p build
 	touch $@

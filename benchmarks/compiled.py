@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 
 from benchmarks.harness import Table, show
-from quadnms.kernels.gpu.geometry import _quad_overlap, load_corners
+from quadnms.kernels.gpu.geometry.quads import _quad_overlap, load_corners
 from tools.compile_kernels import compile_launch, measure
 from tools.launches import Launch, Pointer, load_launches
 

@@ -3,27 +3,27 @@
 import importlib
 from types import ModuleType
 
-from quadnms import fixed, io
-from quadnms._adjacency import quad_adjacency
-from quadnms._compare import Comparison, compare
-from quadnms._convert import convert_boxes
-from quadnms._corners import order_corners
-from quadnms._crops import Crops, crop_quads
-from quadnms._db import postprocess_db
-from quadnms._draw import draw
-from quadnms._east import decode_rbox, postprocess_east
-from quadnms._evaluate import Evaluation, evaluate
-from quadnms._heads import anchor_grid, decode_dfl, decode_ltrb, decode_obb
-from quadnms._iou import box_iou, quad_iou
-from quadnms._letterbox import letterbox
-from quadnms._merge import merge_from_adjacency, merge_quads
-from quadnms._merge_lines import merge_lines
-from quadnms._nms import box_nms, quad_nms
-from quadnms._reading_order import ReadingOrder, reading_order
+from quadnms import _old_pickles, fixed, io  # noqa: F401
+from quadnms._core.settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
+from quadnms._detectors.anchors import anchor_grid, decode_dfl, decode_ltrb, decode_obb
+from quadnms._detectors.db import postprocess_db
+from quadnms._detectors.east import decode_rbox, postprocess_east
+from quadnms._detectors.yolo import postprocess_yolo
+from quadnms._geometry.convert import convert_boxes
+from quadnms._geometry.corners import order_corners
+from quadnms._geometry.iou import box_iou, quad_iou
+from quadnms._imaging.crops import Crops, crop_quads
+from quadnms._imaging.draw import draw
+from quadnms._imaging.letterbox import letterbox
+from quadnms._layout.lines import merge_lines
+from quadnms._layout.reading_order import ReadingOrder, reading_order
+from quadnms._metrics.compare import Comparison, compare
+from quadnms._metrics.evaluate import Evaluation, evaluate
 from quadnms._results import Detections, Merged
-from quadnms._settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
+from quadnms._suppression.adjacency import quad_adjacency
+from quadnms._suppression.merge import merge_from_adjacency, merge_quads
+from quadnms._suppression.nms import box_nms, quad_nms
 from quadnms._transform import Transform
-from quadnms._yolo import postprocess_yolo
 
 __version__ = "0.1.0"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._call import Array, is_tensor, to_numpy
+from quadnms._core.call import Array, is_tensor, to_numpy
 
 
 @dataclass(eq=False, slots=True)

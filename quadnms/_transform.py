@@ -4,10 +4,10 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from quadnms._call import Array, Call, result_dtype
-from quadnms._checks import check_flag
-from quadnms._images import check_pair, check_side
-from quadnms._inputs import as_boxes, as_ids, as_quads
+from quadnms._core.call import Array, Call, result_dtype
+from quadnms._core.checks import check_flag
+from quadnms._core.images import check_pair, check_side
+from quadnms._core.inputs import as_boxes, as_ids, as_quads
 from quadnms._torch import compilable
 
 Pair: TypeAlias = tuple[int, int]
@@ -174,7 +174,7 @@ class Transform:
             raise ValueError(f"{name} must be empty for a transform of no images, got {n_rows} rows")
         if n_rows and image_ids is None and len(runs) > 1:
             raise ValueError(f"image_ids must be given: this transform's {len(self)} images differ in size")
-        mapped, row = call.kernels("transform").map_shapes(
+        mapped, row = call.kernels("geometry.transform").map_shapes(
             call.take(shapes, result_dtype(shapes)), image_ids, runs, check_flag("clip", clip)
         )
         if row >= 0:

@@ -89,8 +89,8 @@ def check(launches: list[Launch], capability: int) -> tuple[list[str], bool]:
 
 def never_launched(launches: list[Launch]) -> list[str]:
     declared = {
-        f"quadnms.kernels.gpu.{path.stem}.{name}"
-        for path in KERNELS.glob("*.py")
+        f"quadnms.kernels.gpu.{path.parent.name}.{path.stem}.{name}"
+        for path in KERNELS.glob("*/*.py")
         for name in re.findall(r"^@kernel\ndef (\w+)", path.read_text(), re.MULTILINE)
     }
     return sorted(declared - {f"{launch.module}.{launch.name}" for launch in launches})

@@ -51,7 +51,7 @@ def commit() -> str:
 def test_arguments(rehearsal: bool) -> list[str]:
     arguments = ["pytest", "-q", "-m", "triton", "--tb=short", "-p", "no:cacheprovider"]
     if rehearsal:
-        return [*arguments, "tests/test_iou.py", "-k", "other_libraries"]
+        return [*arguments, "tests/geometry/test_iou.py", "-k", "other_libraries"]
     if importlib.util.find_spec("xdist"):  # most of the time goes on compiling
         arguments += ["-n", str(min(8, os.cpu_count() or 1))]
     return arguments

@@ -30,5 +30,6 @@ merge_a_page
 env/bin/pip uninstall -q -y quadnms
 rm -rf env/lib/*/site-packages/quadnms
 env/bin/pip install -q --no-compile "git+file://$checkout"
-touch "$(echo env/lib/*/site-packages/quadnms/kernels/cpu)/__pycache__" not-a-folder
+touch not-a-folder
+for folder in env/lib/*/site-packages/quadnms/kernels/cpu/*/; do touch "$folder/__pycache__"; done
 HOME=$scratch/not-a-folder XDG_CACHE_HOME=$scratch/not-a-folder NUMBA_CACHE_DIR='' merge_a_page

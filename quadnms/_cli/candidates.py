@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import quadnms
-from quadnms._call import Array, Call
 from quadnms._cli.messages import warn
+from quadnms._core.call import Array, Call
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
 from quadnms.io._files import READ_FORMATS, read_leniently

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import quadnms
-from quadnms._call import to_numpy
 from quadnms._cli.check_cases import Case, cases
 from quadnms._cli.messages import say
+from quadnms._core.call import to_numpy
 
 _PACKAGES = ("numpy", "numba", "shapely", "torch", "triton")
 _ROW = "{:<28}{:>5}  {:>16}  {}"

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import quadnms
-from quadnms._call import to_numpy
 from quadnms._cli.candidates import (
     add_options,
     check_options,
@@ -16,6 +15,7 @@ from quadnms._cli.candidates import (
 )
 from quadnms._cli.messages import USER_ERRORS, describe, say, warn
 from quadnms._cli.paths import find_inputs, guard_outputs
+from quadnms._core.call import to_numpy
 from quadnms.io import read_maps
 from quadnms.io._arrays import holds_maps
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import quadnms
-from quadnms._call import to_numpy
 from quadnms._cli.candidates import decode, merge_options, read_candidates
 from quadnms._cli.messages import warn
 from quadnms._cli.paths import Input
+from quadnms._core.call import to_numpy
 from quadnms.io import Page, read_maps
 from quadnms.io._arrays import holds_maps
 

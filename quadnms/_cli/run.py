@@ -20,7 +20,7 @@ from quadnms._cli.candidates import add_options, bounded, check_options, save_pi
 from quadnms._cli.messages import count, describe, duration, say, warn
 from quadnms._cli.paths import Input, find_inputs, guard_outputs
 from quadnms._cli.regions import find_regions, warn_of_other_size
-from quadnms._db_settings import PRESETS
+from quadnms._detectors.db_settings import PRESETS
 from quadnms.io import Page, dumps, write
 from quadnms.io._files import WRITTEN_FORMATS, format_of
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from quadnms._call import Array
+from quadnms._core.call import Array
 from quadnms._transform import Transform
 
 

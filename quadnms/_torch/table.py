@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
-from quadnms._box_formats import BOX_FORMATS
-from quadnms._images import check_pixel_dtype
+from quadnms._core.images import check_pixel_dtype
+from quadnms._geometry.box_formats import BOX_FORMATS
 
 Outputs: TypeAlias = list[tuple[tuple[Any, ...], torch.dtype]]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from quadnms._call import Array, Call
-from quadnms._candidates import check_row_count, make_rules
-from quadnms._checks import check_number
-from quadnms._inputs import as_boxes
+from quadnms._core.call import Array, Call
+from quadnms._core.checks import check_number
+from quadnms._core.inputs import as_boxes
+from quadnms._suppression.candidates import check_row_count, make_rules
 
 __all__ = ["merge_quadrangle_n9"]
 
@@ -36,11 +36,13 @@ def merge_quadrangle_n9(polys: Array, thres: float = 0.3, precision: float = 100
     check_row_count(polys)
     check_number("precision", precision, 0.0)
     rules = make_rules(check_number("thres", thres, 0.0, 1.0), "iou")
-    quads, sums, invalid = call.kernels("sequential").merge_in_order(call.take(polys, "float32"), rules.cut)
+    quads, sums, invalid = call.kernels("suppression.sequential").merge_in_order(
+        call.take(polys, "float32"), rules.cut
+    )
     if invalid >= 0:
         raise ValueError(
             f"polys[{invalid}] is {polys[invalid].tolist()}, expected finite float32 values and a score that "
             "is not negative. If scores are logits, apply a sigmoid first"
         )
-    kept, _ = call.kernels("nms").nms(quads, sums, None, rules)
+    kept, _ = call.kernels("suppression.nms").nms(quads, sums, None, rules)
     return call.give(np.column_stack([quads[kept].reshape(-1, 8), sums[kept]]), "float32")

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._adjacency import quad_adjacency
-from quadnms._call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor, result_dtype
-from quadnms._candidates import raises_on_invalid, score_cutoff, take_candidates
-from quadnms._checks import check_integer, check_number
-from quadnms._maps import make_head
-from quadnms._rules import MEAN, MOST_ROWS, TIE_MARGIN, Regions, Rules
-from quadnms._settings import check_output_size
+from quadnms._core.call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor, result_dtype
+from quadnms._core.checks import check_integer, check_number
+from quadnms._core.contracts import MEAN, MOST_ROWS, TIE_MARGIN, Regions, Rules
+from quadnms._core.settings import check_output_size
+from quadnms._detectors.east_maps import make_head
+from quadnms._suppression.adjacency import quad_adjacency
+from quadnms._suppression.candidates import raises_on_invalid, score_cutoff, take_candidates
 
 __all__ = ["quad_non_maximal_suppression", "region_counts_to_indices", "rrect_to_quads"]
 
@@ -51,7 +51,7 @@ def rrect_to_quads(rrects: Array, cell_size: float, *, backend: str = "auto") ->
     # The decoder leaves invalid cells out. Given each cell's number as its score, it tells which remain.
     numbers = _arange(cells, n_cells, "float64").reshape(grid)
     head = make_head("nemotron", cell_size, 5)
-    quads, valid, _, invalid = call.kernels("east").decode(numbers, cells, head, -math.inf)
+    quads, valid, _, invalid = call.kernels("detectors.east").decode(numbers, cells, head, -math.inf)
     if invalid >= 0:
         shape = (n_cells, 4, 2)
         dense = quads.new_full(shape, math.nan) if call.triton else np.full(shape, math.nan, dtype)
@@ -118,7 +118,7 @@ def quad_non_maximal_suppression(
 
     runs = _fuse_runs(call, quads, probs, cutoff, cut, raises_on_invalid(on_invalid))
     runs.scores[_covered_runs(call, runs, cut)] = -1.0  # below the next step's score threshold
-    regions, _ = call.kernels("merge").merge(
+    regions, _ = call.kernels("suppression.merge").merge(
         runs.quads,
         runs.scores,
         runs.groups,
@@ -174,7 +174,7 @@ def _arange(beside: Array, size: int, dtype: str = "int64") -> Array:
 
 def _are_linked(call: Call, a: Array, b: Array, cut: float) -> Array:
     """Compare row i with row i. In float64, every back end decides alike."""
-    return call.kernels("iou").overlap_matrix(a, b, True, False, "float64") > cut
+    return call.kernels("geometry.iou").overlap_matrix(a, b, True, False, "float64") > cut
 
 
 def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float, strict: bool) -> Regions:
@@ -189,7 +189,7 @@ def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float
     neighbours = (cells[1:] == cells[:-1] + 1) & (cells[1:] % max(width, 1) != 0)
     (left,) = xp.where(neighbours & _are_linked(call, shapes[:-1], shapes[1:], cut))
     edges, rules = xp.stack([left, left + 1], 1), Rules(-math.inf, cut, False, None)
-    runs, invalid = call.kernels("merge").merge(*rows, edges, rules, False, MEAN, "float64")
+    runs, invalid = call.kernels("suppression.merge").merge(*rows, edges, rules, False, MEAN, "float64")
     if strict and invalid >= 0:
         image, row, column = map(int, np.unravel_index(int(cells[invalid]), tuple(probs.shape)))
         raise ValueError(

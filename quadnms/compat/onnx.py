@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._call import Array, Call, as_array, exact_dtype
-from quadnms._candidates import raises_on_invalid, take_candidates
-from quadnms._checks import check_integer, check_number
-from quadnms._rules import MOST_ROWS, TIE_MARGIN, Rules
-from quadnms._settings import check_output_size
+from quadnms._core.call import Array, Call, as_array, exact_dtype
+from quadnms._core.checks import check_integer, check_number
+from quadnms._core.contracts import MOST_ROWS, TIE_MARGIN, Rules
+from quadnms._core.settings import check_output_size
+from quadnms._suppression.candidates import raises_on_invalid, take_candidates
 
 __all__ = ["non_max_suppression"]
 
@@ -91,7 +91,7 @@ def non_max_suppression(
     corners = _corners(xp, boxes, center_point_box)[indices[:, 0], indices[:, 2]]
 
     rows = take_candidates(call, corners, flat[places], groups)
-    kept, invalid = call.kernels("nms").nms(rows.shapes, rows.scores, rows.groups, rules)
+    kept, invalid = call.kernels("suppression.nms").nms(rows.shapes, rows.scores, rows.groups, rules)
     if strict and invalid >= 0:
         image, label, box = indices[invalid].tolist()
         raise ValueError(

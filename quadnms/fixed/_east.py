@@ -3,12 +3,12 @@
 import math
 import sys
 
-from quadnms._call import Array, Call, as_array, result_dtype
-from quadnms._candidates import make_rules, score_cutoff, take_candidates
-from quadnms._east import check_transform
-from quadnms._maps import make_head, take_maps
-from quadnms._merge import is_greedy
-from quadnms._rules import MEAN
+from quadnms._core.call import Array, Call, as_array, result_dtype
+from quadnms._core.contracts import MEAN
+from quadnms._detectors.east import check_transform
+from quadnms._detectors.east_maps import make_head, take_maps
+from quadnms._suppression.candidates import make_rules, score_cutoff, take_candidates
+from quadnms._suppression.merge import is_greedy
 from quadnms._torch import compilable
 from quadnms._transform import Transform
 from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
@@ -48,11 +48,13 @@ def postprocess_east(
     rules = make_rules(iou_threshold, metric, -sys.float_info.max, max_output)  # only padding is lower
     greedy, cutoff = is_greedy(method), score_cutoff(score_threshold, scores)
 
-    quads, found_scores, image_ids, decoded = call.kernels("east").decode_padded(
+    quads, found_scores, image_ids, decoded = call.kernels("detectors.east").decode_padded(
         scores, cells, head, cutoff, room
     )
     rows = take_candidates(call, quads, found_scores, image_ids if len(scores) > 1 else None)
-    regions, status = call.kernels("merge").merge_padded(*rows, rules, greedy, MEAN, dtype, capacity)
+    regions, status = call.kernels("suppression.merge").merge_padded(
+        *rows, rules, greedy, MEAN, dtype, capacity
+    )
     quads, image_ids = regions.quads, regions.groups
     if transform is not None and len(transform):
         quads = transform.quads_to_source(quads, image_ids.clip(0, None), backend=call.backend)

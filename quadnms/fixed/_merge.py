@@ -1,9 +1,9 @@
 """The merge, in a fixed shape."""
 
-from quadnms._call import Array, Call, result_dtype
-from quadnms._candidates import prepare
-from quadnms._inputs import as_quads
-from quadnms._merge import is_greedy, score_mode
+from quadnms._core.call import Array, Call, result_dtype
+from quadnms._core.inputs import as_quads
+from quadnms._suppression.candidates import prepare
+from quadnms._suppression.merge import is_greedy, score_mode
 from quadnms._torch import compilable
 from quadnms.fixed._results import PaddedMerged, check_capacity, give_flags
 
@@ -38,5 +38,5 @@ def merge_quads(
         call, quads, scores, groups, counts, iou_threshold, score_threshold, metric, max_output
     )
     options = is_greedy(method), score_mode(score), result_dtype(quads), capacity
-    regions, status = call.kernels("merge").merge_padded(*rows, rules, *options)
+    regions, status = call.kernels("suppression.merge").merge_padded(*rows, rules, *options)
     return PaddedMerged._make([*call.give_all(regions), *give_flags(call, status, capacity)])

@@ -1,10 +1,10 @@
 """Greedy non-maximum suppression, in a fixed shape."""
 
-from quadnms._box_formats import as_xyxy
-from quadnms._call import Array, Call
-from quadnms._candidates import Candidates, prepare
-from quadnms._inputs import as_boxes, as_quads
-from quadnms._rules import Rules
+from quadnms._core.call import Array, Call
+from quadnms._core.contracts import Rules
+from quadnms._core.inputs import as_boxes, as_quads
+from quadnms._geometry.box_formats import as_xyxy
+from quadnms._suppression.candidates import Candidates, prepare
 from quadnms._torch import compilable
 from quadnms.fixed._results import PaddedIndices, check_capacity, give_flags
 
@@ -62,5 +62,7 @@ def box_nms(
 
 def _nms(call: Call, rows: Candidates, rules: Rules, capacity: int) -> PaddedIndices:
     capacity = check_capacity("capacity", capacity)
-    kept, status = call.kernels("nms").nms_padded(rows.shapes, rows.scores, rows.groups, rules, capacity)
+    kept, status = call.kernels("suppression.nms").nms_padded(
+        rows.shapes, rows.scores, rows.groups, rules, capacity
+    )
     return PaddedIndices(call.give(kept), *give_flags(call, status, capacity))

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from quadnms._call import Array, Call
-from quadnms._checks import check_integer
-from quadnms._settings import check_output_size
+from quadnms._core.call import Array, Call
+from quadnms._core.checks import check_integer
+from quadnms._core.settings import check_output_size
 
 
 class PaddedIndices(NamedTuple):

@@ -1,11 +1,11 @@
 """An exported YOLO output to detections, in a fixed shape."""
 
-from quadnms._call import Array, Call
-from quadnms._checks import check_flag
-from quadnms._east import check_transform
+from quadnms._core.call import Array, Call
+from quadnms._core.checks import check_flag
+from quadnms._detectors.east import check_transform
+from quadnms._detectors.yolo import take_output, yolo_rules
 from quadnms._torch import compilable
 from quadnms._transform import Transform
-from quadnms._yolo import take_output, yolo_rules
 from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
 
 
@@ -47,7 +47,7 @@ def postprocess_yolo(
     if max_candidates is not None:
         room = min(room, check_capacity("max_candidates", max_candidates))
 
-    quads, scores, image_ids, class_ids, status, selected = call.kernels("yolo").detect_padded(
+    quads, scores, image_ids, class_ids, status, selected = call.kernels("detectors.yolo").detect_padded(
         output, oriented, agnostic, rules, capacity, room
     )
     if transform is not None and len(transform):

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from quadnms._settings import check_output_size
+from quadnms._core.settings import check_output_size
 from quadnms.io._page import FilePath, FormatError, Page, as_page, brief
 
 NPY_MAGIC = b"\x93NUMPY"

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._checks import check_choice, check_integer
+from quadnms._core.checks import check_choice, check_integer
+from quadnms._core.settings import get_output_limit
 from quadnms._results import Detections, Merged
-from quadnms._settings import get_output_limit
 from quadnms.io._arrays import NPY_MAGIC, NPZ_MAGIC, parse_npy, parse_npz
 from quadnms.io._atomic import write_atomically
 from quadnms.io._json import PADDLE_LINE, dump_json, dump_paddle, parse_json, parse_paddle

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from quadnms._call import Array, as_array, exact_dtype, to_numpy
-from quadnms._inputs import as_column, as_quads
+from quadnms._core.call import Array, as_array, exact_dtype, to_numpy
+from quadnms._core.inputs import as_column, as_quads
 from quadnms._results import Detections, Merged
 
 FilePath: TypeAlias = str | os.PathLike[str]

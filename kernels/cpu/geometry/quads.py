@@ -1,0 +1,176 @@
+"""One shape, or one pair of shapes, in float64.
+
+`shapes` is (N, 4, 2) quads or (N, 4) upright boxes. Its number of axes is known at compile time, so code
+that takes it is compiled once for each kind. A shape's corners are two vectors of four lanes, x and y.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from quadnms._core.contracts import LARGEST_COORDINATE
+from quadnms.kernels.cpu.runtime.jit import inline
+from quadnms.kernels.cpu.runtime.lanes import (
+    Lanes,
+    absolute,
+    bits,
+    four,
+    greatest,
+    lane,
+    least,
+    load4,
+    load8,
+    lowest_bit,
+    maximum,
+    minimum,
+    shuffler,
+    total,
+    where,
+)
+
+#: x, y and area of a polygon that does not cross itself.
+Outline: TypeAlias = tuple[Lanes, Lanes, float]
+
+#: A sum this small beside its terms is only rounding.
+ROUNDING = 1e-15
+
+even_lanes, odd_lanes = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7)
+_box_x, _box_y, _box_start = shuffler(0, 2, 2, 0), shuffler(1, 1, 3, 3), shuffler(0, 1, 0, 1)
+_next, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
+_swap_middle, _swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
+# The 16 pairs of one quad's edges with another's: each lane four times, and all four lanes four times.
+_each, _all = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
+# The 8 corner orders: 4 first corners in the same winding, then 4 in the other.
+_ORDERS = np.array([[(first + way * k) % 4 for k in range(4)] for way in (1, -1) for first in range(4)])
+_second, _third, _fourth = (shuffler(*column) for column in _ORDERS.T[1:].tolist())
+
+
+@inline
+def is_finite(shapes: np.ndarray, row: int) -> bool:
+    if shapes.ndim == 2:
+        return bits(absolute(load4(shapes, 4 * row)) <= LARGEST_COORDINATE) == 0xF
+    return bits(absolute(load8(shapes, 8 * row)) <= LARGEST_COORDINATE) == 0xFF
+
+
+@inline
+def _quad_area(x: Lanes, y: Lanes) -> float:
+    products = (_opposite(x) - x) * _next(_opposite(y) - y)
+    doubled = abs(lane(products, 0) + lane(products, 1))
+    return 0.5 * doubled if doubled > ROUNDING * abs(lane(products, 0)) else 0.0
+
+
+@inline
+def outline(shapes: np.ndarray, row: int) -> Outline:
+    """Read a shape. A quad that crosses or touches itself becomes its hull; an inside-out box is empty."""
+    if shapes.ndim == 2:
+        box = load4(shapes, 4 * row)
+        box = maximum(box, _box_start(box))
+        return _box_x(box), _box_y(box), (lane(box, 2) - lane(box, 0)) * (lane(box, 3) - lane(box, 1))
+    corners = load8(shapes, 8 * row)
+    x, y = even_lanes(corners), odd_lanes(corners)
+    area = _quad_area(x, y)
+    dx, dy = _next(x) - x, _next(y) - y
+    turns = dx * _next(dy) - dy * _next(dx)
+    if bits(turns > 0.0) == 0xF or bits(turns < 0.0) == 0xF:
+        return x, y, area
+    crosses = total(where(turns > 0.0, 1.0, where(turns < 0.0, -1.0, 9.0))) == 0.0
+    if crosses or bits((turns == 0.0) & (dx * _next(dx) + dy * _next(dy) < 0.0)):
+        # The hull is the largest of the three polygons through these corners.
+        for other_x, other_y in ((_swap_middle(x), _swap_middle(y)), (_swap_last(x), _swap_last(y))):
+            other_area = _quad_area(other_x, other_y)
+            if other_area > area:
+                x, y, area = other_x, other_y, other_area
+    return x, y, area
+
+
+@inline
+def nearest_order(x: Lanes, y: Lanes, to_x: Lanes, to_y: Lanes) -> tuple[Lanes, Lanes]:
+    """Put corners in whichever of their 8 orders lies nearest to another quad's."""
+    # Squared distance differs between orders only by this sum of products.
+    u, v = x - lane(x, 0), y - lane(y, 0)
+    to_u, to_v = to_x - lane(to_x, 0), to_y - lane(to_y, 0)
+    fit = _second(u) * lane(to_u, 1) + _second(v) * lane(to_v, 1)
+    fit = fit + (_third(u) * lane(to_u, 2) + _third(v) * lane(to_v, 2))
+    fit = fit + (_fourth(u) * lane(to_u, 3) + _fourth(v) * lane(to_v, 3))
+    if bits(fit > lane(fit, 0)) == 0:
+        return x, y
+    order = lowest_bit(bits(fit == greatest(fit)))
+    a, b, c, d = _ORDERS[order, 0], _ORDERS[order, 1], _ORDERS[order, 2], _ORDERS[order, 3]
+    return (
+        four(lane(x, a), lane(x, b), lane(x, c), lane(x, d)),
+        four(lane(y, a), lane(y, b), lane(y, c), lane(y, d)),
+    )
+
+
+@inline
+def swept_area(ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes) -> float:
+    """An upper bound on the area that only one of two outlines covers.
+
+    Slide each corner of one to the same corner of the other: a point changes sides only when an edge
+    sweeps over it. The rate of sweeping is bilinear along edge and slide, so its four extremes bound it.
+    """
+    move_x, move_y = bx - ax, by - ay
+    next_x, next_y = _next(move_x), _next(move_y)
+    edge_x, edge_y = _next(ax) - ax, _next(ay) - ay
+    start, end = move_x * edge_y - move_y * edge_x, next_x * edge_y - next_y * edge_x
+    twist = move_x * next_y - move_y * next_x
+    return 0.25 * total((absolute(start) + absolute(end)) + (absolute(start + twist) + absolute(end + twist)))
+
+
+@inline
+def edges(x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
+    """For each edge: its left end, right end, height at the left end, slope and direction."""
+    dx, dy = _next(x) - x, _next(y) - y
+    slope = where(absolute(dx) > 1e-30 * absolute(dy), dy / dx, 0.0)
+    rightward = dx > 0.0
+    return (
+        minimum(x, _next(x)),
+        maximum(x, _next(x)),
+        where(rightward, y, _next(y)),
+        slope,
+        where(rightward, 1.0, -1.0),
+    )
+
+
+@inline
+def doubled_area_above(a: tuple[Lanes, ...], b: tuple[Lanes, ...]) -> Lanes:
+    """Twice the area where edge `a` runs above edge `b`, signed by whether they run the same way."""
+    a_left, a_right, a_height, a_slope, a_way = a
+    b_left, b_right, b_height, b_slope, b_way = b
+    left = maximum(a_left, b_left)
+    span = minimum(a_right, b_right) - left
+    start = (a_height - b_height) + (left - a_left) * a_slope - (left - b_left) * b_slope
+    end = start + span * (a_slope - b_slope)
+    above = maximum(start, 0.0) + maximum(end, 0.0)
+    area = span * above * (above / (absolute(start) + absolute(end)))
+    return where((span > 0.0) & (above > 0.0), area, 0.0) * (a_way * b_way)
+
+
+@inline
+def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
+    """The exact area that two outlines share.
+
+    For quads it is the signed sum, over pairs of edges, of the area where one runs above the other. That
+    is continuous in the corners, so near-equal quads and shared edges need no special case. Only
+    differences of coordinates enter it, so it is as exact far from the origin as near it.
+    """
+    if shapes.ndim == 2:
+        width = min(lane(a[0], 2), lane(b[0], 2)) - max(lane(a[0], 0), lane(b[0], 0))
+        height = min(lane(a[1], 2), lane(b[1], 2)) - max(lane(a[1], 0), lane(b[1], 0))
+        return max(width, 0.0) * max(height, 0.0)
+    e, f = edges(a[0], a[1]), edges(b[0], b[1])
+    pieces = doubled_area_above(
+        (_each(e[0]), _each(e[1]), _each(e[2]), _each(e[3]), _each(e[4])),
+        (_all(f[0]), _all(f[1]), _all(f[2]), _all(f[3]), _all(f[4])),
+    )
+    doubled = abs(total(pieces))
+    if doubled <= ROUNDING * total(absolute(pieces)):  # the pieces cancel: keep disjoint quads at exactly 0
+        return 0.0
+    return min(0.5 * doubled, min(a[2], b[2]))
+
+
+@inline
+def upright_bounds(shapes: np.ndarray, shape: Outline) -> tuple[float, float, float, float]:
+    if shapes.ndim == 2:
+        return lane(shape[0], 0), lane(shape[1], 0), lane(shape[0], 2), lane(shape[1], 2)
+    return least(shape[0]), least(shape[1]), greatest(shape[0]), greatest(shape[1])

@@ -1,0 +1,1 @@
+"""Finding the pairs of shapes that may overlap, without testing all pairs."""

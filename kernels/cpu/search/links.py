@@ -1,0 +1,168 @@
+"""Whether two shapes link, and oriented boxes that rule out whole sets of pairs at once.
+
+A rule is `(cut, ios)`: a pair links when its IoU, or with `ios` its intersection over the smaller area, is
+above `cut`.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from quadnms.kernels.cpu.geometry.quads import Outline, intersection, outline, swept_area
+from quadnms.kernels.cpu.runtime.jit import inline
+from quadnms.kernels.cpu.runtime.lanes import (
+    Lanes,
+    absolute,
+    bits,
+    greatest,
+    lane,
+    least,
+    load8,
+    maximum,
+    minimum,
+)
+
+Rule: TypeAlias = tuple[float, bool]
+#: A rectangle around some shapes: centre, unit axis, half length, half width, least and greatest shape area.
+Bound: TypeAlias = tuple[float, float, float, float, float, float, float, float]
+
+#: Bounds grow by this share of their coordinates, so that rounding never rules out a pair.
+PADDING = 2.0**-48
+
+
+@inline
+def needed(rule: Rule, area_a: float, area_b: float) -> float:
+    """The intersection above which shapes of these areas link."""
+    cut, ios = rule
+    return cut * min(area_a, area_b) if ios else cut / (1.0 + cut) * (area_a + area_b)
+
+
+@inline
+def needed_by_each(rule: Rule, area: float, areas: Lanes) -> Lanes:
+    cut, ios = rule
+    return minimum(areas, area) * cut if ios else (areas + area) * (cut / (1.0 + cut))
+
+
+@inline
+def linked(shapes: np.ndarray, rule: Rule, a: Outline, b: Outline) -> bool:
+    if min(a[2], b[2]) == 0.0:
+        return False
+    need = needed(rule, a[2], b[2])
+    # The lower bound is shaved, because rounding in a large area can outweigh a tiny shape's need.
+    if shapes.ndim == 3 and (a[2] + b[2]) * (1.0 - 1e-9) - swept_area(a[0], a[1], b[0], b[1]) > 2.0 * need:
+        return True
+    return intersection(shapes, a, b) > need
+
+
+@inline
+def _long_axis(shape: Outline) -> tuple[float, float]:
+    """The direction of the longer of the two lines that join the middles of opposite edges."""
+    x, y, _ = shape
+    x1, y1 = lane(x, 2) - lane(x, 0), lane(y, 2) - lane(y, 0)
+    x2, y2 = lane(x, 3) - lane(x, 1), lane(y, 3) - lane(y, 1)
+    way = 1.0 if x1 * x2 + y1 * y2 > 0.0 else -1.0
+    dx, dy = x1 + way * x2, y1 + way * y2
+    length = math.sqrt(dx * dx + dy * dy)
+    return (dx / length, dy / length) if length > 1e-150 else (1.0, 0.0)
+
+
+@inline
+def bound_from_extents(
+    cos: float, sin: float, along: tuple[Lanes, Lanes], across: tuple[Lanes, Lanes], low: float, high: float
+) -> Bound:
+    """Make a bound from lower and upper coordinates along and across an axis through the origin."""
+    u0, u1, v0, v1 = least(along[0]), greatest(along[1]), least(across[0]), greatest(across[1])
+    u, v = 0.5 * (u0 + u1), 0.5 * (v0 + v1)
+    pad = PADDING * (abs(u0) + abs(u1) + abs(v0) + abs(v1))
+    return u * cos - v * sin, u * sin + v * cos, cos, sin, u1 - u + pad, v1 - v + pad, low, high
+
+
+@inline
+def enclose(shapes: np.ndarray, rows: np.ndarray, start: int, stop: int) -> Bound:
+    """Bound the shapes `rows[start:stop]`, in the direction of the first."""
+    first = outline(shapes, rows[start])
+    cos, sin = _long_axis(first)
+    u0 = u1 = first[0] * cos + first[1] * sin
+    v0 = v1 = first[1] * cos - first[0] * sin
+    low = high = first[2]
+    for index in range(start + 1, stop):
+        x, y, area = outline(shapes, rows[index])
+        u, v = x * cos + y * sin, y * cos - x * sin
+        u0, u1, v0, v1 = minimum(u0, u), maximum(u1, u), minimum(v0, v), maximum(v1, v)
+        low, high = min(low, area), max(high, area)
+    return bound_from_extents(cos, sin, (u0, u1), (v0, v1), low, high)
+
+
+@inline
+def write_bound(blocks: np.ndarray, index: int, bound: Bound) -> None:
+    """Bounds are kept in (n, 8, 8) blocks: 8 fields, each a vector over 8 bounds."""
+    for field in range(8):
+        blocks[index >> 3, field, index & 7] = bound[field]
+
+
+@inline
+def read_bound(blocks: np.ndarray, index: int) -> Bound:
+    block, slot = index >> 3, index & 7
+    return (
+        blocks[block, 0, slot],
+        blocks[block, 1, slot],
+        blocks[block, 2, slot],
+        blocks[block, 3, slot],
+        blocks[block, 4, slot],
+        blocks[block, 5, slot],
+        blocks[block, 6, slot],
+        blocks[block, 7, slot],
+    )
+
+
+@inline
+def read_block(blocks: np.ndarray, block: int) -> tuple[Lanes, ...]:
+    at = 64 * block
+    return (
+        load8(blocks, at),
+        load8(blocks, at + 8),
+        load8(blocks, at + 16),
+        load8(blocks, at + 24),
+        load8(blocks, at + 32),
+        load8(blocks, at + 40),
+        load8(blocks, at + 48),
+        load8(blocks, at + 56),
+    )
+
+
+@inline
+def _common(half_a: Lanes, half_b: Lanes, distance: Lanes) -> Lanes:
+    """The length that two intervals share, from their half lengths and the distance of their centres."""
+    return maximum(minimum(half_a + half_b - absolute(distance), minimum(half_a, half_b) * 2.0), 0.0)
+
+
+@inline
+def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
+    """A bit for each of a block's bounds that could hold a shape linked to one within `query`."""
+    x, y, cos, sin, length, width, low, high = read_block(blocks, block)
+    query_x, query_y, query_cos, query_sin, query_length, query_width, query_low, query_high = query
+    dx, dy = x - query_x, y - query_y
+    parallel = absolute(cos * query_cos + sin * query_sin)
+    turn = sin * query_cos - cos * query_sin
+    crossing = absolute(turn)
+    offset = dy * query_cos - dx * query_sin
+    along = _common(query_length, length * parallel + width * crossing, dx * query_cos + dy * query_sin)
+    across = _common(query_width, length * crossing + width * parallel, offset)
+    need = needed_by_each(rule, query_low, low)
+    # The intersection lies within a rectangle in the query's frame.
+    possible = minimum(along * across, minimum(high, query_high)) > need
+    if bits(possible) == 0:
+        return 0
+    # That is loose for long shapes at an angle. So cut each bound down to the stretch beside the query, and
+    # bound how much of its width lies within the query's, on average along that stretch.
+    reach, shift = parallel * query_length + crossing * query_width, dx * cos + dy * sin
+    back, front = maximum(0.0 - length, 0.0 - reach - shift), minimum(length, reach - shift)
+    stretch, slanted = maximum(front - back, 0.0), width * parallel
+    middle = slanted + query_width - absolute(offset + (back + front) * 0.5 * turn)
+    mean = minimum(
+        maximum(middle, (middle + stretch * 0.5 * crossing) * 0.5), minimum(slanted, query_width) * 2.0
+    )
+    possible = possible & (need * (parallel - 1e-9) <= stretch * maximum(mean, 0.0))
+    # Where they cross steeply, it lies within the crossing of two strips.
+    return bits(possible & (need * crossing <= across * width * 2.0))

@@ -1,0 +1,99 @@
+"""Which rows take part, and in which groups. Later stages get them by group and then by row.
+
+Row numbers are uint32: Numba checks every signed index for a negative value.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from quadnms._core.settings import get_num_threads
+from quadnms.kernels.cpu.geometry.quads import is_finite
+from quadnms.kernels.cpu.primitives.sorting import sort_rows
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
+
+#: Stands for `groups` or `counts` that were not given: None would be compiled separately.
+ABSENT = np.empty(0, np.int64)
+#: About 0.2 ms of work. Handing less to another thread costs more than it saves.
+_ROWS_PER_PIECE = 4096
+
+
+@inline
+def group_end(rows: np.ndarray, groups: np.ndarray, start: int) -> int:
+    """Where in `rows` the group of `rows[start]` ends."""
+    if len(groups) == 0:
+        return len(rows)
+    low, high = start + 1, len(rows)
+    while low < high:
+        middle = (low + high) // 2
+        if groups[rows[middle]] == groups[rows[start]]:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def by_group(groups: np.ndarray) -> np.ndarray:
+    rows, descents = np.empty(len(groups), np.uint32), 0
+    for row in range(len(groups)):
+        rows[row] = row
+    for row in range(len(groups) - 1):
+        descents += groups[row] > groups[row + 1]
+    return sort_rows(rows, groups.copy()) if descents else rows
+
+
+@kernel
+def _boundaries(rows: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
+    starts, count = np.empty(len(rows) // size + 2, np.int64), 0
+    starts[0] = 0
+    while starts[count] < len(rows):
+        starts[count + 1] = group_end(rows, groups, min(starts[count] + size, len(rows)) - 1)
+        count += 1
+    return starts[: count + 1]
+
+
+def pieces(n_rows: int, groups: np.ndarray) -> list[np.ndarray]:
+    """All rows, cut between groups into pieces for threads. There is always at least one piece."""
+    if len(groups) == 0:
+        return [np.arange(n_rows, dtype=np.uint32)]
+    rows = by_group(groups)
+    if get_num_threads() == 1 or n_rows < 2 * _ROWS_PER_PIECE:
+        return [rows]
+    size = max(_ROWS_PER_PIECE, n_rows // (16 * get_num_threads()))
+    return [rows[start:stop] for start, stop in pairwise(_boundaries(rows, groups, size).tolist())]
+
+
+@kernel
+def select(
+    shapes: np.ndarray,
+    scores: np.ndarray,
+    counts: np.ndarray,
+    threshold: float,
+    weighs: bool,
+    rows: np.ndarray,
+    owners: np.ndarray,
+) -> tuple[int, int]:
+    """Move the valid rows that reach the threshold to the front of `rows`, in order, and clear all `owners`.
+
+    Returns their number, and the lowest invalid row or -1. With `weighs`, scores must be usable as weights.
+    """
+    n_selected, invalid = 0, -1
+    for index in range(len(rows)):
+        row = rows[index]
+        score, owners[row] = scores[row], -1
+        if score < threshold:
+            continue
+        valid = (0.0 <= score < np.inf) if weighs else score == score
+        if valid and is_finite(shapes, row) and (len(counts) == 0 or counts[row] > 0):
+            rows[index], rows[n_selected] = rows[n_selected], row
+            n_selected += 1
+        elif invalid < 0 or row < invalid:
+            invalid = row
+    return n_selected, invalid
+
+
+def lowest_invalid(rows: Iterable[int]) -> int:
+    """Combine what `select` reported for each piece."""
+    return min((row for row in rows if row >= 0), default=-1)

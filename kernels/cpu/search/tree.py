@@ -1,0 +1,203 @@
+"""The pair search: a tree of oriented bounds over clusters, eight children to a node.
+
+Nodes are numbered level by level, leaves first, and each level is padded to whole blocks of eight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quadnms.kernels.cpu.primitives.union_find import find
+from quadnms.kernels.cpu.runtime.jit import inline, step
+from quadnms.kernels.cpu.runtime.lanes import (
+    absolute,
+    bits,
+    greatest,
+    lane,
+    least,
+    load4,
+    lowest_bit,
+    maximum,
+    minimum,
+)
+from quadnms.kernels.cpu.search.clusters import Clusters
+from quadnms.kernels.cpu.search.links import (
+    Bound,
+    Rule,
+    bound_from_extents,
+    enclose,
+    may_link,
+    read_block,
+    read_bound,
+    write_bound,
+)
+
+#: Room for the siblings that wait at each of the 11 levels above 2**31 leaves.
+_STACK_SIZE = 128
+
+
+class Tree(NamedTuple):
+    bounds: np.ndarray  # in blocks, see `write_bound`
+    clusters: np.ndarray  # each leaf's cluster
+    first_leaf: np.ndarray  # of each node; past the last leaf for padding
+    children: np.ndarray  # the block below each node, or -1 for a leaf
+    joined: np.ndarray  # for each node, a leaf that all of its leaves are joined with, or -1
+    stack: np.ndarray  # the nodes that a search has still to visit
+
+
+@inline
+def _partition(order: np.ndarray, keys: np.ndarray, start: int, stop: int, middle: int) -> None:
+    """Move the lowest keys before `middle`, by quickselect with a branch-free inner loop."""
+    draw = start + stop
+    while start < middle < stop:
+        # Scattered samples: fixed places give the worst pivot every time on keys that rise and then fall.
+        draw, size = (draw * 1103515245 + 12345) & 0xFFFFFF, stop - start
+        a, b = keys[start + (draw * size >> 24)], keys[start + ((draw + 0x555555 & 0xFFFFFF) * size >> 24)]
+        c = keys[start + ((draw + 0xAAAAAA & 0xFFFFFF) * size >> 24)]
+        pivot = max(min(a, b), min(max(a, b), c))
+        for take_equal in range(2):  # a second pass only if nothing is below the pivot
+            split = start
+            for index in range(start, stop):
+                key, item = keys[index], order[index]
+                keys[index], order[index] = keys[split], order[split]
+                keys[split], order[split] = key, item
+                split += (key < pivot) | ((key == pivot) & (take_equal == 1))
+            if split > start:
+                break
+        if split <= middle:
+            start = split
+        elif take_equal:
+            return
+        else:
+            stop = split
+
+
+@inline
+def _arrange(places: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
+    """Order as the leaves of a k-d tree: halve every aligned power-of-two range where it is widest."""
+    size = 8
+    while size < len(order):
+        size *= 2
+    while size > 8:
+        for start in range(0, len(order) - size // 2, size):
+            stop = min(start + size, len(order))
+            low = high = load4(places, 4 * order[start])
+            for index in range(start + 1, stop):
+                place = load4(places, 4 * order[index])
+                low, high = minimum(low, place), maximum(high, place)
+            axis = lowest_bit(bits(high - low == greatest(high - low)))
+            for index in range(start, stop):
+                keys[index] = places[order[index], axis]
+            _partition(order, keys, start, stop, start + size // 2)
+        size //= 2
+
+
+@inline
+def _enclose_block(bounds: np.ndarray, block: int) -> Bound:
+    """Bound eight bounds, in the direction of the longest."""
+    x, y, cos, sin, length, width, low, high = read_block(bounds, block)
+    longest = lowest_bit(bits(length == greatest(length)))
+    axis_cos, axis_sin = lane(cos, longest), lane(sin, longest)
+    parallel, crossing = absolute(cos * axis_cos + sin * axis_sin), absolute(sin * axis_cos - cos * axis_sin)
+    u, reach_u = x * axis_cos + y * axis_sin, length * parallel + width * crossing
+    v, reach_v = y * axis_cos - x * axis_sin, length * crossing + width * parallel
+    along, across = (u - reach_u, u + reach_u), (v - reach_v, v + reach_v)
+    return bound_from_extents(axis_cos, axis_sin, along, across, least(low), greatest(high))
+
+
+@inline
+def _fill_levels(tree: Tree, leaf_bounds: np.ndarray) -> None:
+    n_leaves = len(tree.clusters)
+    start, count, span, block = 0, n_leaves, 1, np.int64(0)
+    while start < len(tree.joined):
+        padded = (count + 7) & ~7
+        for index in range(padded):
+            if index >= count:
+                bound = read_bound(tree.bounds, start + count - 1)
+            elif start == 0:
+                bound = read_bound(leaf_bounds, np.int64(tree.clusters[index]))
+            else:
+                bound = _enclose_block(tree.bounds, block)
+                block += 1
+            write_bound(tree.bounds, start + index, bound)
+            tree.first_leaf[start + index] = min(index * span, n_leaves)
+            tree.children[start + index] = block - 1
+            tree.joined[start + index] = index if start == 0 else -1
+        start, count, span = start + padded, padded // 8, span * 8
+
+
+@step
+def build(shapes: np.ndarray, clusters: Clusters) -> Tree:
+    n_leaves = len(clusters.starts) - 1
+    count = n_blocks = (n_leaves + 7) // 8
+    leaf_bounds = np.empty((count, 8, 8), np.float64)
+    while count > 1:
+        count = (count + 7) // 8
+        n_blocks += count
+    places, order = np.empty((n_leaves, 4), np.float64), np.empty(n_leaves, np.uint32)
+    for cluster in range(n_leaves):
+        start, stop = np.int64(clusters.starts[cluster]), np.int64(clusters.starts[cluster + 1])
+        bound = enclose(shapes, clusters.members, start, stop)
+        write_bound(leaf_bounds, cluster, bound)
+        # Besides the centre, the long axis at twice its angle: sizes and directions part as places do.
+        x, y, cos, sin, length = bound[0], bound[1], bound[2], bound[3], bound[4]
+        places[cluster, 0], places[cluster, 1] = x, y
+        places[cluster, 2], places[cluster, 3] = length * (cos * cos - sin * sin), length * 2.0 * cos * sin
+        order[cluster] = cluster
+    _arrange(places, order, np.empty(n_leaves, np.float64))
+    n_nodes = 8 * n_blocks
+    tree = Tree(
+        np.empty((n_blocks, 8, 8), np.float64),
+        order,
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes, np.int32),
+        np.empty(n_nodes, np.int32),
+        np.empty(_STACK_SIZE, np.int32),
+    )
+    _fill_levels(tree, leaf_bounds)
+    return tree
+
+
+@inline
+def next_leaf(
+    tree: Tree, rule: Rule, query: Bound, depth: int, before: int, parents: np.ndarray, root: int
+) -> tuple[int, int]:
+    """Step a search for the leaves below `before` that may link with `query`. Start it with `depth` -1.
+
+    Returns a leaf, or -1 at the end, and the `depth` to go on with. Nodes that lie wholly in the set `root`
+    of the union-find `parents` are passed over; with `root` -1 none is.
+    """
+    block = len(tree.bounds) - 1 if depth < 0 and rule[0] < 1.0 else -1  # no overlap is above 1
+    depth = max(depth, 0)
+    while True:
+        if block >= 0:
+            found = may_link(rule, query, tree.bounds, block)
+            while found:
+                node = 8 * block + lowest_bit(found)
+                found &= found - 1
+                tree.stack[depth] = node
+                depth += tree.first_leaf[node] < before
+        if depth == 0:
+            return -1, 0
+        depth -= 1
+        node = tree.stack[depth]
+        if root >= 0 and tree.joined[node] >= 0 and find(parents, np.int64(tree.joined[node])) == root:
+            block = -1
+        elif tree.children[node] < 0:
+            return node, depth
+        else:
+            block = tree.children[node]
+
+
+@inline
+def note_joined(tree: Tree, leaf: int, parents: np.ndarray) -> None:
+    """Mark the nodes that end at `leaf` and are now all one set, for later searches to pass over."""
+    start, count, index = 0, len(tree.clusters), leaf
+    root = find(parents, leaf)
+    while index & 7 == 7 and count > 8:
+        for node in range(start + index - 7, start + index + 1):
+            if tree.joined[node] < 0 or find(parents, np.int64(tree.joined[node])) != root:
+                return
+        padded = (count + 7) & ~7
+        start, count, index = start + padded, padded // 8, index // 8
+        tree.joined[start + index] = root

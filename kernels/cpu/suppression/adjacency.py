@@ -1,0 +1,89 @@
+"""The list of linked pairs."""
+
+import numpy as np
+
+from quadnms._core import contracts
+from quadnms._core.contracts import Rules
+from quadnms.kernels.cpu.geometry.quads import outline
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.search.clusters import Clusters, gather
+from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
+from quadnms.kernels.cpu.search.rows import ABSENT, by_group, group_end, select
+from quadnms.kernels.cpu.search.tree import Tree, build, next_leaf
+
+
+@inline
+def _list_pairs(
+    shapes: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree, keys: np.ndarray, count: int, limit: int
+) -> int:
+    members, starts = clusters.members, clusters.starts
+    for leaf in range(len(tree.clusters)):
+        own = tree.clusters[leaf]
+        query, depth, other_leaf = read_bound(tree.bounds, leaf), -1, leaf
+        while other_leaf >= 0:
+            other = tree.clusters[other_leaf]
+            for index in range(starts[own], starts[own + 1]):
+                row = np.int64(members[index])
+                shape = outline(shapes, row)
+                for other_index in range(starts[other], index if other == own else starts[other + 1]):
+                    other_row = np.int64(members[other_index])
+                    if other == own or linked(shapes, rule, shape, outline(shapes, other_row)):
+                        if count < len(keys):
+                            keys[count] = min(row, other_row) << 32 | max(row, other_row)
+                        count += 1
+                if count > limit:
+                    return count
+            other_leaf, depth = next_leaf(tree, rule, query, depth, leaf, starts, -1)
+    return count
+
+
+@kernel
+def _find_pairs(
+    shapes: np.ndarray,
+    rows: np.ndarray,
+    groups: np.ndarray,
+    cut: float,
+    ios: bool,
+    limit: int,
+    keys: np.ndarray,
+) -> int:
+    """Write as many pairs as fit, and count them all, or until there are more than `limit`."""
+    start = count = 0
+    while start < len(rows) and count <= limit:
+        stop = group_end(rows, groups, start)
+        # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
+        clusters = gather(shapes, rows[start:stop], 0.5 * (1.0 + cut))
+        certain = count
+        for cluster in range(len(clusters.starts) - 1):
+            size = int(clusters.starts[cluster + 1] - clusters.starts[cluster])
+            certain += size * (size - 1) // 2
+        if certain > limit:
+            return certain
+        count = _list_pairs(shapes, (cut, ios), clusters, build(shapes, clusters), keys, count, limit)
+        start = stop
+    return count
+
+
+def adjacency(
+    quads: np.ndarray, groups: np.ndarray | None, rules: Rules, limit: int
+) -> tuple[np.ndarray | None, int]:
+    """Return the sorted pairs, or None if there are more than `limit`, and the lowest invalid row or -1."""
+    n_rows = len(quads)
+    rows = np.arange(n_rows, dtype=np.uint32) if groups is None else by_group(groups)
+    n_selected, invalid = select(
+        quads, np.zeros(n_rows), ABSENT, 0.0, False, rows, np.empty(n_rows, np.int32)
+    )
+    search = quads, rows[:n_selected], ABSENT if groups is None else groups, rules.cut, rules.ios, limit
+    keys = np.empty(min(contracts.PAIRS_PER_ROW * n_rows, limit), np.int64)
+    count = _find_pairs(*search, keys)
+    if count > limit:
+        return None, invalid
+    if count > len(keys):
+        keys = np.empty(count, np.int64)
+        _find_pairs(*search, keys)
+    keys = keys[:count]
+    keys.sort()
+    pairs = np.empty((count, 2), np.int64)
+    np.right_shift(keys, 32, out=pairs[:, 0])
+    np.bitwise_and(keys, 0xFFFFFFFF, out=pairs[:, 1])
+    return pairs, invalid

@@ -1,0 +1,97 @@
+"""The merge: select rows, give each an owner, and reduce the rows of each owner to a region."""
+
+import numpy as np
+
+from quadnms._core.contracts import Regions, Rules
+from quadnms.kernels.cpu.primitives.padding import padded, status
+from quadnms.kernels.cpu.runtime.threads import map_threads
+from quadnms.kernels.cpu.search.rows import ABSENT, lowest_invalid, pieces, select
+from quadnms.kernels.cpu.suppression.components import find_components, join_edges
+from quadnms.kernels.cpu.suppression.nms import find_leaders
+from quadnms.kernels.cpu.suppression.reduce import number_regions, reduce_regions, shift_labels
+
+
+def merge(
+    quads: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray | None,
+    counts: np.ndarray | None,
+    edges: np.ndarray | None,
+    rules: Rules,
+    greedy: bool,
+    mode: int,
+    dtype: str,
+) -> tuple[Regions, int]:
+    """Merge along `edges`, or else the pairs that `rules` link. Also return the lowest invalid row."""
+    n_rows = len(scores)
+    group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
+    labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
+    threshold, cut, ios, max_output = rules
+
+    def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
+        n_selected, invalid = select(quads, scores, weights, threshold, True, rows, owners)
+        selected = rows if n_selected == len(rows) else rows[:n_selected]
+        if edges is not None:
+            join_edges(edges, selected, owners)
+        elif greedy:
+            find_leaders(quads, scores, selected, group_ids, cut, ios, n_rows, owners)
+        else:
+            find_components(quads, selected, group_ids, cut, ios, owners)
+        size = number_regions(rows, n_selected, owners, labels)
+        out = (
+            np.empty((size, 4, 2), dtype),
+            np.empty(size, dtype),
+            np.empty(size, np.int64),
+            np.empty(size, np.int64),
+        )
+        regions = Regions(*out, labels)
+        reduce_regions(quads, scores, weights, group_ids, selected, mode, *regions)
+        return regions, selected, invalid
+
+    if groups is None or edges is not None:  # an edge may join any two rows, so they cannot be cut apart
+        regions, _, invalid = merge_piece(np.arange(n_rows, dtype=np.uint32))
+    else:
+        parts, selections, invalid_rows = zip(*map_threads(merge_piece, pieces(n_rows, groups)), strict=True)
+        offset = 0
+        for part, selected in zip(parts, selections, strict=True):
+            shift_labels(selected, offset, labels)
+            offset += len(part.scores)
+        columns = (np.concatenate([part[field] for part in parts]) for field in range(4))
+        regions, invalid = Regions._make([*columns, labels]), lowest_invalid(invalid_rows)
+    return regions if max_output is None else _keep_best(regions, max_output), invalid
+
+
+def merge_padded(
+    quads: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray | None,
+    counts: np.ndarray | None,
+    rules: Rules,
+    greedy: bool,
+    mode: int,
+    dtype: str,
+    capacity: int,
+) -> tuple[Regions, np.ndarray]:
+    """The same as `capacity` regions, and [how many were found, the invalid row]."""
+    found, invalid = merge(quads, scores, groups, counts, None, rules, greedy, mode, dtype)
+    regions = Regions(
+        padded(found.quads, capacity, 0),
+        padded(found.scores, capacity, 0),
+        padded(found.counts, capacity, 0),
+        padded(found.groups, capacity, -1),
+        np.where(found.labels < capacity, found.labels, -1),
+    )
+    return regions, status(len(found.scores), invalid)
+
+
+def _keep_best(regions: Regions, limit: int) -> Regions:
+    """Keep the best-scoring `limit` regions of each group, in their order."""
+    # Regions are sorted by group, so sorting within groups leaves each group in its place.
+    # Ranking in float32 hides the order of summation, in which the back ends differ.
+    ranked = np.lexsort((-regions.scores.astype(np.float32), regions.groups))
+    rank = np.arange(len(ranked)) - np.searchsorted(regions.groups, regions.groups)
+    kept = np.sort(ranked[rank < limit])
+    renumber = np.full(len(ranked) + 1, -1)  # the extra entry maps the label -1 to itself
+    renumber[kept] = np.arange(len(kept))
+    quads, scores, counts, groups, labels = regions
+    return Regions(quads[kept], scores[kept], counts[kept], groups[kept], renumber[labels])

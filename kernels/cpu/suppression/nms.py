@@ -1,0 +1,213 @@
+"""Greedy suppression of quads or upright boxes."""
+
+import functools
+
+import numpy as np
+
+from quadnms._core.contracts import Rules
+from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
+from quadnms.kernels.cpu.primitives.padding import padded, status
+from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
+from quadnms.kernels.cpu.primitives.union_find import find, union
+from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
+from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
+from quadnms.kernels.cpu.runtime.threads import map_threads
+from quadnms.kernels.cpu.search.clusters import TIGHTNESS, Clusters, gather
+from quadnms.kernels.cpu.search.links import Rule, enclose, linked, needed_by_each, read_bound
+from quadnms.kernels.cpu.search.rows import ABSENT, group_end, lowest_invalid, pieces, select
+from quadnms.kernels.cpu.search.tree import Tree, build, next_leaf, note_joined
+
+#: While no more shapes than this can be kept, testing against all of them beats building a tree.
+#: These are where the two took the same time on random shapes, on an AMD Zen 4.
+_FEW_BOXES, _FEW_QUADS = 1500, 300
+#: Past this many rows, sorting and scanning all at once would miss the cache at every step.
+_MANY_ROWS = 1 << 15
+
+
+@inline
+def _scan_kept(
+    shapes: np.ndarray,
+    order: np.ndarray,
+    rule: Rule,
+    owners: np.ndarray,
+    kept: np.ndarray,
+    columns: np.ndarray,
+) -> int:
+    """Test each shape against those kept so far, eight upright bounds at a time."""
+    n_kept = 0
+    for row in order:
+        if n_kept == len(kept):
+            break
+        shape = outline(shapes, row)
+        left, top, right, bottom = upright_bounds(shapes, shape)
+        owner, block = row, 0
+        while owner == row and 8 * block < n_kept:
+            at = 40 * block
+            width = minimum(load8(columns, at + 16), right) - maximum(load8(columns, at), left)
+            height = minimum(load8(columns, at + 24), bottom) - maximum(load8(columns, at + 8), top)
+            need = needed_by_each(rule, shape[2], load8(columns, at + 32))
+            near = bits(maximum(width, 0.0) * height > need)
+            while near:
+                index = 8 * block + lowest_bit(near)
+                near &= near - 1
+                if index < n_kept and linked(shapes, rule, outline(shapes, kept[index]), shape):
+                    owner = kept[index]
+                    break
+            block += 1
+        owners[row] = owner
+        if owner == row:
+            fields = left, top, right, bottom, shape[2]
+            for field in range(5):
+                columns[n_kept >> 3, field, n_kept & 7] = fields[field]
+            kept[n_kept] = row
+            n_kept += 1
+    return n_kept
+
+
+@inline
+def _scan_tree(
+    shapes: np.ndarray,
+    order: np.ndarray,
+    rule: Rule,
+    owners: np.ndarray,
+    kept: np.ndarray,
+    clusters: Clusters,
+    tree: Tree,
+) -> int:
+    """Let each kept shape claim the free shapes that it links with."""
+    members, n_kept = clusters.members, 0
+    ends = clusters.ids  # no longer needed as such: where each cluster's free members end
+    for cluster in range(len(tree.clusters)):
+        ends[cluster] = clusters.starts[cluster + 1]
+    for place in range(len(order)):
+        row = order[place]
+        if owners[row] >= 0:
+            continue
+        if n_kept == len(kept):
+            break
+        owners[row] = kept[n_kept] = row
+        n_kept += 1
+        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), np.int64(-1)
+        while True:
+            leaf, depth = next_leaf(tree, rule, query, depth, len(tree.clusters), tree.stack, np.int64(-1))
+            if leaf < 0:
+                break
+            cluster = tree.clusters[leaf]
+            end = clusters.starts[cluster]
+            for index in range(clusters.starts[cluster], ends[cluster]):
+                other = members[index]
+                if owners[other] >= 0:
+                    continue
+                if linked(shapes, rule, shape, outline(shapes, other)):
+                    owners[other] = row
+                else:
+                    members[end] = other
+                    end += 1
+            ends[cluster] = end
+    return n_kept
+
+
+@step
+def _by_part_and_score(
+    rows: np.ndarray, scores: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree
+) -> np.ndarray:
+    """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
+    n_leaves, n_parts = len(tree.clusters), 8 * len(rows) // _MANY_ROWS
+    parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
+    for leaf in range(n_leaves):
+        parents[leaf] = root = leaf
+        query, depth = read_bound(tree.bounds, leaf), np.int64(-1)
+        while True:
+            other, depth = next_leaf(tree, rule, query, depth, leaf, parents, root)
+            if other < 0:
+                break
+            root = union(parents, root, other)
+        note_joined(tree, leaf, parents)
+    for leaf in range(n_leaves):
+        parts[tree.clusters[leaf]] = find(parents, leaf) * n_parts // n_leaves
+    ids = clusters.ids  # no longer needed as such
+    for index in range(len(rows)):
+        ids[index] = parts[ids[index]]
+    order, starts = sort_by_id(rows, ids, n_parts)
+    for part in range(n_parts):
+        ordered = by_score(order[starts[part] : starts[part + 1]], scores)
+        for index in range(len(ordered)):
+            order[starts[part] + index] = ordered[index]
+    return order
+
+
+@kernel
+def find_leaders(
+    shapes: np.ndarray,
+    scores: np.ndarray,
+    rows: np.ndarray,
+    groups: np.ndarray,
+    cut: float,
+    ios: bool,
+    limit: int,
+    owners: np.ndarray,
+) -> np.ndarray:
+    """Return up to `limit` kept rows for each group, by score unless there are very many rows.
+
+    A row's owner is its best suppressor."""
+    kept = np.empty(len(rows), np.int64)
+    start = n_kept = np.int64(0)
+    while start < len(rows):
+        stop = group_end(rows, groups, start)
+        group, room = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
+        if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
+            order = by_score(group, scores)
+            # Zeros, because the spare lanes are computed too, and leftover bytes can be slow subnormals.
+            columns = np.zeros((len(room) // 8 + 1, 5, 8), np.float64)
+            n_kept += _scan_kept(shapes, order, (cut, ios), owners, room, columns)
+        else:
+            clusters = gather(shapes, group, TIGHTNESS)
+            tree = build(shapes, clusters)
+            if len(room) == len(group) > _MANY_ROWS:
+                order = _by_part_and_score(group, scores, (cut, ios), clusters, tree)
+            else:
+                order = by_score(group, scores)
+            n_kept += _scan_tree(shapes, order, (cut, ios), owners, room, clusters, tree)
+        start = stop
+    return kept[:n_kept]
+
+
+@kernel
+def _ranked(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    return by_score(rows, scores)
+
+
+def _scan(
+    shapes: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    rules: Rules,
+    owners: np.ndarray,
+    rows: np.ndarray,
+) -> tuple[np.ndarray, int]:
+    threshold, cut, ios, limit = rules
+    n_selected, invalid = select(shapes, scores, ABSENT, threshold, False, rows, owners)
+    selected = rows if n_selected == len(rows) else rows[:n_selected]
+    limit = n_selected if limit is None else limit
+    return find_leaders(shapes, scores, selected, groups, cut, ios, limit, owners), invalid
+
+
+def nms(
+    shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules
+) -> tuple[np.ndarray, int]:
+    """Return the kept rows by descending score, and the lowest invalid row or -1."""
+    n_rows, owners = len(scores), np.empty(len(scores), np.int32)
+    if groups is None and n_rows <= _MANY_ROWS:
+        return _scan(shapes, scores, ABSENT, rules, owners, np.arange(n_rows, dtype=np.uint32))
+    groups = ABSENT if groups is None else groups
+    scan = functools.partial(_scan, shapes, scores, groups, rules, owners)
+    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
+    return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
+
+
+def nms_padded(
+    shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules, capacity: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same as `capacity` rows padded with -1, and [how many were kept, the invalid row]."""
+    kept, invalid = nms(shapes, scores, groups, rules)
+    return padded(kept, capacity, -1), status(len(kept), invalid)

@@ -1,0 +1,83 @@
+"""From each row's owner to regions: numbering, corner alignment and weighted means, summed in row order."""
+
+import numpy as np
+
+from quadnms._core.contracts import MEAN, SUM
+from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes
+from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.runtime.lanes import lane, load4, load8, store
+
+
+@kernel
+def number_regions(rows: np.ndarray, n_selected: int, owners: np.ndarray, labels: np.ndarray) -> int:
+    """Number owners in the order of their first row, label all `rows`, and return how many there are."""
+    for row in rows:
+        labels[row] = -1
+    n_regions = 0
+    for row in rows[:n_selected]:
+        owner = owners[row]
+        if labels[owner] < 0:
+            labels[owner] = n_regions
+            n_regions += 1
+        labels[row] = labels[owner]
+    return n_regions
+
+
+@kernel
+def shift_labels(rows: np.ndarray, offset: int, labels: np.ndarray) -> None:
+    for row in rows:
+        labels[row] += offset
+
+
+@kernel
+def reduce_regions(
+    quads: np.ndarray,
+    scores: np.ndarray,
+    counts: np.ndarray,
+    groups: np.ndarray,
+    rows: np.ndarray,
+    mode: int,
+    out_quads: np.ndarray,
+    out_scores: np.ndarray,
+    out_counts: np.ndarray,
+    out_groups: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Fill the outputs. Sums are of differences from the best member, so equal members average exactly."""
+    n_regions = len(out_scores)
+    best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
+    sums = np.empty((n_regions, 10), np.float64)  # x and y moves, weight, score shortfall
+    for region in range(n_regions):
+        out_counts[region], tops[region] = 0, -1.0
+        for field in range(10):
+            sums[region, field] = 0.0
+    for row in rows:
+        label = np.uint32(labels[row])
+        if scores[row] > tops[label]:
+            best[label], tops[label] = row, scores[row]
+    for row in rows:
+        region = int(np.uint32(labels[row]))
+        corners, target = load8(quads, 8 * row), load8(quads, 8 * best[region])
+        to_x, to_y, top = even_lanes(target), odd_lanes(target), tops[region]
+        x, y = nearest_order(even_lanes(corners), odd_lanes(corners), to_x, to_y)
+        count = counts[row] if len(counts) else 1
+        weight = scores[row] * count if top > 0.0 else 1.0
+        store(sums, 10 * region, load4(sums, 10 * region) + (x - to_x) * weight)
+        store(sums, 10 * region + 4, load4(sums, 10 * region + 4) + (y - to_y) * weight)
+        sums[region, 8] += weight
+        sums[region, 9] += (top - scores[row]) * count
+        out_counts[region] += count
+    for region in range(n_regions):
+        row, weight = best[region], sums[region, 8]
+        target = load8(quads, 8 * row)
+        x = even_lanes(target) + load4(sums, 10 * region) / weight
+        y = odd_lanes(target) + load4(sums, 10 * region + 4) / weight
+        for corner in range(4):
+            out_quads[region, corner, 0], out_quads[region, corner, 1] = lane(x, corner), lane(y, corner)
+        score = scores[row]
+        if mode == MEAN:
+            score -= sums[region, 9] / out_counts[region]
+        elif mode == SUM and score > 0.0:
+            score = weight
+        out_scores[region] = score
+        out_groups[region] = groups[row] if len(groups) else 0

@@ -1,0 +1,1 @@
+"""Single shapes and pairs of shapes: overlap, corners and conversions."""

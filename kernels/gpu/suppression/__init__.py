@@ -1,0 +1,1 @@
+"""From overlapping candidates to regions: NMS, the merge and adjacency."""

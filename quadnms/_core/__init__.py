@@ -1,0 +1,1 @@
+"""What every operation shares: the choice of back end, arrays, checks, settings and contracts."""

@@ -1,0 +1,61 @@
+"""Settings of the whole process: CPU threads, and the largest result that a call may build."""
+
+import os
+
+from quadnms._core.checks import check_integer
+
+
+def _from_environment(name: str, default: int) -> int:
+    text = os.environ.get(name, "").strip()
+    if text and not (text.isdecimal() and int(text) > 0):
+        raise ValueError(f"{name} must be a positive integer, got {text!r}")
+    return int(text) if text else default
+
+
+def _default_threads() -> int:
+    # Worker pools (Ray, torchrun, joblib) announce each worker's share in these.
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
+        text = os.environ.get(name, "")
+        if text.isdecimal() and int(text) > 0:
+            return int(text)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+_num_threads = _from_environment("QUADNMS_NUM_THREADS", _default_threads())
+_output_limit = _from_environment("QUADNMS_OUTPUT_LIMIT", 4 << 30)
+
+
+def get_num_threads() -> int:
+    """Return how many threads the CPU back end may use."""
+    return _num_threads
+
+
+def set_num_threads(count: int) -> None:
+    """Set how many threads the CPU back end may use for the images or groups of a batch.
+
+    The default is `QUADNMS_NUM_THREADS`, `NUMBA_NUM_THREADS` or `OMP_NUM_THREADS`, or else the number of
+    cores, up to 8. Results do not depend on it.
+    """
+    global _num_threads
+    _num_threads = check_integer("count", count, 1)
+
+
+def get_output_limit() -> int:
+    """Return the size, in bytes, of the largest result that a call may build."""
+    return _output_limit
+
+
+def set_output_limit(n_bytes: int) -> None:
+    """Set the size past which a result is refused. The default is `QUADNMS_OUTPUT_LIMIT`, or else 4 GiB."""
+    global _output_limit
+    _output_limit = check_integer("n_bytes", n_bytes, 1)
+
+
+def check_output_size(what: str, n_bytes: int) -> None:
+    """Refuse, before allocating it, a result that is past the limit."""
+    if n_bytes > _output_limit:
+        raise ValueError(
+            f"{what} would take {n_bytes:,} bytes, past the limit of {_output_limit:,}. Work in pieces, or "
+            "raise the limit with quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT"
+        )

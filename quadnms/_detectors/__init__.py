@@ -1,0 +1,1 @@
+"""From each kind of detector's output to candidates and regions."""

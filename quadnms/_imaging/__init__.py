@@ -1,0 +1,1 @@
+"""Pixels: what goes into a network, and pictures of what came out."""

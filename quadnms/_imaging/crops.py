@@ -1,0 +1,128 @@
+"""A page's quads to a recogniser's input."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quadnms._core.call import Array, Call, exact_dtype, to_numpy
+from quadnms._core.checks import check_choice, check_flag, check_number
+from quadnms._core.images import (
+    MAX_SIDE,
+    as_images,
+    check_pixel_dtype,
+    check_side,
+    colour_terms,
+    take_images,
+)
+from quadnms._core.inputs import as_quads
+from quadnms._core.settings import check_output_size
+from quadnms._torch import compilable
+
+
+class Crops(NamedTuple):
+    """One crop for each of N quads, in their order.
+
+    Attributes
+    ----------
+    images : (N, 3, height, W), each crop at the left of its row and padded to the right
+    widths : (N,) int64, the columns that each crop fills. 0 for a quad that holds nothing.
+    turned : (N,) bool, whether a crop was turned a quarter counter-clockwise
+    """
+
+    images: Array
+    widths: Array
+    turned: Array
+
+
+@compilable
+def crop_quads(
+    image: Array,
+    quads: Array,
+    *,
+    height: int = 48,
+    min_width: int = 1,
+    max_width: int | None = None,
+    squeeze: bool = False,
+    turn_ratio: float | None = None,
+    bgr: bool = False,
+    pad_value: float | Sequence[float] | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    dtype: Any = "float32",
+    on_invalid: str = "raise",
+    backend: str = "auto",
+) -> Crops:
+    """Rectify quads of an image into one padded batch, of a fixed height and with each crop's aspect kept.
+
+    A crop is the bilinear `cv2.warpPerspective` that takes the quad to (0, 0), (width, 0), (width, height)
+    and (0, height), with the image's border repeated outwards. Its aspect is that of the longer of each two
+    opposite edges. For a PP-OCR recogniser, pass a BGR image, `mean=0.5, std=0.5, min_width=320` and
+    `turn_ratio=1.5`. The Triton back end waits for the device once, to learn the batch's width.
+
+    Parameters
+    ----------
+    image : uint8 (H, W, 3), or grey (H, W) or (H, W, 1)
+    quads : (N, 4, 2) or (N, 8), in the image's pixels
+        The first corner becomes the crop's top left. The others are taken clockwise, so no winding mirrors
+        the text, and a self-crossing quad is untangled. A concave quad or a triangle has no perspective
+        warp, and is filled by blending its corners. A quad under half a pixel thick gets width 0.
+    height : int
+    min_width : int
+        The batch is as wide as its widest crop, and at least this wide.
+    max_width : int, optional
+        A wider crop is a ValueError, unless `squeeze`. Equal to `min_width`, it fixes the batch's shape.
+    squeeze : bool
+        Compress crops that are wider than `max_width` to fit it.
+    turn_ratio : float, optional
+        Turn a crop a quarter counter-clockwise if its quad's height is at least this many times its width.
+    bgr : bool
+        Reverse the channels, so that OpenCV's BGR comes out as RGB.
+    pad_value : one or three numbers from 0 to 255, optional
+        The padding's colour, normalised like any pixel. By default the padding is 0 after normalising.
+    mean, std : one or three numbers, optional
+        The result is (pixel / 255 - mean) / std. These and `pad_value` are in the result's channel order.
+    dtype : "float32" or "float16", or that NumPy or torch dtype
+    on_invalid : "raise" or "drop"
+        A quad with a non-finite coordinate is a ValueError, or is left blank with width 0.
+    backend : "auto", "cpu" or "triton"
+
+    Examples
+    --------
+    >>> page = np.full((100, 200), 255, np.uint8)
+    >>> crops = crop_quads(page, [[10, 10, 90, 10, 90, 30, 10, 30], [10, 50, 50, 50, 50, 70, 10, 70]])
+    >>> crops.images.shape, crops.widths.tolist()
+    ((2, 3, 48, 192), [192, 96])
+    """
+    call = Call(backend, image=image, quads=quads)
+    image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
+    height, min_width = check_side("height", height), check_side("min_width", min_width)
+    limit = MAX_SIDE if max_width is None else check_side("max_width", max_width, min_width)
+    if check_flag("squeeze", squeeze) and max_width is None:
+        raise ValueError("squeeze=True needs max_width, the width to squeeze to, got None")
+    turn_ratio = math.inf if turn_ratio is None else check_number("turn_ratio", turn_ratio, 0)
+    bgr = check_flag("bgr", bgr)
+    colours = colour_terms(mean, std, pad_value, bgr)
+    dtype = check_pixel_dtype(dtype)
+    check_choice("on_invalid", on_invalid, ("raise", "drop"))
+
+    kernels = call.kernels("imaging.crops")
+    warps, widths, turned, n_invalid, widest = kernels.plan_crops(
+        call.take(quads, exact_dtype(quads)), height, limit + (not squeeze), turn_ratio, *image.shape[:2]
+    )
+    if n_invalid and on_invalid == "raise":
+        row = np.isfinite(to_numpy(quads)).all((1, 2)).argmin()
+        raise ValueError(
+            f'quads must be finite, got {quads[row].tolist()} in row {row}. on_invalid="drop" leaves it blank'
+        )
+    if widest > limit:
+        raise ValueError(
+            f"quads row {to_numpy(widths).argmax()} gives a crop wider than max_width, {limit:,}, at "
+            f"height {height}. Split the quad, or pass a max_width with squeeze=True to compress it"
+        )
+    width = max(widest, min_width)
+    shape = (quads.shape[0], 3, height, width)
+    check_output_size(f"crops of shape {shape}", math.prod(shape) * np.dtype(dtype).itemsize)
+    images = kernels.warp_crops(take_images(call, image), warps, widths, height, width, colours, bgr, dtype)
+    return Crops(call.give(images), call.give(widths), call.give(turned))

@@ -1,0 +1,1 @@
+"""Regions on a page: reading order and lines."""

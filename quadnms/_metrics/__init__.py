@@ -1,0 +1,1 @@
+"""Judging results, against labels or against the reference."""

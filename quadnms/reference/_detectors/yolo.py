@@ -1,0 +1,120 @@
+"""Anchor-free heads and YOLO's exported output, in float64. Points are x + iy."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from quadnms._core.call import Array, exact_dtype, to_numpy
+from quadnms._results import Detections
+from quadnms.reference._geometry import require_valid
+from quadnms.reference._suppression import quad_nms
+
+
+def _wide(array: Array) -> np.ndarray:
+    return to_numpy(array).astype(np.float64)
+
+
+def _quads(origins: Array, left: Array, top: Array, right: Array, bottom: Array, angles: Array) -> np.ndarray:
+    upright = np.stack([-left - 1j * top, right - 1j * top, right + 1j * bottom, -left + 1j * bottom], -1)
+    corners = origins[..., None] + upright * np.exp(1j * angles)[..., None]
+    return np.stack([corners.real, corners.imag], -1)
+
+
+def _expected_bins(logits: np.ndarray, bins: int) -> np.ndarray:
+    logits = logits.reshape(*logits.shape[:-2], 4, bins, logits.shape[-1])
+    weights = np.exp(logits - logits.max(-2, keepdims=True))
+    return (weights * np.arange(bins)[:, None]).sum(-2) / weights.sum(-2)
+
+
+def anchor_grid(
+    size: int | tuple[int, int], strides: Sequence[int] = (8, 16, 32), *, offset: float = 0.5
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mirror `quadnms.anchor_grid`."""
+    height, width = np.broadcast_to(size, 2)
+    cells = [
+        (column + offset, row + offset, stride)
+        for stride in strides
+        for row in range(math.ceil(height / stride))
+        for column in range(math.ceil(width / stride))
+    ]
+    table = np.array(cells, np.float64).reshape(-1, 3)
+    return table[:, :2], table[:, 2]
+
+
+def decode_ltrb(distances: Array, anchors: Array, strides: Array) -> np.ndarray:
+    """Mirror `quadnms.decode_ltrb`."""
+    before, after = np.split(_wide(distances), 2, axis=-2)
+    start, end = _wide(anchors).T - before, _wide(anchors).T + after
+    return np.concatenate([(start + end) / 2, end - start], -2) * _wide(strides).ravel()
+
+
+def decode_dfl(logits: Array, anchors: Array, strides: Array, *, bins: int = 16) -> np.ndarray:
+    """Mirror `quadnms.decode_dfl`."""
+    return decode_ltrb(_expected_bins(_wide(logits), bins), anchors, strides)
+
+
+def decode_obb(
+    distances: Array,
+    angles: Array,
+    anchors: Array,
+    strides: Array,
+    *,
+    bins: int = 16,
+    angle_logits: bool = False,
+) -> np.ndarray:
+    """Mirror `quadnms.decode_obb`."""
+    sides = _wide(distances)
+    left, top, right, bottom = np.moveaxis(
+        sides if sides.shape[-2] == 4 else _expected_bins(sides, bins), -2, 0
+    )
+    angles = _wide(angles).reshape(left.shape)
+    if angle_logits:
+        angles = (0.25 + np.tanh(angles / 2) / 2) * np.pi
+    return _quads(_wide(anchors) @ [1, 1j], left, top, right, bottom, angles) * _wide(strides).reshape(
+        -1, 1, 1
+    )
+
+
+def postprocess_yolo(
+    output: Array,
+    *,
+    task: str = "detect",
+    score_threshold: float = 0.25,
+    iou_threshold: float = 0.7,
+    metric: str = "iou",
+    class_agnostic: bool = False,
+    max_output: int | None = None,
+    transform: Any = None,
+    clip: bool = True,
+    layout: str | None = None,
+    on_invalid: str = "raise",
+) -> Detections:
+    """Mirror `quadnms.postprocess_yolo`."""
+    output = to_numpy(output)
+    dtype = np.dtype(exact_dtype(output))
+    batch = _wide(output if output.ndim == 3 else output[None])
+    batch = batch if layout == "channels_last" else batch.swapaxes(1, 2)  # (B, A, channels)
+    class_scores = batch[..., 4:-1] if task == "obb" else batch[..., 4:]
+    images, anchors = np.nonzero(~(class_scores.max(2) < dtype.type(score_threshold)))
+    rows, class_scores = batch[images, anchors], class_scores[images, anchors]
+    x, y, width, height = rows[:, :4].T
+    with np.errstate(all="ignore"):
+        angles = rows[:, -1] if task == "obb" else np.zeros(len(rows))
+        quads = _quads(x + 1j * y, width / 2, height / 2, width / 2, height / 2, angles).astype(dtype)
+    valid = np.isfinite(quads).all((1, 2)) & ~np.isnan(class_scores).any(1)
+    require_valid(valid, on_invalid)
+    quads, images, rows = quads[valid], images[valid], rows[valid]
+    scores, classes = class_scores[valid].max(1), class_scores[valid].argmax(1)
+
+    groups = images if class_agnostic else images * class_scores.shape[1] + classes
+    shapes = quads.copy()
+    if task == "detect":
+        shapes[(rows[:, 2:4] < 0).any(1)] = 0  # an inside-out box overlaps nothing
+    ranked = quad_nms(shapes, scores, iou_threshold=iou_threshold, metric=metric, groups=groups)
+    kept = [row for image in range(len(batch)) for row in ranked[images[ranked] == image][:max_output]]
+    found = Detections(quads, scores, images, classes, len(batch))[np.array(kept, np.int64)]
+    if transform is not None:
+        found.quads = transform.quads_to_source(found.quads, found.image_ids, clip=clip and task == "detect")
+    return found

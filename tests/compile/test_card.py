@@ -1,0 +1,117 @@
+"""What only a card can show: CUDA graphs, streams, a second device, and torch's own check for waits."""
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
+
+from quadnms._torch.table import TABLE  # noqa: E402
+from tests.backends import DEVICE  # noqa: E402
+from tests.compile.cases import Pipeline, assert_same, call_on_triton, cases, page  # noqa: E402
+
+pytestmark = [pytest.mark.triton, pytest.mark.skipif(DEVICE != "cuda", reason="needs a CUDA device")]
+
+NEVER_WAIT = [name for name, row in TABLE.items() if not row.waits]
+#: About 50 ms of a card's clock: far longer than the host needs to launch a warm operation.
+DELAY_CYCLES = 100_000_000
+
+
+def captured(function, *arguments):
+    """Warm `function` up, which compiles its kernels, then return its graph and that graph's result."""
+    function(*arguments)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = function(*arguments)
+    return graph, result
+
+
+def blank_twin(case):
+    """A case with tensors of zeros, and a function that fills them in the current stream."""
+    twin = tree_map_only(torch.Tensor, torch.zeros_like, case)
+
+    def fill():
+        for target, source in zip(tree_leaves(twin), tree_leaves(case), strict=True):
+            if torch.is_tensor(target):
+                target.copy_(source)
+
+    return twin, fill
+
+
+def test_a_pipeline_is_one_cuda_graph():
+    pipeline, image = Pipeline().cuda(), page(1, device="cuda")
+    graph, found = captured(pipeline, image)
+    for n_lines in (3, 0, 2):
+        image.copy_(page(n_lines))
+        graph.replay()
+        assert int(found.count) == n_lines
+        assert_same(found, pipeline(image))
+
+
+def test_a_pipeline_compiles_to_cuda_graphs():
+    pipeline = Pipeline().cuda()
+    fast = torch.compile(pipeline, fullgraph=True, mode="reduce-overhead")
+    for n_lines in (1, 3, 0, 2):  # it warms up, records, then replays
+        image = page(n_lines, device="cuda")
+        found = fast(image)
+        assert int(found.count) == n_lines
+        torch.testing.assert_close(found, pipeline(image), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", NEVER_WAIT)
+def test_a_graph_replays_on_new_input(name):
+    case = cases(40, "cuda")[name]
+    twin, fill = blank_twin(case)
+    graph, found = captured(call_on_triton, name, *twin)
+    fill()
+    graph.replay()
+    assert_same(found, call_on_triton(name, *case))
+
+
+@pytest.mark.parametrize("name", NEVER_WAIT)
+def test_torch_sees_no_wait(name):
+    case = cases(40, "cuda")[name]
+    expected = call_on_triton(name, *case)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        found = call_on_triton(name, *case)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert_same(found, expected)
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_the_current_stream_is_honoured(name):
+    """The input arrives late on a side stream, so a kernel in any other stream would read zeros."""
+    case = cases(40, "cuda")[name]
+    expected, (twin, fill) = call_on_triton(name, *case), blank_twin(case)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(DELAY_CYCLES)
+        fill()
+        found = call_on_triton(name, *twin)
+    torch.cuda.synchronize()
+    assert_same(found, expected)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
+@pytest.mark.parametrize("name", TABLE)
+def test_tensors_on_a_second_card(name):
+    case = cases(40, "cuda:1")[name]
+    with torch.cuda.device(1):
+        expected = call_on_triton(name, *case)
+    with torch.cuda.device(0):
+        found = call_on_triton(name, *case)
+        assert torch.cuda.current_device() == 0
+    assert_same(found, expected)
+    fields = [getattr(found, field) for field in getattr(found, "__dataclass_fields__", ())]
+    assert {leaf.device.index for leaf in tree_leaves(fields or found) if torch.is_tensor(leaf)} == {1}
+
+
+@pytest.mark.parametrize("name", TABLE)
+def test_autocast_changes_no_result(name):
+    case = cases(40, "cuda")[name]
+    with torch.autocast("cuda"):
+        found = call_on_triton(name, *case)
+    assert_same(found, call_on_triton(name, *case))

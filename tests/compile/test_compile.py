@@ -1,0 +1,213 @@
+"""The public calls under `torch.compile` and autocast, and the operators behind them."""
+
+import inspect
+import subprocess
+import sys
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from torch._dynamo.testing import CompileCounterWithBackend  # noqa: E402
+
+import quadnms  # noqa: E402
+from quadnms import fixed  # noqa: E402
+from quadnms._torch.operators import OPERATORS  # noqa: E402
+from tests.backends import DEVICE  # noqa: E402
+from tests.compile.cases import Pipeline, assert_same, cases, page, pixels, tensors  # noqa: E402
+
+every_operation = pytest.mark.parametrize("name", OPERATORS)
+needs_triton = pytest.mark.skipif(DEVICE is None, reason="needs triton")
+
+
+@pytest.fixture(autouse=True)
+def _forget_graphs():
+    torch.compiler.reset()
+
+
+def compiled(function, **options):
+    return torch.compile(function, **({"fullgraph": True, "backend": "aot_eager"} | options))
+
+
+def operator_call(function, arguments, options):
+    """The one call of an operator that tracing `function` gives."""
+    calls = []
+
+    class Spy(torch.fx.Interpreter):
+        def call_function(self, target, arguments, options):
+            if getattr(target, "namespace", None) == "quadnms":
+                calls.append((target, arguments, options))
+            return super().call_function(target, arguments, options)
+
+    compiled(function, backend=lambda graph, _: Spy(graph).run)(*arguments, **options)
+    (call,) = calls
+    return call
+
+
+def test_every_marked_operation_has_a_row():
+    owners = {"": quadnms, "fixed.": fixed, "Transform.": quadnms.Transform}
+    marked = {
+        prefix + name
+        for prefix, owner in owners.items()
+        for name, value in vars(owner).items()
+        if inspect.isfunction(value) and (owner is fixed or hasattr(value, "__wrapped__")) and name[0] != "_"
+    }
+    assert marked == set(OPERATORS)
+
+
+@every_operation
+def test_one_graph_serves_every_size(name):
+    function, counter = attrgetter(name)(quadnms), CompileCounterWithBackend("aot_eager")
+    fast = compiled(function, backend=counter, dynamic=True)
+    compilations = set()
+    for n_rows in (12, 17, 21):
+        arguments, options = cases(n_rows)[name]
+        assert_same(fast(*arguments, **options), function(*arguments, **options))
+        compilations.add(counter.frame_count)
+    assert len(compilations) == 1
+
+
+@every_operation
+def test_opcheck(name):
+    results = torch.library.opcheck(*operator_call(attrgetter(name)(quadnms), *cases()[name]))
+    assert set(results.values()) == {"SUCCESS"}
+
+
+@pytest.mark.triton
+@needs_triton
+@every_operation
+def test_triton_results_are_what_the_graph_expects(name):
+    function, (arguments, options) = attrgetter(name)(quadnms), cases(5, DEVICE)[name]
+    options |= {} if name == "convert_boxes" else {"backend": "triton"}
+    torch.library.opcheck(*operator_call(function, arguments, options), test_utils="test_faketensor")
+
+
+@every_operation
+def test_autocast_changes_no_result(name):
+    function, (arguments, options) = attrgetter(name)(quadnms), cases()[name]
+    expected = function(*arguments, **options)
+    with torch.autocast("cpu"):
+        assert_same(function(*arguments, **options), expected)
+
+
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("triton", marks=[pytest.mark.triton, needs_triton])])
+def test_a_pipeline_is_one_graph_under_autocast(backend):
+    device = DEVICE if backend == "triton" else "cpu"
+    pipeline, counter = Pipeline(backend).to(device), CompileCounterWithBackend("aot_eager")
+    with torch.autocast(device):
+        found = compiled(pipeline, backend=counter)(page(2, device=device))
+        assert_same(found, pipeline(page(2, device=device)))
+    assert (counter.frame_count, int(found.count), found.quads.dtype) == (1, 2, torch.float32)
+
+
+def test_inductor_takes_a_pipeline_with_images_of_any_size():
+    pipeline = Pipeline()
+    fast = compiled(pipeline, backend="inductor", dynamic=True)
+    for n_lines, height, width in ((1, 63, 64), (3, 61, 63), (2, 64, 50)):
+        found, expected = fast(page(n_lines, height, width)), pipeline(page(n_lines, height, width))
+        torch.testing.assert_close(found, expected)
+        assert found.count > 0
+
+
+@pytest.mark.parametrize(("backend", "fullgraph"), [("inductor", True), ("aot_eager", False)])
+def test_results_of_unknown_length_feed_further_operations(backend, fullgraph):
+    def read(image, score, geometry):
+        found = quadnms.decode_rbox(score, geometry)
+        merged = quadnms.merge_quads(found.quads, found.scores, groups=found.image_ids)
+        kept = quadnms.box_nms(found.boxes, found.scores)
+        return merged, found[kept], quadnms.crop_quads(image, merged.quads, height=8)
+
+    fast = compiled(read, backend=backend, fullgraph=fullgraph)
+    image, (score, geometry) = cases()["crop_quads"][0][0], cases()["postprocess_east"][0]
+    for scale in (1, 0):
+        found = fast(image, score * scale, geometry)
+        assert_same(found, read(image, score * scale, geometry))
+        assert bool(len(found[0])) == bool(scale)
+
+
+def test_letterbox_works_out_the_same_transform_for_any_size():
+    fast = compiled(lambda image: quadnms.letterbox(image, 40, stride=8), dynamic=True)
+    for height, width in [
+        (5, 16),
+        (7, 16),
+        (3, 240),
+        (2, 900),
+        *np.random.default_rng(0).integers(4, 99, (60, 2)),
+    ]:
+        (image,) = tensors(pixels(height, width, 3))
+        assert_same(fast(image), quadnms.letterbox(image, 40, stride=8))
+
+
+def test_a_transform_can_be_made_within_the_graph():
+    def to_source(boxes):
+        return quadnms.Transform.from_sizes((90, 70), (45, 20), padding=(3, 0)).boxes_to_source(boxes)
+
+    boxes = cases()["box_nms"][0][0]
+    assert_same(compiled(to_source)(boxes), to_source(boxes))
+
+
+def test_letterbox_fills_out():
+    (images,), out = tensors(pixels(2, 9, 7, 3)), torch.zeros(2, 3, 8, 8, dtype=torch.float16)
+    found = compiled(lambda: quadnms.letterbox(images, 8, out=out, pad_value=None))()
+    assert found[0] is out
+    assert_same(found, quadnms.letterbox(images, 8, dtype="float16", pad_value=None))
+
+
+def test_lists_numpy_gradients_and_empty_input():
+    boxes, scores = cases()["box_nms"][0]
+
+    def calls(boxes, scores, array):
+        return (
+            quadnms.box_iou(boxes, [[0.0, 0.0, 9.1, 9.1]]),
+            quadnms.box_nms(array, scores=array[:, 0]),
+            fixed.box_nms(boxes, scores, capacity=len(boxes)),
+            quadnms.box_nms(boxes[:0], scores[:0]),
+        )
+
+    arguments = boxes.clone().requires_grad_(), scores, boxes.numpy()
+    found = compiled(calls)(*arguments)
+    assert_same(found, calls(*arguments))
+    assert not found[0].requires_grad
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda quads, scores: quadnms.quad_nms(quads[:, :3], scores),
+        lambda quads, scores: quadnms.merge_quads(quads, -scores),
+        lambda quads, scores: quadnms.merge_quads(quads, scores, metric="giou"),
+        lambda quads, scores: quadnms.quad_iou(quads, quads[1:], aligned=True),
+        lambda quads, scores: fixed.quad_nms(quads, scores, capacity=-1),
+        lambda quads, scores: quadnms.letterbox(quads, 8),
+    ],
+)
+def test_bad_input_raises_what_it_does_in_eager_mode(mistake):
+    quads, scores = cases()["merge_quads"][0]
+    with pytest.raises((TypeError, ValueError)) as eager:
+        mistake(quads, scores)
+    with pytest.raises(eager.type) as traced:
+        compiled(mistake)(quads, scores)
+    assert str(traced.value) == str(eager.value)
+
+
+@pytest.mark.parametrize("options", [{"threshold": 0.5}, {"iou_threshold": "high"}, {"transform": 3}])
+def test_a_bad_option_is_named_while_tracing(options):
+    score, geometry = cases()["postprocess_east"][0]
+    with pytest.raises(RuntimeError, match=rf"argument\W+{min(options)}|transform must be"):
+        compiled(lambda: quadnms.postprocess_east(score, geometry, **options))()
+
+
+def test_tracing_alone_registers_the_operators():
+    script = """if True:
+        import sys, quadnms
+        assert "torch" not in sys.modules
+        import torch
+        boxes = torch.tensor([[0.0, 0, 2, 2]])
+        quadnms.box_iou(boxes, boxes)
+        assert "quadnms._torch.operators" not in sys.modules
+        assert torch.compile(quadnms.box_iou, fullgraph=True, backend="eager")(boxes, boxes).tolist() == [[1]]
+    """
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
