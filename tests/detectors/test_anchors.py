@@ -92,6 +92,15 @@ def test_half_precision_slices_of_a_head(ops, dtype):
         assert_close(to_host(found), getattr(reference, name)(*inputs, *grid))
 
 
+def test_each_side_keeps_its_own_bins(ops):
+    logits, grid = np.zeros((1, 64, 1), np.float32), (np.float32([[0.5, 0.5]]), np.float32([8]))
+    assert_close(ops.decode_dfl(logits, *grid).ravel(), np.array([4, 4, 120, 120]))
+    logits[0, [1, 16 + 2, 32 + 4, 48 + 8]] = 100
+    assert_close(ops.decode_dfl(logits, *grid).ravel(), np.array([16, 28, 40, 80]))
+    quad = ops.decode_obb(logits, np.zeros((1, 1), np.float32), *grid)[0, 0]
+    assert_close(quad, np.array([[-4, -12], [36, -12], [36, 68], [-4, 68]]))
+
+
 def test_float64_is_kept(ops):
     logits, angles, *grid = head(1, 8, (32, 32), np.float64)
     found = ops.decode_obb(logits, angles, *grid, bins=2, angle_logits=True)

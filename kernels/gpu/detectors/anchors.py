@@ -147,8 +147,10 @@ def _decode_head(
         zeros = tl.zeros([BLOCK], dtype)
         left, top, right, bottom = zeros, zeros, zeros, zeros
         for side in range(4):  # a real loop, so that only one side's bins are in registers
-            left, top, right = top, right, bottom
-            bottom = _mean_bin(sides + side * side_size, n_anchors, live, dtype, BINS)
+            mean = _mean_bin(sides + side * side_size, n_anchors, live, dtype, BINS)
+            # Not a rotation of the four names: of names that start as one value, Triton would carry one.
+            left, top = tl.where(side == 0, mean, left), tl.where(side == 1, mean, top)
+            right, bottom = tl.where(side == 2, mean, right), mean
     x, y = tl.load(anchors_ptr + 2 * anchor, live), tl.load(anchors_ptr + 2 * anchor + 1, live)
     stride = tl.load(strides_ptr + anchor, live)
     if angles_ptr is None:
