@@ -1,6 +1,8 @@
 """Find the words in a picture: image -> EAST network -> regions -> an overlay.
 
 python examples/detect_text.py data/images/page_skewed.jpg overlay.png
+
+OpenCV runs the network. Any build will do; without one, install quadnms[examples].
 """
 
 import argparse

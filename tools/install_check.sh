@@ -22,14 +22,29 @@ print(len(regions), "regions")
 PY
 }
 
+opencv_files() {
+    find env/lib/*/site-packages/{cv2,opencv*} -type f -not -name '*.pyc' -print0 | sort -z | xargs -0 cksum
+}
+
+# The contrib build, which PaddleOCR brings, loses cv2.ximgproc to any other build that is installed after it.
+env/bin/pip install -q --no-compile opencv-contrib-python-headless
+opencv_files > opencv-before
 env/bin/pip wheel -q --no-deps -w wheels "$checkout"
 env/bin/pip install -q wheels/quadnms-*.whl
+opencv_files | cmp opencv-before -
+env/bin/python -c "import cv2; cv2.ximgproc.thinning"
+
+# From here on there is no OpenCV at all.
+env/bin/pip uninstall -q -y opencv-contrib-python-headless
 merge_a_page
+env/bin/quadnms run "$checkout/data/east/page_skewed.npz" -o page.txt \
+    --image "$checkout/data/images/page_skewed.jpg" --draw page.png
+env/bin/python -c "import numpy, quadnms; assert len(quadnms.reference.postprocess_db(numpy.ones((9, 30)))) == 1"
 
 # This time nowhere can take a cache. Files stand where its folders would go, which stops even root.
 env/bin/pip uninstall -q -y quadnms
 rm -rf env/lib/*/site-packages/quadnms
 env/bin/pip install -q --no-compile "git+file://$checkout"
 touch not-a-folder
-for folder in env/lib/*/site-packages/quadnms/kernels/cpu/*/; do touch "$folder/__pycache__"; done
+for folder in env/lib/*/site-packages/quadnms/kernels/cpu/{,*/}; do touch "$folder/__pycache__"; done
 HOME=$scratch/not-a-folder XDG_CACHE_HOME=$scratch/not-a-folder NUMBA_CACHE_DIR='' merge_a_page

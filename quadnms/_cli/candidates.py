@@ -11,6 +11,7 @@ import numpy as np
 import quadnms
 from quadnms._cli.messages import warn
 from quadnms._core.call import Array, Call
+from quadnms._imaging.pictures import encode_picture
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
 from quadnms.io._files import READ_FORMATS, read_leniently
@@ -141,10 +142,6 @@ def has_gpu() -> bool:
 
 
 def save_picture(path: Path, picture: np.ndarray) -> None:
-    import cv2
-
-    encoded, content = cv2.imencode(path.suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-    if not encoded:
-        raise ValueError(f"{path}: this format cannot hold a picture of shape {picture.shape}")
+    content = encode_picture(picture, path.suffix)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, content.tobytes())
+    write_atomically(path, content)

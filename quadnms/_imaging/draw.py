@@ -1,5 +1,6 @@
-"""Outlines of quads over a picture."""
+"""Outlines and labels of quads over a picture."""
 
+import colorsys
 import os
 from typing import Any
 
@@ -8,16 +9,25 @@ import numpy as np
 from quadnms._core.call import Array, as_array, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.settings import check_output_size
+from quadnms._imaging.pictures import read_picture, rgb_pixels
 from quadnms.io._page import FilePath, as_page
 
-#: OpenCV draws in fixed point with this many fractional bits, and overflows for points past `_FAR`.
-_SHIFT = 4
-_FAR = 1 << 15
 _CANVAS_MARGIN = 10
+_LONGEST_LABEL = 200
+#: Hues this far apart never repeat, and neighbours in the series differ well.
+_GOLDEN_RATIO = 0.618034
 
 
-def draw(image: Any, regions: Any, *, color: Array = (0, 170, 0), thickness: int | None = None) -> np.ndarray:
-    """Return a copy of a picture with the outline of each quad, and a dot on its first corner.
+def draw(
+    image: Any,
+    regions: Any,
+    *,
+    color: Array = (0, 170, 0),
+    thickness: int | None = None,
+    labels: Any = None,
+    font: FilePath | None = None,
+) -> np.ndarray:
+    """Return a copy of a picture with the outline of each quad, a dot on its first corner, and its label.
 
     In a notebook, show it with `matplotlib.pyplot.imshow` or `PIL.Image.fromarray`. To overlay two sets,
     draw again on the result in another colour.
@@ -27,10 +37,14 @@ def draw(image: Any, regions: Any, *, color: Array = (0, 170, 0), thickness: int
     image : (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) array, PIL image, path or None
         Integers in [0, 255] or floats in [0, 1]. A file is read as RGB. None gives a white canvas.
     regions : (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, `Merged`, `io.Page`, or one image's `Detections`
-    color : three values in [0, 255], or (N, 3) for one colour each
-        In the order of the picture's own channels.
+    color : three values in [0, 255], (N, 3) for one colour each, or "labels"
+        In the order of the picture's own channels. "labels" gives equal labels one colour.
     thickness : int, optional
         In pixels. By default one for each 1,000 of the picture's longer side.
+    labels : N texts or numbers, optional
+        Such as places in the reading order, line ids, scores or recognised words. None and "" write nothing.
+    font : path of a TrueType or OpenType file, optional
+        For labels outside ASCII, which Pillow's built-in font mostly lacks.
 
     Returns
     -------
@@ -43,38 +57,73 @@ def draw(image: Any, regions: Any, *, color: Array = (0, 170, 0), thickness: int
     >>> picture[8, 30].tolist(), picture[16, 30].tolist()
     ([0, 170, 0], [0, 0, 0])
     """
-    import cv2
+    from quadnms._imaging.strokes import draw_outlines  # importing quadnms does not import shapely
 
     quads = as_page(regions).quads.astype(np.float64)
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
-    colors = to_numpy(as_array("color", color))
-    if colors.shape not in ((3,), (len(quads), 3)) or not ((colors >= 0) & (colors <= 255)).all():
-        raise ValueError(f"color must be (3,) or ({len(quads)}, 3) values in [0, 255], got {color!r}")
+    texts = None if labels is None else _texts(labels, len(quads))
+    colors = _colors(color, texts, len(quads))
     canvas = _blank(quads) if image is None else _canvas(image)
-    thickness = int(thickness or max(round(max(canvas.shape) / 1000), 1))
-    for quad, ink in zip(quads, np.broadcast_to(colors, (len(quads), 3)).tolist(), strict=True):
-        lines = _outline(quad, canvas.shape, thickness)
-        cv2.polylines(canvas, [_fixed(line) for line in lines], False, ink, thickness, cv2.LINE_AA, _SHIFT)
-        if (np.abs(quad[0]) < _FAR).all():
-            cv2.circle(
-                canvas, _fixed(quad[0]).tolist(), (thickness + 1) << _SHIFT, ink, -1, cv2.LINE_AA, _SHIFT
-            )
-    return canvas
+    draw_outlines(canvas, quads, colors, int(thickness or max(round(max(canvas.shape) / 1000), 1)))
+    return _with_labels(canvas, quads, texts, colors, font) if texts else canvas
 
 
-def read_picture(path: FilePath) -> np.ndarray:
-    """Read a picture as RGB."""
-    import cv2
+def _texts(labels: Any, n_quads: int) -> list[str]:
+    if isinstance(labels, (str, bytes)) or not hasattr(labels, "__iter__") or getattr(labels, "ndim", 1) != 1:
+        raise TypeError(f"labels must be a sequence with a text or number for each region, got {labels!r}")
+    values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+    if len(values) != n_quads:
+        raise ValueError(f"labels must have one entry for each of {n_quads} regions, got {len(values)}")
+    return [_text(value) for value in values]
 
-    content = np.fromfile(path, np.uint8)  # cv2.imread cannot say why it failed
+
+def _text(label: Any) -> str:
+    if isinstance(label, (float, np.floating)):
+        return f"{label:.0f}" if abs(label) >= 100 else f"{label:.3g}"
+    return "" if label is None else " ".join(str(label).split())
+
+
+def _colors(color: Any, texts: list[str] | None, n_quads: int) -> np.ndarray:
+    if isinstance(color, str):
+        if color != "labels":
+            raise TypeError(f"color must be three numbers, three for each region, or 'labels', got {color!r}")
+        if texts is None:
+            raise ValueError("color='labels' needs labels=")
+        ids: dict[str, int] = {}
+        hues = [ids.setdefault(text, len(ids)) * _GOLDEN_RATIO % 1 for text in texts]
+        return np.array([colorsys.hsv_to_rgb(hue, 1, 200) for hue in hues]).reshape(-1, 3)
+    colors = to_numpy(as_array("color", color))
+    if colors.shape not in ((3,), (n_quads, 3)) or not ((colors >= 0) & (colors <= 255)).all():
+        raise ValueError(f"color must be (3,) or ({n_quads}, 3) values in [0, 255], got {color!r}")
+    return np.broadcast_to(colors, (n_quads, 3))
+
+
+def _with_labels(
+    canvas: np.ndarray, quads: np.ndarray, texts: list[str], colors: np.ndarray, font: FilePath | None
+) -> np.ndarray:
+    """Write each text on a tag of its quad's colour, from the quad's first corner."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    height, width = canvas.shape[:2]
+    shortest_edges = np.linalg.norm(quads - np.roll(quads, 1, axis=1), axis=2).min(1)
+    size = round(max(min(0.6 * float(np.median(shortest_edges)), max(height, width) / 50), 10))
     try:
-        picture = cv2.imdecode(content, cv2.IMREAD_COLOR)
-    except cv2.error:
-        picture = None
-    if picture is None:
-        raise ValueError(f"{os.fspath(path)}: not a picture that OpenCV can read")
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+        face = ImageFont.load_default(size) if font is None else ImageFont.truetype(os.fspath(font), size)
+    except OSError as error:
+        raise ValueError(f"font: cannot read {font}: {error}") from None
+    picture = Image.fromarray(canvas)
+    pen = ImageDraw.Draw(picture)
+    seen = ((quads.max(1) >= 0) & (quads.min(1) < (width, height))).all(1)
+    for row in np.flatnonzero(seen & np.array([bool(text) for text in texts])):
+        text, ink = texts[row][:_LONGEST_LABEL], np.rint(colors[row]).astype(int).tolist()
+        left, top, right, bottom = face.getbbox(text)
+        tag = np.array([right - left + 2, bottom - top + 2])
+        x, y = np.minimum(np.rint(quads[row, 0]), (width, height) - tag).clip(0).tolist()
+        pen.rectangle((x, y, x + tag[0] - 1, y + tag[1] - 1), tuple(ink))
+        light = ink[0] + 3 * ink[1] + ink[2] > 600  # green counts most, in RGB and in BGR
+        pen.text((x + 1 - left, y + 1 - top), text, "black" if light else "white", face)
+    return np.array(picture)
 
 
 def _blank(quads: np.ndarray) -> np.ndarray:
@@ -87,7 +136,7 @@ def _canvas(image: Any) -> np.ndarray:
     if isinstance(image, (str, os.PathLike)):
         return read_picture(image)
     if hasattr(image, "getbands"):  # a PIL image, whose array may hold palette indices
-        image = image.convert("RGB")
+        image = rgb_pixels(image)
     array = to_numpy(as_array("image", image))
     if array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)) or not array.size:
         raise ValueError(f"image must have shape (H, W) or (H, W, 1, 3 or 4), got {array.shape}")
@@ -101,19 +150,3 @@ def _canvas(image: Any) -> np.ndarray:
     return np.array(
         np.broadcast_to(np.atleast_3d(array)[..., :3], (*array.shape[:2], 3)), np.uint8, order="C"
     )
-
-
-def _outline(quad: np.ndarray, shape: tuple[int, ...], margin: int) -> list[np.ndarray]:
-    ring = quad[[0, 1, 2, 3, 0]]
-    if np.abs(ring).max() < _FAR:
-        return [ring]
-    import shapely
-
-    seen = shapely.clip_by_rect(
-        shapely.linestrings(ring), -margin, -margin, shape[1] + margin, shape[0] + margin
-    )
-    return [shapely.get_coordinates(part) for part in shapely.get_parts(seen)]
-
-
-def _fixed(points: np.ndarray) -> np.ndarray:
-    return np.rint(points * (1 << _SHIFT)).astype(np.int32)
