@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-SUFFIXES = (".npz", ".npy", ".txt", ".csv", ".tsv", ".json")
+from quadnms.io._formats import SUFFIXES
 
 
 class Input(NamedTuple):

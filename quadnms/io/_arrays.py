@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from quadnms._core.settings import check_output_size
-from quadnms.io._page import FilePath, FormatError, Page, as_page, brief
+from quadnms.io._page import FilePath, FormatError, brief
 
 NPY_MAGIC = b"\x93NUMPY"
 NPZ_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
@@ -33,13 +33,13 @@ def read_maps(path: FilePath) -> dict[str, np.ndarray]:
         If the file is damaged, has neither set of maps or both, holds pickled objects in their place, or
         declares an array past `get_output_limit()`, counted at 8 bytes a value.
     """
-    with open(path, "rb") as file, _reading(path), zipfile.ZipFile(file) as archive:
-        names = _names(archive)
+    with open(path, "rb") as file, reading(path), zipfile.ZipFile(file) as archive:
+        names = array_names(archive)
         east = {"score", "geometry"} <= set(names)
         if east == ("prob" in names):
             raise ValueError(f"expected either 'score' and 'geometry', or 'prob', got {brief(names)}")
         wanted = ("score", "geometry") if east else ("prob", "image_hw")
-        return {name: _member(archive, name) for name in wanted if name in names}
+        return {name: read_member(archive, name) for name in wanted if name in names}
 
 
 def holds_maps(path: FilePath) -> bool:
@@ -49,30 +49,13 @@ def holds_maps(path: FilePath) -> bool:
     with open(path, "rb") as file:
         if file.read(4) not in NPZ_MAGIC:
             return False
-        with _reading(path), zipfile.ZipFile(file) as archive:
-            names = set(_names(archive))
+        with reading(path), zipfile.ZipFile(file) as archive:
+            names = set(array_names(archive))
     return "quads" not in names or "prob" in names or {"score", "geometry"} <= names
 
 
-def parse_npy(file: IO[bytes], size: int, path: FilePath) -> Page:
-    with _reading(path):
-        array = _array(file, size, "the array")
-        if array.shape[1:] in ((9,), (8,), (4, 2)) or array.shape == (0,):
-            return as_page(array)
-        raise ValueError(f"expected shape (N, 9), (N, 8) or (N, 4, 2), got {array.shape}")
-
-
-def parse_npz(file: IO[bytes], path: FilePath) -> Page:
-    with _reading(path), zipfile.ZipFile(file) as archive:
-        names = _names(archive)
-        if "quads" not in names:
-            raise ValueError(f"expected the arrays 'quads' and 'scores', got {brief(names)}")
-        scores = _member(archive, "scores") if "scores" in names else None
-        return Page(_member(archive, "quads"), scores=scores)
-
-
 @contextlib.contextmanager
-def _reading(path: FilePath) -> Iterator[None]:
+def reading(path: FilePath) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -81,20 +64,20 @@ def _reading(path: FilePath) -> Iterator[None]:
         raise FormatError(f"{os.fspath(path)}: not a sound .npy or .npz file: {error}") from error
 
 
-def _names(archive: zipfile.ZipFile) -> list[str]:
+def array_names(archive: zipfile.ZipFile) -> list[str]:
     return [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+def read_member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     entry = archive.getinfo(f"{name}.npy")
     # zipfile bounds what one read may expand to for these two alone, and NumPy writes no other.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name!r} is compressed by another method than numpy.savez_compressed uses")
     with archive.open(entry) as file:
-        return _array(file, entry.file_size, repr(name))
+        return read_array(file, entry.file_size, repr(name))
 
 
-def _array(file: IO[bytes], size: int, name: str) -> np.ndarray:
+def read_array(file: IO[bytes], size: int, name: str) -> np.ndarray:
     old = npy.read_magic(file) == (1, 0)
     if not old and int.from_bytes(file.read(4), "little") > 0xFFFF:  # NumPy would read it all, then refuse
         raise ValueError(f"the header of {name} is too long")

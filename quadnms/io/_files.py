@@ -1,10 +1,8 @@
-"""Choosing a file's format, and the public readers and writers."""
+"""The public readers and writers. What they know of each format is in the table of `_formats`."""
 
-import io
-import json
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +11,10 @@ import numpy as np
 from quadnms._core.checks import check_choice, check_integer
 from quadnms._core.settings import get_output_limit
 from quadnms._results import Detections, Merged
-from quadnms.io._arrays import NPY_MAGIC, NPZ_MAGIC, parse_npy, parse_npz
 from quadnms.io._atomic import write_atomically
-from quadnms.io._json import PADDLE_LINE, dump_json, dump_paddle, parse_json, parse_paddle
-from quadnms.io._lines import dump_dota, dump_icdar, parse_lines
+from quadnms.io._formats import FORMATS, READ_FORMATS, WRITTEN_FORMATS
 from quadnms.io._page import FilePath, FormatError, Page, as_page, is_one_image
-from quadnms.io._rows import find_rows, find_separator
-
-WRITTEN_FORMATS = ("icdar", "paddle", "dota", "json")
-READ_FORMATS = (*WRITTEN_FORMATS, "csv")
-
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+from quadnms.io._source import Source
 
 
 def read(
@@ -70,14 +61,10 @@ def read_leniently(
             f"{path}: the file is past the limit of {get_output_limit():,} bytes, which "
             "quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT raises"
         )
-    content = Path(path).read_bytes()
-    suffix = Path(path).suffix.lower()
-    if content.startswith(NPZ_MAGIC) or suffix == ".npz":
-        pages = [parse_npz(io.BytesIO(content), path)]
-    elif content.startswith(NPY_MAGIC) or suffix == ".npy":
-        pages = [parse_npy(io.BytesIO(content), len(content), path)]
-    else:
-        pages = _parse_text(_decode(content, encoding, path), path, format, ninth, doubt)
+    source = Source(
+        path, Path(path).read_bytes(), format=format, encoding=encoding, ninth=ninth, default_ninth=doubt
+    )
+    pages = _reader(source)(source)
     for page in pages:
         page.name = page.name or os.path.basename(path)
     return pages
@@ -128,75 +115,41 @@ def dumps(pages: Any, *, format: str = "json", decimals: int | None = None) -> s
 
 def format_of(path: FilePath, format: str | None) -> str:
     """The format to write. A name that promises another one would keep the file from being read back."""
-    name = os.path.basename(path).lower()
+    file_name = os.path.basename(path).lower()
     if format is not None:
-        if name.endswith((".csv", ".npy", ".npz")) or (name.endswith(".json") and format != "json"):
+        promised = [name for name, entry in FORMATS.items() if file_name.endswith(entry.own_suffixes)]
+        if promised and format not in promised:
             raise ValueError(f"{os.fspath(path)}: this name does not suit the {format} format")
         return format
-    if not name.endswith((".txt", ".json")):
-        raise ValueError(f"{os.fspath(path)}: expected a name that ends in .txt or .json")
-    return "json" if name.endswith(".json") else "paddle" if name == "label.txt" else "icdar"
+    defaults = {pattern: name for name, entry in FORMATS.items() for pattern in entry.file_names}
+    for pattern, name in defaults.items():
+        if fnmatchcase(file_name, pattern):
+            return name
+    suffixes = " or ".join(pattern[1:] for pattern in reversed(defaults) if pattern.startswith("*"))
+    raise ValueError(f"{os.fspath(path)}: expected a name that ends in {suffixes}")
 
 
-def _decode(content: bytes, encoding: str | None, path: str) -> str:
-    encoding = encoding or json.detect_encoding(content)  # one of the UTFs, from the first four bytes
-    try:
-        return content.decode(encoding)
-    except LookupError:
-        raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        if encoding == "utf-8" and b"\0" in content:
-            raise FormatError(
-                f"{path}: expected text, .npy or .npz, got a binary file of another kind"
-            ) from None
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise FormatError(
-            f"{path}, line {line}: not {encoding} text. Save it as UTF-8, or name its encoding with "
-            "encoding= (--encoding), such as cp1252 or gbk"
-        ) from None
-
-
-def _parse_text(text: str, path: str, format: str | None, ninth: str | None, doubt: str | None) -> list[Page]:
-    # Files joined end to end keep their byte-order marks. splitlines() would also break inside a text.
-    every_line = [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", text)]
-    lines = [(number, line) for number, line in enumerate(every_line, 1) if line.strip()]
-    for number, line in lines:
-        if "\0" in line:
-            raise FormatError(f"{path}, line {number}: expected text, got a NUL byte")
-    format = format or _recognise([line for _, line in lines], path)
-    if format == "json":
-        return parse_json("\n".join(every_line), path)
-    if format == "paddle":
-        return parse_paddle(lines, path)
-    return parse_lines(find_rows(lines, path), format, ninth, doubt)
-
-
-def _recognise(lines: list[str], path: str) -> str | None:
-    """The format, or None for ICDAR txt and DOTA, which only their rows tell apart."""
-    name = os.path.basename(path).lower()
-    if _JSON_START.match("".join(lines[:2])) and not re.match(r"[^\t]+\t\[", lines[0]):
-        return "json"
-    for line in lines:
-        paddle = PADDLE_LINE.fullmatch(line)
-        if paddle and not find_separator(paddle[1]) and ("\t" in line or not name.endswith(".json")):
-            return "paddle"
-        if find_separator(line):
-            return "csv" if name.endswith(".csv") else None
-    return "json" if name.endswith(".json") else "paddle" if name == "label.txt" else None
+def _reader(source: Source) -> Callable[[Source], list[Page]]:
+    for name, entry in FORMATS.items():
+        if source.format and not entry.binary:
+            chosen = name == source.format
+        else:
+            chosen = entry.recognise is not None and entry.recognise(source)
+        if chosen and entry.read:
+            return entry.read
+    raise AssertionError("the last format takes any file")
 
 
 def _dump(pages: Any, format: str, decimals: int | None, file_name: str) -> str:
     check_choice("format", format, WRITTEN_FORMATS)
-    if format in ("icdar", "dota") and is_one_image(pages):
+    entry = FORMATS[format]
+    assert entry.dump
+    if not entry.many_pages and is_one_image(pages):
         pages = [pages]
     pages = _as_pages(pages, None if decimals is None else check_integer("decimals", decimals))
-    if format == "json":
-        return dump_json(pages)
-    if format == "paddle":
-        return dump_paddle(pages)
-    if len(pages) != 1:
+    if not entry.many_pages and len(pages) != 1:
         raise ValueError(f"the {format} format holds one page, got {len(pages)}: write json or paddle")
-    return dump_icdar(pages[0], file_name) if format == "icdar" else dump_dota(pages[0])
+    return entry.dump(pages, file_name)
 
 
 def _as_pages(value: Any, decimals: int | None) -> list[Page]:

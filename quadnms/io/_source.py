@@ -1,0 +1,73 @@
+"""What a format's reader is given: a file's bytes, its text, and the caller's options."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from quadnms.io._page import FormatError
+
+T = TypeVar("T")
+
+
+@dataclass
+class Source:
+    """A file being read. Its text is decoded on first use, so a binary format pays nothing for it."""
+
+    path: str
+    content: bytes
+    #: The format that the caller named, if any.
+    format: str | None = None
+    encoding: str | None = None
+    ninth: str | None = None
+    #: What a lone ninth number is where it could be either, for a caller that knows what it needs.
+    default_ninth: str | None = None
+    _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
+
+    @property
+    def file_name(self) -> str:
+        """Without its folder, in lower case."""
+        return os.path.basename(self.path).lower()
+
+    @cached_property
+    def every_line(self) -> list[str]:
+        # Files joined end to end keep their byte-order marks. splitlines() would also break inside a text.
+        lines = [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", self._decode())]
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise self.error(number, "expected text, got a NUL byte")
+        return lines
+
+    @cached_property
+    def lines(self) -> list[tuple[int, str]]:
+        """The lines that are not blank, each with its number."""
+        return [(number, line) for number, line in enumerate(self.every_line, 1) if line.strip()]
+
+    def parsed(self, parse: Callable[["Source"], T]) -> T:
+        """Call `parse` once, however many formats must look at its result to recognise the file."""
+        if parse not in self._parsed:
+            self._parsed[parse] = parse(self)
+        return self._parsed[parse]
+
+    def error(self, line_number: int, message: str) -> FormatError:
+        return FormatError(f"{self.path}, line {line_number}: {message}")
+
+    def _decode(self) -> str:
+        encoding = self.encoding or json.detect_encoding(self.content)  # one of the UTFs, from four bytes
+        try:
+            return self.content.decode(encoding)
+        except LookupError:
+            raise ValueError(f"encoding must name a text encoding, got {encoding!r}") from None
+        except UnicodeDecodeError as error:
+            if encoding == "utf-8" and b"\0" in self.content:
+                raise FormatError(
+                    f"{self.path}: expected text, .npy or .npz, got a binary file of another kind"
+                ) from None
+            raise self.error(
+                self.content[: error.start].decode(encoding, "replace").count("\n") + 1,
+                f"not {encoding} text. Save it as UTF-8, or name its encoding with encoding= (--encoding), "
+                "such as cp1252 or gbk",
+            ) from None
