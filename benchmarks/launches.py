@@ -4,63 +4,22 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
-import quadnms
 from benchmarks.device import DEVICE, REHEARSAL
 from benchmarks.harness import Table, show
-from quadnms import fixed
-from tools.samples import rectangles
+from quadnms._samples.sample import Size
+from quadnms._samples.table import SAMPLES, has_backends, operation_named
+from quadnms._torch.declarations import DECLARED
 
 BATCHES = (1, 4)
 ROWS = 8  # for each image, so that the larger batch still fits one tile of 32
 MOST_WAITS = 2
-
-
-def calls(n_images: int) -> dict[str, Callable[..., object]]:
-    """Each operation with its input. Those on rows take the images as `groups`."""
-    rows = torch.arange(ROWS * n_images, device=DEVICE)
-    places = np.arange(len(rows)) % ROWS
-    quads = torch.from_numpy(rectangles(20 + places % 2 * 2, 8 + places // 2 * 10, 30, 8)).float().to(DEVICE)
-    boxes, groups = torch.cat([quads.amin(1), quads.amax(1)], 1), rows // ROWS
-    scores, edges = torch.full_like(quads[:, 0, 0], 0.9), rows.reshape(-1, 2)
-    images = torch.zeros(n_images, 48, 64, 3, dtype=torch.uint8, device=DEVICE)
-    transform = quadnms.Transform.for_letterbox([(48, 64)] * n_images, 32)
-    score = scores.reshape(n_images, 1, 2, 4)
-    geometry = score * torch.tensor([4, 12, 4, 12, 0], device=DEVICE).reshape(5, 1, 1)
-    output = torch.cat([boxes, scores[:, None]], 1).reshape(n_images, ROWS, 5).transpose(1, 2).contiguous()
-    sides, logits = output[:, :4], output[:, :4].repeat(1, 16, 1)
-    grid = quadnms.anchor_grid((16, 32), (8,), like=output)
-
-    found = {
-        "quad_iou": partial(quadnms.quad_iou, quads, quads),
-        "box_iou": partial(quadnms.box_iou, boxes, boxes),
-        "quad_adjacency": partial(quadnms.quad_adjacency, quads, groups=groups),
-        "merge_from_adjacency": partial(quadnms.merge_from_adjacency, quads, scores, edges),
-        "decode_rbox": partial(quadnms.decode_rbox, score, geometry),
-        "decode_ltrb": partial(quadnms.decode_ltrb, sides, *grid),
-        "decode_dfl": partial(quadnms.decode_dfl, logits, *grid),
-        "decode_obb": partial(quadnms.decode_obb, sides, output[:, 4], *grid),
-        "letterbox": partial(quadnms.letterbox, images, 32),
-        "Transform.quads_to_source": partial(transform.quads_to_source, quads, groups),
-        "crop_quads": partial(quadnms.crop_quads, images[0], quads, height=4),
-    }
-    with_fixed_form = {
-        "merge_quads": ((quads, scores), {"groups": groups}),
-        "quad_nms": ((quads, scores), {"groups": groups}),
-        "box_nms": ((boxes, scores), {"groups": groups}),
-        "postprocess_east": ((score, geometry), {"transform": transform}),
-        "postprocess_yolo": ((output,), {"transform": transform}),
-    }
-    for name, (arguments, options) in with_fixed_form.items():
-        found[name] = partial(getattr(quadnms, name), *arguments, **options)
-        found[f"fixed.{name}"] = partial(getattr(fixed, name), *arguments, capacity=len(rows), **options)
-    return found
 
 
 def count() -> dict[str, list[tuple[int, int, int]]]:
@@ -69,9 +28,15 @@ def count() -> dict[str, list[tuple[int, int, int]]]:
 
     counts: dict[str, list[tuple[int, int, int]]] = {}
     for n_images in BATCHES:
-        for name, call in calls(n_images).items():
+        for name in DECLARED:
+            function, usual = operation_named(name), next(SAMPLES[name](Size(ROWS * n_images, n_images)))
+            if not has_backends(function):
+                continue
+            arguments, options = tree_map_only(
+                np.ndarray, lambda array: torch.tensor(array, device=DEVICE), (usual.arguments, usual.options)
+            )
             with Activity() as activity:
-                call(backend="triton")
+                function(*arguments, **options, backend="triton")
             assert activity.launches, name
             tally = len(activity.launches), len(activity.operators), len(activity.waits)
             counts.setdefault(name, []).append(tally)
@@ -89,7 +54,7 @@ def tables() -> Iterator[Table]:
     rows = []
     for name, tallies in (_count_in_the_interpreter() if REHEARSAL else count()).items():
         launches, operators, waits = zip(*tallies, strict=True)
-        missed = max(waits) > (0 if name.startswith("fixed.") else MOST_WAITS)
+        missed = max(waits) > (MOST_WAITS if DECLARED[name].waits else 0)
         cells = [" / ".join(map(str, column)) for column in (launches, operators, waits)]
         rows.append([f"`{name}`", *cells[:2], cells[2] + (" (missed)" if missed else "")])
     where = "in Triton's interpreter" if REHEARSAL else f"on {torch.cuda.get_device_name()}"

@@ -9,6 +9,8 @@ from quadnms._core.checks import check_flag
 from quadnms._core.images import check_pair, check_side
 from quadnms._core.inputs import as_boxes, as_ids, as_quads
 from quadnms._torch import compilable
+from quadnms._torch.declarations import KINDS, Kind
+from quadnms._torch.shapes import one_for_each_row
 
 Pair: TypeAlias = tuple[int, int]
 
@@ -119,7 +121,7 @@ class Transform:
             self.source_sizes[images], self.resized_sizes[images], self.padding[images], self.input_size
         )
 
-    @compilable
+    @compilable(lambda given: one_for_each_row(given.quads, 4, 2))
     def quads_to_source(
         self, quads: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
@@ -139,31 +141,39 @@ class Transform:
         -------
         (N, 4, 2) float32, or float64 for float64 input. NaN stays NaN.
         """
-        return self._map("quads", as_quads("quads", quads), image_ids, True, clip, backend)
+        return self._map(
+            "quads", as_quads("quads", quads), image_ids, to_source=True, clip=clip, backend=backend
+        )
 
-    @compilable
+    @compilable(lambda given: one_for_each_row(given.quads, 4, 2))
     def quads_to_input(
         self, quads: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Undo `quads_to_source`. `clip` keeps corners within `input_size`."""
-        return self._map("quads", as_quads("quads", quads), image_ids, False, clip, backend)
+        return self._map(
+            "quads", as_quads("quads", quads), image_ids, to_source=False, clip=clip, backend=backend
+        )
 
-    @compilable
+    @compilable(lambda given: one_for_each_row(given.boxes, 4))
     def boxes_to_source(
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Map (N, 4) boxes, as x1, y1, x2, y2, in the way of `quads_to_source`."""
-        return self._map("boxes", as_boxes("boxes", boxes), image_ids, True, clip, backend)
+        return self._map(
+            "boxes", as_boxes("boxes", boxes), image_ids, to_source=True, clip=clip, backend=backend
+        )
 
-    @compilable
+    @compilable(lambda given: one_for_each_row(given.boxes, 4))
     def boxes_to_input(
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Undo `boxes_to_source`. `clip` keeps corners within `input_size`."""
-        return self._map("boxes", as_boxes("boxes", boxes), image_ids, False, clip, backend)
+        return self._map(
+            "boxes", as_boxes("boxes", boxes), image_ids, to_source=False, clip=clip, backend=backend
+        )
 
     def _map(
-        self, name: str, shapes: Array, image_ids: Array, to_source: bool, clip: bool, backend: str
+        self, name: str, shapes: Array, image_ids: Array, *, to_source: bool, clip: bool, backend: str
     ) -> Array:
         call = Call(backend, **{name: shapes, "image_ids": image_ids})
         n_rows = shapes.shape[0]
@@ -196,6 +206,35 @@ class Transform:
                 x, y = ((0, resized[axis], source[axis], pad[axis], self.input_size[axis]) for axis in (1, 0))
             runs.append((end, *x, *y))
         return runs
+
+
+def check_transform(transform: Transform | None, n_images: int) -> None:
+    """Require a detector's `transform` option to be None, or to cover its batch."""
+    if transform is not None and len(_as_transform(transform)) != n_images:
+        raise ValueError(f"transform must cover the batch's {n_images} images, got one of {len(transform)}")
+
+
+def _as_transform(transform: Any) -> Transform:
+    if not isinstance(transform, Transform):
+        raise TypeError(f"transform must be a quadnms.Transform, got {type(transform).__name__}")
+    return transform
+
+
+def _to_integers(transform: Transform) -> list[int]:
+    transform = _as_transform(transform)
+    pairs = (transform.input_size, *transform.source_sizes, *transform.resized_sizes, *transform.padding)
+    return [side for pair in pairs for side in pair]
+
+
+def _from_integers(sides: list[int]) -> Transform:
+    input_size, *pairs = zip(sides[::2], sides[1::2], strict=True)
+    count = len(pairs) // 3
+    sources, resized, padding = (tuple(pairs[part * count : (part + 1) * count]) for part in range(3))
+    return Transform(sources, resized, padding, input_size)
+
+
+# A torch operator takes a transform as symbolic integers, so that images of a new size need no new graph.
+KINDS["self"] = KINDS["transform"] = KINDS["plan"] = Kind("SymInt[]", _to_integers, _from_integers)
 
 
 def _resized_size(source: Pair, target: Pair, stretch: bool, upscale: bool) -> Pair:

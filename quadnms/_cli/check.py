@@ -6,17 +6,21 @@ import importlib.metadata
 import importlib.util
 import platform
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import quadnms
-from quadnms._cli.check_cases import Case, cases
 from quadnms._cli.messages import say
 from quadnms._core.call import to_numpy
+from quadnms._samples.sample import Sample, Size
+from quadnms._samples.table import SAMPLES, has_backends, operation_named
 
 _PACKAGES = ("numpy", "numba", "shapely", "torch", "triton")
-_ROW = "{:<28}{:>5}  {:>16}  {}"
+_ROW = "{:<46}{:>5}  {:>16}  {}"
+#: A card gets sizes that span many programs and end inside one.
+_CARD_SIZE, _TINY_SIZE = Size(5003), Size(37)
 
 
 class Mismatch(Exception):
@@ -35,15 +39,15 @@ def execute(options: argparse.Namespace) -> int:
     say(description)
     if device is None:
         return int(options.require_gpu)
-    operations: dict[str, list[Case]] = {}
-    for case in cases(tiny=device == "cpu"):
-        operations.setdefault(case.function.__qualname__, []).append(case)
+    size = _TINY_SIZE if device == "cpu" else _CARD_SIZE
+    operations = [name for name in SAMPLES if has_backends(operation_named(name))]
     say("")
     say(_ROW.format("operation", "calls", "worst difference", "result"))
     n_failed = 0
-    for name, calls in operations.items():
+    for name in operations:
+        function, calls = operation_named(name), list(SAMPLES[name](size))
         try:
-            worst, result = f"{max(_check(case, device) for case in calls):.1e}", "ok"
+            worst, result = f"{max(_check(function, sample, device) for sample in calls):.1e}", "ok"
         except Exception as error:  # whatever the compiler or the driver raises, the other lines matter too
             worst, result = "", f"FAILED: {type(error).__name__}: {' '.join(str(error).split())}"
             n_failed += 1
@@ -84,12 +88,12 @@ def _find_device(name: str) -> tuple[str | None, str]:
     )
 
 
-def _check(case: Case, device: str) -> float:
+def _check(function: Callable[..., Any], sample: Sample, device: str) -> float:
     """Return the worst difference from the CPU. A second call must repeat the first bit for bit."""
-    expected = case.function(*case.arguments, **case.options, backend="cpu")
-    arguments = [_to_device(value, device) for value in case.arguments]
-    options = {name: _to_device(value, device) for name, value in case.options.items()}
-    found = _arrays(case.function(*arguments, **options, backend="triton"))
+    expected = function(*sample.arguments, **sample.options, backend="cpu")
+    arguments = [_to_device(value, device) for value in sample.arguments]
+    options = {name: _to_device(value, device) for name, value in sample.options.items()}
+    found = _arrays(function(*arguments, **options, backend="triton"))
     worst = 0.0
     for ours, theirs in zip(found, _arrays(expected), strict=True):
         if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
@@ -97,14 +101,14 @@ def _check(case: Case, device: str) -> float:
         agrees = ours == theirs
         if ours.dtype.kind == "f":
             difference = np.abs(ours.astype(np.float64) - theirs)
-            agrees = difference <= case.tolerance + 1e-6 * np.abs(theirs)
+            agrees = difference <= sample.tolerance + 1e-6 * np.abs(theirs)
             worst = max(worst, difference.max(initial=0))
         if not agrees.all():
             raise Mismatch(
                 f"{(~agrees).sum():,} of {agrees.size:,} {ours.dtype} values differ from the CPU's"
             )
     if device != "cpu":  # the interpreter runs programs one by one, and so cannot race
-        again = _arrays(case.function(*arguments, **options, backend="triton"))
+        again = _arrays(function(*arguments, **options, backend="triton"))
         if not all(map(np.array_equal, found, again)):
             raise Mismatch("a second call gave other bits")
     return worst

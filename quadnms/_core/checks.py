@@ -13,6 +13,16 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
+def is_ios(metric: str) -> bool:
+    """Whether overlap is the intersection over the smaller area, and not over the union."""
+    return check_choice("metric", metric, ("iou", "ios")) == "ios"
+
+
+def raises_on_invalid(on_invalid: str) -> bool:
+    """Whether an invalid row is an error, and not dropped."""
+    return check_choice("on_invalid", on_invalid, ("raise", "drop")) == "raise"
+
+
 def check_flag(name: str, value: Any) -> bool:
     """Require True or False."""
     if getattr(value, "ndim", 0) or value not in (True, False):

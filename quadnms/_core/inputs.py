@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadnms._core.call import Array, as_array, dtype_name
-from quadnms._core.checks import check_choice
+from quadnms._core.checks import raises_on_invalid
 
 
 def as_quads(name: str, value: Array) -> Array:
@@ -45,9 +45,8 @@ def as_ids(name: str, value: Array, n_rows: int) -> Array:
 
 def finite_rows(quads: np.ndarray, on_invalid: str) -> np.ndarray:
     """Return the rows whose coordinates are all finite. Any other is an error, unless it is to be dropped."""
-    check_choice("on_invalid", on_invalid, ("raise", "drop"))
     finite = np.isfinite(quads).all((1, 2))
-    if on_invalid == "raise" and not finite.all():
+    if raises_on_invalid(on_invalid) and not finite.all():
         row = finite.argmin()
         raise ValueError(
             f'quads must be finite, got {quads[row].tolist()} in row {row}. on_invalid="drop" leaves it out'

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, result_dtype, to_numpy
 from quadnms._core.checks import check_flag, check_integer, check_number
@@ -9,12 +10,30 @@ from quadnms._core.images import check_pair, check_side
 from quadnms._core.inputs import as_boxes, as_column
 from quadnms._core.settings import check_output_size
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs
 
 #: The Triton kernel unrolls its loop over the bins. Published heads have 8, 16, 17 or 33.
 _MOST_BINS = 64
 
 
-@compilable
+def _grid_outputs(given: Any) -> Outputs:
+    height, width = given.size if isinstance(given.size, list) else (given.size, given.size)
+    strides = given.strides if isinstance(given.strides, (tuple, list)) else [given.strides]
+    steps = [max(int(stride), 1) for stride in strides]
+    count = sum((height + step - 1) // step * ((width + step - 1) // step) for step in steps)
+    dtype = "float32" if given.like is None else result_dtype(given.like)
+    return [((count, 2), dtype), ((count,), dtype)]
+
+
+def _box_outputs(sides: Array) -> Outputs:
+    return [((*sides.shape[:-2], 4, *sides.shape[-1:]), result_dtype(sides))]
+
+
+def _quad_outputs(sides: Array) -> Outputs:
+    return [((*sides.shape[:-2], *sides.shape[-1:], 4, 2), result_dtype(sides))]
+
+
+@compilable(_grid_outputs)
 def anchor_grid(
     size: int | tuple[int, int],
     strides: Sequence[int] = (8, 16, 32),
@@ -58,7 +77,7 @@ def anchor_grid(
     return call.give(anchors), call.give(per_anchor)
 
 
-@compilable
+@compilable(lambda given: _box_outputs(given.distances))
 def decode_ltrb(distances: Array, anchors: Array, strides: Array, *, backend: str = "auto") -> Array:
     """Turn each anchor's distances to the four sides of its box into a centre and a size in pixels.
 
@@ -78,10 +97,10 @@ def decode_ltrb(distances: Array, anchors: Array, strides: Array, *, backend: st
     [[[12.0], [4.0], [32.0], [16.0]]]
     """
     call = Call(backend, distances=distances, anchors=anchors, strides=strides)
-    return _decode(call, "distances", distances, (4,), anchors, strides)
+    return _decode(call, "distances", distances, anchors, strides, channels=(4,))
 
 
-@compilable
+@compilable(lambda given: _box_outputs(given.logits))
 def decode_dfl(
     logits: Array, anchors: Array, strides: Array, *, bins: int = 16, backend: str = "auto"
 ) -> Array:
@@ -96,10 +115,10 @@ def decode_dfl(
     [[[4.0], [4.0], [120.0], [120.0]]]
     """
     call = Call(backend, logits=logits, anchors=anchors, strides=strides)
-    return _decode(call, "logits", logits, (4 * _check_bins(bins),), anchors, strides)
+    return _decode(call, "logits", logits, anchors, strides, channels=(4 * _check_bins(bins),))
 
 
-@compilable
+@compilable(lambda given: _quad_outputs(given.distances))
 def decode_obb(
     distances: Array,
     angles: Array,
@@ -133,7 +152,16 @@ def decode_obb(
     call = Call(backend, distances=distances, angles=angles, anchors=anchors, strides=strides)
     channels = (4, 4 * _check_bins(bins))
     angles, angle_logits = as_array("angles", angles), check_flag("angle_logits", angle_logits)
-    return _decode(call, "distances", distances, channels, anchors, strides, angles, angle_logits)
+    return _decode(
+        call,
+        "distances",
+        distances,
+        anchors,
+        strides,
+        channels=channels,
+        angles=angles,
+        angle_logits=angle_logits,
+    )
 
 
 def take_channels(call: Call, array: Array) -> Array:
@@ -161,9 +189,10 @@ def _decode(
     call: Call,
     name: str,
     sides: Array,
-    channels: tuple[int, ...],
     anchors: Array,
     strides: Array,
+    *,
+    channels: tuple[int, ...],
     angles: Array = None,
     angle_logits: bool = False,
 ) -> Array:

@@ -1,18 +1,31 @@
 """From an EAST-style detector's maps to candidates and to text regions."""
 
+from typing import Any
+
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, result_dtype
+from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import MEAN
 from quadnms._detectors.east_maps import make_head, take_maps
 from quadnms._results import Detections
-from quadnms._suppression.candidates import make_rules, raises_on_invalid, score_cutoff, take_candidates
+from quadnms._suppression.candidates import make_rules, score_cutoff, take_candidates
 from quadnms._suppression.merge import is_greedy
 from quadnms._torch import compilable
-from quadnms._transform import Transform
+from quadnms._torch.shapes import Outputs, batch_size, region_columns, unknown_size
+from quadnms._transform import Transform, check_transform
 
 
-@compilable
+def _outputs(given: Any) -> Outputs:
+    return region_columns(unknown_size(), given.geometry)
+
+
+def _traced_result(given: Any, arrays: list[Array]) -> Detections:
+    quads, scores, image_ids, class_ids = arrays
+    return Detections(quads, scores, image_ids, class_ids, batch_size(given.geometry, 4))
+
+
+@compilable(_outputs, waits=True, result=_traced_result)
 def decode_rbox(
     score: Array,
     geometry: Array,
@@ -48,11 +61,20 @@ def decode_rbox(
     [[1.0, -1.0, 10.0, 2.0]]
     """
     call = Call(backend, score=score, geometry=geometry)
-    found, dtype = _decode(call, score, geometry, convention, stride, score_threshold, layout, on_invalid)
+    found, dtype = _decode(
+        call,
+        score,
+        geometry,
+        convention=convention,
+        stride=stride,
+        score_threshold=score_threshold,
+        layout=layout,
+        on_invalid=on_invalid,
+    )
     return _give(call, found.quads, found.scores, found.image_ids, found.n_images, dtype)
 
 
-@compilable
+@compilable(_outputs, waits=True, result=_traced_result)
 def postprocess_east(
     score: Array,
     geometry: Array,
@@ -81,7 +103,16 @@ def postprocess_east(
     """
     call = Call(backend, score=score, geometry=geometry)
     rules, greedy = make_rules(iou_threshold, metric, max_output=max_output), is_greedy(method)
-    found, dtype = _decode(call, score, geometry, convention, stride, score_threshold, layout, on_invalid)
+    found, dtype = _decode(
+        call,
+        score,
+        geometry,
+        convention=convention,
+        stride=stride,
+        score_threshold=score_threshold,
+        layout=layout,
+        on_invalid=on_invalid,
+    )
     check_transform(transform, found.n_images)
     rows = take_candidates(call, found.quads, found.scores, found.image_ids if found.n_images > 1 else None)
     regions, invalid = call.kernels("suppression.merge").merge(*rows, None, rules, greedy, MEAN, dtype)
@@ -96,17 +127,11 @@ def postprocess_east(
     return _give(call, quads, regions.scores, regions.groups, found.n_images, dtype)
 
 
-def check_transform(transform: Transform | None, n_images: int) -> None:
-    if transform is not None and not isinstance(transform, Transform):
-        raise TypeError(f"transform must be a quadnms.Transform, got {type(transform).__name__}")
-    if transform is not None and len(transform) != n_images:
-        raise ValueError(f"transform must cover the batch's {n_images} images, got one of {len(transform)}")
-
-
 def _decode(
     call: Call,
     score: Array,
     geometry: Array,
+    *,
     convention: str,
     stride: float,
     score_threshold: float | None,

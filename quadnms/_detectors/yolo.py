@@ -1,19 +1,26 @@
 """From the output of an exported YOLOv8 or YOLO11 model to detections."""
 
+from typing import Any
+
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, to_numpy
-from quadnms._core.checks import check_choice, check_flag, check_number
+from quadnms._core.checks import check_choice, check_flag, check_number, raises_on_invalid
 from quadnms._core.contracts import MOST_ROWS, Rules
 from quadnms._detectors.anchors import take_channels
-from quadnms._detectors.east import check_transform
 from quadnms._results import Detections
-from quadnms._suppression.candidates import make_rules, raises_on_invalid, score_cutoff
+from quadnms._suppression.candidates import make_rules, score_cutoff
 from quadnms._torch import compilable
-from quadnms._transform import Transform
+from quadnms._torch.shapes import batch_size, region_columns, unknown_size
+from quadnms._transform import Transform, check_transform
 
 
-@compilable
+def _traced_result(given: Any, arrays: list[Array]) -> Detections:
+    quads, scores, image_ids, class_ids = arrays
+    return Detections(quads, scores, image_ids, class_ids, batch_size(given.output, 3))
+
+
+@compilable(lambda given: region_columns(unknown_size(), given.output), waits=True, result=_traced_result)
 def postprocess_yolo(
     output: Array,
     *,
@@ -68,13 +75,16 @@ def postprocess_yolo(
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
     strict = raises_on_invalid(on_invalid)
     check_transform(transform, len(output))
-    quads, *columns, invalid = call.kernels("detectors.yolo").detect(output, oriented, agnostic, rules)
+    quads, scores, image_ids, class_ids, invalid = call.kernels("detectors.yolo").detect(
+        output, oriented, agnostic, rules
+    )
     if strict and invalid >= 0:
         raise _invalid_anchor(output, oriented, *divmod(invalid, output.shape[2]))
     if transform is not None:
-        quads = transform.quads_to_source(quads, columns[1], clip=clip and not oriented, backend=call.backend)
-    scores, image_ids, class_ids = map(call.give, columns)
-    return Detections(call.give(quads), scores, image_ids, class_ids, len(output))
+        quads = transform.quads_to_source(quads, image_ids, clip=clip and not oriented, backend=call.backend)
+    return Detections(
+        call.give(quads), call.give(scores), call.give(image_ids), call.give(class_ids), len(output)
+    )
 
 
 def take_output(call: Call, output: Array, task: str, layout: str | None) -> tuple[Array, bool]:

@@ -14,6 +14,7 @@ from quadnms._core.checks import check_choice
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import BOX_FORMATS
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs, one_for_each_row
 
 #: One unit of each library's angle, in clockwise radians.
 _ANGLE_UNITS = {
@@ -26,7 +27,12 @@ _ANGLE_UNITS = {
 _FORMATS = ("quad", *BOX_FORMATS, *_ANGLE_UNITS)
 
 
-@compilable
+def _outputs(given: Any) -> Outputs:
+    shape = (4, 2) if given.to_fmt == "quad" else (4,) if given.to_fmt in BOX_FORMATS else (5,)
+    return one_for_each_row(given.boxes, *shape)
+
+
+@compilable(_outputs)
 def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """Convert between quads, upright boxes and rotated boxes.
 

@@ -1,14 +1,22 @@
 """Overlap of quads and of upright boxes."""
 
+from typing import Any
+
 from quadnms._core.call import Array, Call, exact_dtype, result_dtype
+from quadnms._core.checks import is_ios
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._core.settings import check_output_size
 from quadnms._geometry.box_formats import as_xyxy
-from quadnms._suppression.candidates import is_ios
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs, row_count
 
 
-@compilable
+def _outputs(given: Any) -> Outputs:
+    shape = (row_count(given.a),) if given.aligned else (row_count(given.a), row_count(given.b))
+    return [(shape, _result_dtype(given.a, given.b))]
+
+
+@compilable(_outputs)
 def quad_iou(
     a: Array, b: Array, *, aligned: bool = False, metric: str = "iou", backend: str = "auto"
 ) -> Array:
@@ -38,7 +46,7 @@ def quad_iou(
     return _overlap(call, a, b, aligned, metric, dtype)
 
 
-@compilable
+@compilable(_outputs)
 def box_iou(
     a: Array,
     b: Array,
@@ -63,9 +71,13 @@ def box_iou(
     return _overlap(call, as_xyxy(call, a, fmt), as_xyxy(call, b, fmt), aligned, metric, dtype)
 
 
+def _result_dtype(a: Array, b: Array) -> str:
+    return "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
+
+
 def _check_result(a: Array, b: Array, aligned: bool) -> str:
     """Check that the result can be built, and return its dtype."""
-    dtype = "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
+    dtype = _result_dtype(a, b)
     if not aligned:
         size = len(a) * len(b) * (8 if dtype == "float64" else 4)
         check_output_size(f"the overlap of {len(a):,} x {len(b):,} pairs", size)

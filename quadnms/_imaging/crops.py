@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadnms._core.call import Array, Call, exact_dtype, to_numpy
-from quadnms._core.checks import check_choice, check_flag, check_number
+from quadnms._core.checks import check_flag, check_number, raises_on_invalid
 from quadnms._core.images import (
     MAX_SIDE,
     as_images,
@@ -19,6 +19,7 @@ from quadnms._core.images import (
 from quadnms._core.inputs import as_quads
 from quadnms._core.settings import check_output_size
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs, at_least_one, row_count, unknown_size
 
 
 class Crops(NamedTuple):
@@ -36,7 +37,14 @@ class Crops(NamedTuple):
     turned: Array
 
 
-@compilable
+def _outputs(given: Any) -> Outputs:
+    count = row_count(given.quads)
+    width = given.min_width if given.max_width == given.min_width else unknown_size()
+    shape = (count, 3, at_least_one(given.height), width)
+    return [(shape, check_pixel_dtype(given.dtype or "float32")), ((count,), "int64"), ((count,), "bool")]
+
+
+@compilable(_outputs, waits=True)
 def crop_quads(
     image: Array,
     quads: Array,
@@ -105,13 +113,13 @@ def crop_quads(
     bgr = check_flag("bgr", bgr)
     colours = colour_terms(mean, std, pad_value, bgr)
     dtype = check_pixel_dtype(dtype)
-    check_choice("on_invalid", on_invalid, ("raise", "drop"))
+    strict = raises_on_invalid(on_invalid)
 
     kernels = call.kernels("imaging.crops")
     warps, widths, turned, n_invalid, widest = kernels.plan_crops(
         call.take(quads, exact_dtype(quads)), height, limit + (not squeeze), turn_ratio, *image.shape[:2]
     )
-    if n_invalid and on_invalid == "raise":
+    if strict and n_invalid:
         row = np.isfinite(to_numpy(quads)).all((1, 2)).argmin()
         raise ValueError(
             f'quads must be finite, got {quads[row].tolist()} in row {row}. on_invalid="drop" leaves it blank'

@@ -12,10 +12,32 @@ from quadnms._core.checks import check_flag
 from quadnms._core.images import as_images, check_pixel_dtype, colour_terms, take_images
 from quadnms._core.settings import check_output_size
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs
 from quadnms._transform import Transform
 
 
-@compilable
+def _traced_plan(given: Any) -> Transform:
+    """The graph works the transform out itself, so that it can return it and knows the batch's shape."""
+    sizes = []
+    for stack in given.images:
+        sizes += [tuple(stack.shape[1:3])] * stack.shape[0] if stack.ndim == 4 else [tuple(stack.shape[:2])]
+    return Transform.for_letterbox(
+        sizes,
+        given.size,
+        stride=given.stride,
+        center=given.center,
+        stretch=given.stretch,
+        upscale=given.upscale,
+    )
+
+
+def _outputs(given: Any) -> Outputs:
+    if given.out is not None:
+        return [(tuple(given.out.shape), dtype_name(given.out))]
+    return [((len(given.plan), 3, *given.plan.input_size), check_pixel_dtype(given.dtype or "float32"))]
+
+
+@compilable(_outputs, derived={"plan": _traced_plan}, result=lambda given, arrays: (arrays[0], given.plan))
 def letterbox(
     images: Array,
     size: int | tuple[int, int],

@@ -1,21 +1,17 @@
 """The graph of linked quads."""
 
 from quadnms._core.call import Array, Call, exact_dtype
+from quadnms._core.checks import raises_on_invalid
 from quadnms._core.inputs import as_quads
 from quadnms._core.settings import check_output_size, get_output_limit
-from quadnms._suppression.candidates import (
-    check_row_count,
-    invalid_row,
-    make_rules,
-    raises_on_invalid,
-    take_ids,
-)
+from quadnms._suppression.candidates import check_row_count, invalid_row, make_rules, take_ids
 from quadnms._torch import compilable
+from quadnms._torch.shapes import unknown_size
 
 _BYTES_PER_PAIR = 16
 
 
-@compilable
+@compilable(lambda given: [((unknown_size(), 2), "int64")], waits=True)
 def quad_adjacency(
     quads: Array,
     *,

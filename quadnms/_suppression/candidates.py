@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.call import Array, Call, dtype_name, exact_dtype, to_numpy
-from quadnms._core.checks import check_choice, check_integer, check_number
+from quadnms._core.checks import check_integer, check_number, is_ios
 from quadnms._core.contracts import LARGEST_COORDINATE, MOST_ROWS, TIE_MARGIN, Rules
 from quadnms._core.inputs import as_column, as_ids
 
@@ -38,12 +38,13 @@ def prepare(
     call: Call,
     shapes: Array,
     scores: Array,
-    groups: Array | None,
-    counts: Array | None,
-    iou_threshold: float,
-    score_threshold: float | None,
-    metric: str,
-    max_output: int | None,
+    *,
+    groups: Array | None = None,
+    counts: Array | None = None,
+    iou_threshold: float = 0.0,
+    score_threshold: float | None = None,
+    metric: str = "iou",
+    max_output: int | None = None,
 ) -> tuple[Candidates, Rules]:
     """Check and convert all that goes with `shapes`."""
     scores = as_column("scores", scores, len(shapes))
@@ -66,14 +67,6 @@ def check_row_count(shapes: Array) -> int:
     if n_rows > MOST_ROWS:
         raise ValueError(f"one call takes at most {MOST_ROWS:,} rows, got {n_rows:,}")
     return n_rows
-
-
-def is_ios(metric: str) -> bool:
-    return check_choice("metric", metric, ("iou", "ios")) == "ios"
-
-
-def raises_on_invalid(on_invalid: str) -> bool:
-    return check_choice("on_invalid", on_invalid, ("raise", "drop")) == "raise"
 
 
 def score_cutoff(score_threshold: float | None, scores: Array) -> float:

@@ -1,15 +1,23 @@
 """Merging overlapping quads into regions."""
 
+from typing import Any
+
 from quadnms._core.call import Array, Call, as_array, dtype_name, result_dtype
-from quadnms._core.checks import check_choice
+from quadnms._core.checks import check_choice, raises_on_invalid
 from quadnms._core.contracts import SCORE_MODES, Rules
 from quadnms._core.inputs import as_quads
 from quadnms._results import Merged
-from quadnms._suppression.candidates import Candidates, invalid_row, prepare, raises_on_invalid
+from quadnms._suppression.candidates import Candidates, invalid_row, prepare
 from quadnms._torch import compilable
+from quadnms._torch.shapes import Outputs, region_columns, row_count, unknown_size
 
 
-@compilable
+def merged_outputs(count: Any, quads: Array) -> Outputs:
+    """The shapes of a `Merged` of `count` regions."""
+    return [*region_columns(count, quads), ((row_count(quads),), "int64")]
+
+
+@compilable(lambda given: merged_outputs(unknown_size(), given.quads), waits=True)
 def merge_quads(
     quads: Array,
     scores: Array,
@@ -59,12 +67,28 @@ def merge_quads(
     call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
-        call, quads, scores, groups, counts, iou_threshold, score_threshold, metric, max_output
+        call,
+        quads,
+        scores,
+        groups=groups,
+        counts=counts,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
-    return _merge(call, rows, None, rules, is_greedy(method), score, on_invalid, result_dtype(quads))
+    return _merge(
+        call,
+        rows,
+        rules,
+        greedy=is_greedy(method),
+        score=score,
+        on_invalid=on_invalid,
+        dtype=result_dtype(quads),
+    )
 
 
-@compilable
+@compilable(lambda given: merged_outputs(unknown_size(), given.quads), waits=True)
 def merge_from_adjacency(
     quads: Array,
     scores: Array,
@@ -87,9 +111,11 @@ def merge_from_adjacency(
     """
     call = Call(backend, quads=quads, scores=scores, edges=edges, counts=counts)
     quads = as_quads("quads", quads)
-    rows, rules = prepare(call, quads, scores, None, counts, 0.0, None, "iou", None)
+    rows, rules = prepare(call, quads, scores, counts=counts)
     edges = _take_edges(call, edges, len(quads))
-    return _merge(call, rows, edges, rules, False, score, on_invalid, result_dtype(quads))
+    return _merge(
+        call, rows, rules, edges=edges, score=score, on_invalid=on_invalid, dtype=result_dtype(quads)
+    )
 
 
 def is_greedy(method: str) -> bool:
@@ -103,9 +129,10 @@ def score_mode(score: str) -> int:
 def _merge(
     call: Call,
     rows: Candidates,
-    edges: Array | None,
     rules: Rules,
-    greedy: bool,
+    *,
+    edges: Array | None = None,
+    greedy: bool = False,
     score: str,
     on_invalid: str,
     dtype: str,

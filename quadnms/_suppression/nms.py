@@ -1,14 +1,16 @@
 """Greedy non-maximum suppression of quads and of upright boxes."""
 
 from quadnms._core.call import Array, Call
+from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
-from quadnms._suppression.candidates import Candidates, invalid_row, prepare, raises_on_invalid
+from quadnms._suppression.candidates import Candidates, invalid_row, prepare
 from quadnms._torch import compilable
+from quadnms._torch.shapes import unknown_size
 
 
-@compilable
+@compilable(lambda given: [((unknown_size(),), "int64")], waits=True)
 def quad_nms(
     quads: Array,
     scores: Array,
@@ -47,12 +49,19 @@ def quad_nms(
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
-        call, quads, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+        call,
+        quads,
+        scores,
+        groups=groups,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
     return _nms(call, "quads", quads, rows, rules, on_invalid)
 
 
-@compilable
+@compilable(lambda given: [((unknown_size(),), "int64")], waits=True)
 def box_nms(
     boxes: Array,
     scores: Array,
@@ -79,7 +88,14 @@ def box_nms(
     boxes = as_boxes("boxes", boxes)
     corners = as_xyxy(call, boxes, fmt)
     rows, rules = prepare(
-        call, corners, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+        call,
+        corners,
+        scores,
+        groups=groups,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
     return _nms(call, "boxes", boxes, rows, rules, on_invalid)
 

@@ -1,33 +1,58 @@
 """The operations as `torch.library` operators, so that `torch.compile` can put them in a graph.
 
-An operation takes `@compilable` and a row of `table.py`. Eager calls never pass through torch's dispatcher,
-and the rest of this package is imported only when Dynamo first traces a call.
+An operation states all that its operator needs in `@compilable(...)`: this package knows none by name. Eager
+calls never pass through torch's dispatcher, and torch is imported only when Dynamo first traces a call.
 """
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
+
+from quadnms._torch.declarations import DECLARED, Declaration
+from quadnms._torch.shapes import Outputs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compilable(function: Function) -> Function:
-    """Make Dynamo record a call of `function` as one operator, instead of tracing its body."""
-    name = ("fixed." if function.__module__.startswith("quadnms.fixed") else "") + function.__qualname__
+def compilable(
+    outputs: Callable[[Any], Outputs],
+    *,
+    waits: bool = False,
+    result: Callable[[Any, list[Any]], Any] | None = None,
+    derived: Mapping[str, Callable[[Any], Any]] | None = None,
+) -> Callable[[Function], Function]:
+    """Make Dynamo record a call of the function as one operator, instead of tracing its body.
 
-    def operation(*arguments: Any, **options: Any) -> Any:
-        torch = sys.modules.get("torch")
-        try:
-            traced = torch is not None and torch.compiler.is_dynamo_compiling()
-        except AttributeError:  # an old torch, or one that another thread is still importing
-            traced = False
-        if not traced:
-            return function(*arguments, **options)
-        from quadnms._torch.tracing import trace  # Dynamo runs imports for real: this one registers
+    Each callable is passed `given`, which has the call's arguments as attributes, defaults included.
 
-        return trace(name, arguments, options)
+    Parameters
+    ----------
+    outputs : lists a shape and a dtype for every array of the result, with the help of `shapes.py`
+    waits : whether the Triton back end waits for the device, which keeps the operator out of CUDA graphs
+    result : builds the result from `given` and those arrays. By default it is the one array, or else the
+        function's return type made of them.
+    derived : values that the graph works out from the arguments, and that `given` then has too
+    """
 
-    # Dynamo limits the recompilations of each code object, and profilers tell functions by theirs.
-    operation.__code__ = operation.__code__.replace(co_name=function.__name__)
-    return cast(Function, functools.wraps(function)(operation))
+    def declare(function: Function) -> Function:
+        name = ("fixed." if function.__module__.startswith("quadnms.fixed") else "") + function.__qualname__
+        DECLARED[name] = Declaration(function, outputs, waits, result, dict(derived or {}))
+
+        def operation(*arguments: Any, **options: Any) -> Any:
+            torch = sys.modules.get("torch")
+            try:
+                traced = torch is not None and torch.compiler.is_dynamo_compiling()
+            except AttributeError:  # an old torch, or one that another thread is still importing
+                traced = False
+            if not traced:
+                return function(*arguments, **options)
+            from quadnms._torch.tracing import trace  # Dynamo runs imports for real: this one registers
+
+            return trace(name, arguments, options)
+
+        # Dynamo limits the recompilations of each code object, and profilers tell functions by theirs.
+        operation.__code__ = operation.__code__.replace(co_name=function.__name__)
+        return cast(Function, functools.wraps(function)(operation))
+
+    return declare

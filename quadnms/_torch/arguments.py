@@ -1,25 +1,13 @@
 """How each kind of parameter appears in an operator's schema, and how its value gets there and back."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 
 from quadnms._core.call import Array
-from quadnms._transform import Transform
-
-
-def _same(value: Any) -> Any:
-    return value
-
-
-class Kind(NamedTuple):
-    """`pack` runs under Dynamo and `unpack` within the operator. Neither is given None."""
-
-    schema: str
-    pack: Callable[[Any], Any] = _same
-    unpack: Callable[[Any], Any] = _same
+from quadnms._torch.declarations import KINDS, Kind
 
 
 def _listed(value: Any) -> list[Any]:
@@ -34,36 +22,16 @@ def _name_of(dtype: Any) -> str:
     return dtype.__name__ if isinstance(dtype, type) else str(dtype).removeprefix("torch.")
 
 
-def _flatten(transform: Transform) -> list[int]:
-    if not isinstance(transform, Transform):
-        raise TypeError(f"transform must be a quadnms.Transform, got {type(transform).__name__}")
-    pairs = (transform.input_size, *transform.source_sizes, *transform.resized_sizes, *transform.padding)
-    return [side for pair in pairs for side in pair]
-
-
-def _unflatten(sides: list[int]) -> Transform:
-    input_size, *pairs = zip(sides[::2], sides[1::2], strict=True)
-    count = len(pairs) // 3
-    sources, resized, padding = (tuple(pairs[part * count : (part + 1) * count]) for part in range(3))
-    return Transform(sources, resized, padding, input_size)
-
-
-TENSOR = Kind("Tensor")
-TENSORS = Kind("Tensor[]", _listed, _unlisted)
-# Symbolic integers, so that images of a new size need no new graph.
-TRANSFORM = Kind("SymInt[]", _flatten, _unflatten)
 _NUMBERS = Kind("float[]", _listed, _unlisted)
 
 _BY_NAME = {
-    "self": TRANSFORM,
-    "transform": TRANSFORM,
-    "images": TENSORS,
+    "images": Kind("Tensor[]", _listed, _unlisted),
     "dtype": Kind("str", _name_of),
     # Operators write to no argument: this one is filled in a twin, which the graph then copies from.
     "out": Kind("Tensor", unpack=torch.empty_like),
 }
 _BY_ANNOTATION: dict[Any, Kind] = {
-    Array | None: TENSOR,
+    Array | None: Kind("Tensor"),
     bool | None: Kind("bool"),
     int | None: Kind("SymInt"),
     float | None: Kind("float"),
@@ -75,7 +43,11 @@ _BY_ANNOTATION: dict[Any, Kind] = {
 
 
 def kind_of(parameter: inspect.Parameter) -> Kind:
-    return _BY_NAME.get(parameter.name) or _BY_ANNOTATION[parameter.annotation | None]
+    return (
+        KINDS.get(parameter.name)
+        or _BY_NAME.get(parameter.name)
+        or _BY_ANNOTATION[parameter.annotation | None]
+    )
 
 
 def has_list_default(parameter: inspect.Parameter) -> bool:

@@ -1,19 +1,25 @@
-"""Registering each row of the table as an operator, with a schema made from its function's signature."""
+"""Registering each declared operation as an operator, with a schema made from its function's signature."""
 
 import dataclasses
 import inspect
-from operator import attrgetter
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_origin
 
 import torch
 from torch.utils._pytree import tree_leaves
 
-import quadnms
-from quadnms._torch.arguments import TRANSFORM, Kind, declare, has_list_default, kind_of
-from quadnms._torch.table import TABLE, Row
+from quadnms._torch.arguments import declare, has_list_default, kind_of
+from quadnms._torch.declarations import DECLARED, KINDS, Declaration, Kind
 
 _LIBRARY = torch.library.Library("quadnms", "DEF")
+
+
+class Given:
+    """A call's arguments as attributes. Dynamo cannot build a `types.SimpleNamespace`."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            setattr(self, name, value)
 
 
 class Operator(NamedTuple):
@@ -22,20 +28,21 @@ class Operator(NamedTuple):
     call: Any
     positional: tuple[str, ...]
     kinds: dict[str, Kind]
+    #: Has every parameter, with None for those that have no default.
+    defaults: dict[str, Any]
     list_defaults: dict[str, Any]
-    result: Any
+    derived: dict[str, Callable[[Any], Any]]
+    result: Callable[[Any, list[Any]], Any]
 
 
-def _register(name: str, row: Row) -> Operator:
-    function = attrgetter(name)(quadnms).__wrapped__
+def _register(name: str, declaration: Declaration) -> Operator:
+    function, derived = declaration.function, declaration.derived
     signature = inspect.signature(function)
     parameters = signature.parameters.values()
     positional = tuple(item.name for item in parameters if item.kind is not item.KEYWORD_ONLY)
-    kinds = {item.name: kind_of(item) for item in parameters}
-    defaults = {item.name: item.default for item in parameters}
-    declared = [*map(declare, parameters)]
-    if name == "letterbox":  # its shape comes from the transform, which the graph has worked out already
-        declared, kinds = [*declared, "SymInt[] plan"], kinds | {"plan": TRANSFORM}
+    kinds = {item.name: kind_of(item) for item in parameters} | {key: KINDS[key] for key in derived}
+    defaults = {item.name: None if item.default is item.empty else item.default for item in parameters}
+    declared = [*map(declare, parameters), *(f"{kinds[key].schema} {key}" for key in derived)]
     if len(declared) > len(positional):
         declared.insert(len(positional), "*")
 
@@ -45,23 +52,32 @@ def _register(name: str, row: Row) -> Operator:
 
     @torch.compiler.disable  # after a graph break, Dynamo would follow the call into the kernels
     def real(*arguments: Any, **options: Any) -> list[torch.Tensor]:
-        options.pop("plan", None)
+        options = {key: value for key, value in options.items() if key not in derived}
         return _separate(_arrays(function(**unpack(arguments, options))), _tensors(arguments, options))
 
     def fake(*arguments: Any, **options: Any) -> list[torch.Tensor]:
         tensors = _tensors(arguments, options)
         device = tensors[0].device if tensors else "cpu"
-        outputs = row.outputs(SimpleNamespace(**(defaults | unpack(arguments, options))))
-        return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in outputs]
+        outputs = declaration.outputs(Given(defaults | unpack(arguments, options)))
+        return [torch.empty(shape, dtype=getattr(torch, dtype), device=device) for shape, dtype in outputs]
 
     short = name.replace(".", "_").lower()
-    tags = [torch.Tag.pt2_compliant_tag, *([torch.Tag.cudagraph_unsafe] if row.waits else [])]
+    tags = [torch.Tag.pt2_compliant_tag, *([torch.Tag.cudagraph_unsafe] if declaration.waits else [])]
     _LIBRARY.define(f"{short}({', '.join(declared)}) -> Tensor[]", tags=tags)
     _LIBRARY.impl(short, real, "CompositeExplicitAutograd")
     torch.library.register_fake(f"quadnms::{short}", fake, lib=_LIBRARY)
     call = getattr(torch.ops.quadnms, short).default
     list_defaults = {item.name: item.default for item in parameters if has_list_default(item)}
-    return Operator(call, positional, kinds, list_defaults, signature.return_annotation)
+    result = declaration.result or _plain_result(signature.return_annotation)
+    return Operator(call, positional, kinds, defaults, list_defaults, derived, result)
+
+
+def _plain_result(annotation: Any) -> Callable[[Any, list[Any]], Any]:
+    if annotation is Any:
+        return lambda given, arrays: arrays[0]
+    if get_origin(annotation) is tuple:
+        return lambda given, arrays: tuple(arrays)
+    return lambda given, arrays: annotation(*arrays)
 
 
 def _tensors(*values: Any) -> list[torch.Tensor]:
@@ -86,4 +102,4 @@ def _separate(outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> list[t
     return outputs
 
 
-OPERATORS = {name: _register(name, row) for name, row in TABLE.items()}
+OPERATORS = {name: _register(name, declaration) for name, declaration in DECLARED.items()}

@@ -5,57 +5,50 @@ from typing import Any
 import numpy as np
 import torch
 
-from quadnms._results import Detections
-from quadnms._torch.operators import OPERATORS
-from quadnms._transform import Transform
-
-_GEOMETRY_OPTIONS = ("stride", "center", "stretch", "upscale")
+from quadnms._torch.operators import OPERATORS, Given, Operator
 
 
 def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
     operator = OPERATORS[name]
     if len(arguments) > len(operator.positional):
         raise TypeError(f"{name}() takes only {', '.join(operator.positional)} by position")
-    given = dict(zip(operator.positional, arguments))  # noqa: B905
+    passed = dict(zip(operator.positional, arguments))  # noqa: B905
     for key, value in options.items():
-        if key in given or key not in operator.kinds:
+        if key in passed or key not in operator.defaults:
             raise TypeError(f"{name}() got an unexpected or repeated argument {key!r}")
-        given[key] = value
-    given = {**operator.list_defaults, **given}
+        passed[key] = value
+    passed = {**operator.list_defaults, **passed}
 
-    packed: dict[str, Any] = {
-        key: None if value is None else operator.kinds[key].pack(value) for key, value in given.items()
-    }
-    arrays = [key for key in packed if operator.kinds[key].schema == "Tensor" and packed[key] is not None]
-    values = [packed[key] for key in arrays] + packed.get("images", [])
-    devices = [value.device for value in values if isinstance(value, torch.Tensor)]
-    for key in arrays:
-        packed[key] = _as_tensor(packed[key], devices)
-    if name == "letterbox":
-        packed["images"] = [_as_tensor(image, devices) for image in packed["images"]]
-        transform = _plan(packed["images"], given)
-        packed["plan"] = operator.kinds["plan"].pack(transform)
+    packed, tensors, devices = _pack(operator, passed)
+    given = Given({**operator.defaults, **passed, **tensors})
+    for key, derive in operator.derived.items():
+        setattr(given, key, derive(given))
+        packed[key] = operator.kinds[key].pack(getattr(given, key))
 
     leading = [packed.pop(key) for key in operator.positional[: len(arguments)]]
     outputs = operator.call(*leading, **packed)
     if not devices:
         outputs = [output.numpy() for output in outputs]
+    if passed.get("out") is not None:
+        passed["out"][...] = outputs[0]
+        outputs = [passed["out"], *outputs[1:]]
+    return operator.result(given, outputs)
 
-    if name == "letterbox":
-        if given.get("out") is None:
-            return outputs[0], transform
-        given["out"][...] = outputs[0]
-        return given["out"], transform
-    if operator.result is Detections:
-        maps, batch_ndim = (given["geometry"], 4) if "geometry" in given else (given["output"], 3)
-        maps = _as_tensor(maps, devices)
-        quads, scores, image_ids, class_ids = outputs
-        return Detections(
-            quads, scores, image_ids, class_ids, maps.shape[0] if maps.ndim == batch_ndim else 1
-        )
-    if len(outputs) == 1:
-        return outputs[0]
-    return tuple(outputs) if name == "anchor_grid" else operator.result(*outputs)
+
+def _pack(operator: Operator, passed: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
+    """Return the operator's arguments, those of them that are tensors, and the caller's tensors' devices."""
+    packed = {
+        key: None if value is None else operator.kinds[key].pack(value) for key, value in passed.items()
+    }
+    present = [key for key in packed if packed[key] is not None]
+    singles = [key for key in present if operator.kinds[key].schema == "Tensor"]
+    lists = [key for key in present if operator.kinds[key].schema == "Tensor[]"]
+    arrays = [packed[key] for key in singles] + [item for key in lists for item in packed[key]]
+    devices = [array.device for array in arrays if isinstance(array, torch.Tensor)]
+    tensors: dict[str, Any] = {key: _as_tensor(packed[key], devices) for key in singles}
+    for key in lists:
+        tensors[key] = [_as_tensor(item, devices) for item in packed[key]]
+    return {**packed, **tensors}, tensors, devices
 
 
 def _as_tensor(value: Any, devices: list[torch.device]) -> torch.Tensor:
@@ -65,11 +58,3 @@ def _as_tensor(value: Any, devices: list[torch.device]) -> torch.Tensor:
     if isinstance(value, np.ndarray):
         return torch.from_numpy(value)
     return torch.from_numpy(np.asarray(value)).to(devices[0] if devices else "cpu")
-
-
-def _plan(stacks: list[torch.Tensor], given: dict[str, Any]) -> Transform:
-    sizes = []
-    for stack in stacks:
-        sizes += [tuple(stack.shape[1:3])] * stack.shape[0] if stack.ndim == 4 else [tuple(stack.shape[:2])]
-    options = {key: given[key] for key in _GEOMETRY_OPTIONS if key in given}
-    return Transform.for_letterbox(sizes, given["size"], **options)

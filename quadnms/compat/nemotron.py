@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor, result_dtype
-from quadnms._core.checks import check_integer, check_number
+from quadnms._core.checks import check_integer, check_number, raises_on_invalid
 from quadnms._core.contracts import MEAN, MOST_ROWS, TIE_MARGIN, Regions, Rules
 from quadnms._core.settings import check_output_size
 from quadnms._detectors.east_maps import make_head
 from quadnms._suppression.adjacency import quad_adjacency
-from quadnms._suppression.candidates import raises_on_invalid, score_cutoff, take_candidates
+from quadnms._suppression.candidates import score_cutoff, take_candidates
 
 __all__ = ["quad_non_maximal_suppression", "region_counts_to_indices", "rrect_to_quads"]
 

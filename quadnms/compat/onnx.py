@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, exact_dtype
-from quadnms._core.checks import check_integer, check_number
+from quadnms._core.checks import check_integer, check_number, raises_on_invalid
 from quadnms._core.contracts import MOST_ROWS, TIE_MARGIN, Rules
 from quadnms._core.settings import check_output_size
-from quadnms._suppression.candidates import raises_on_invalid, take_candidates
+from quadnms._suppression.candidates import take_candidates
 
 __all__ = ["non_max_suppression"]
 

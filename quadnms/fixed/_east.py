@@ -5,16 +5,15 @@ import sys
 
 from quadnms._core.call import Array, Call, as_array, result_dtype
 from quadnms._core.contracts import MEAN
-from quadnms._detectors.east import check_transform
 from quadnms._detectors.east_maps import make_head, take_maps
 from quadnms._suppression.candidates import make_rules, score_cutoff, take_candidates
 from quadnms._suppression.merge import is_greedy
 from quadnms._torch import compilable
-from quadnms._transform import Transform
-from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
+from quadnms._transform import Transform, check_transform
+from quadnms.fixed._results import PaddedDetections, check_capacity, detections_outputs, give_flags
 
 
-@compilable
+@compilable(lambda given: detections_outputs(given.capacity, given.geometry))
 def postprocess_east(
     score: Array,
     geometry: Array,
@@ -42,14 +41,14 @@ def postprocess_east(
     scores, cells = take_maps(call, score, geometry, layout)
     head, dtype = make_head(convention, stride, cells.shape[3]), result_dtype(geometry)
     check_transform(transform, len(scores))
-    room = math.prod(scores.shape)
+    candidate_capacity = math.prod(scores.shape)
     if max_candidates is not None:
-        room = min(room, check_capacity("max_candidates", max_candidates))
+        candidate_capacity = min(candidate_capacity, check_capacity("max_candidates", max_candidates))
     rules = make_rules(iou_threshold, metric, -sys.float_info.max, max_output)  # only padding is lower
     greedy, cutoff = is_greedy(method), score_cutoff(score_threshold, scores)
 
     quads, found_scores, image_ids, decoded = call.kernels("detectors.east").decode_padded(
-        scores, cells, head, cutoff, room
+        scores, cells, head, cutoff, candidate_capacity
     )
     rows = take_candidates(call, quads, found_scores, image_ids if len(scores) > 1 else None)
     regions, status = call.kernels("suppression.merge").merge_padded(
@@ -61,5 +60,5 @@ def postprocess_east(
         quads *= (image_ids >= 0)[:, None, None]
     columns = quads, regions.scores, image_ids, image_ids.clip(-1, 0)
     return PaddedDetections._make(
-        [*map(call.give, columns), *give_flags(call, status, capacity, decoded, room)]
+        [*map(call.give, columns), *give_flags(call, status, capacity, decoded, candidate_capacity)]
     )

@@ -3,12 +3,13 @@
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.inputs import as_quads
 from quadnms._suppression.candidates import prepare
-from quadnms._suppression.merge import is_greedy, score_mode
+from quadnms._suppression.merge import is_greedy, merged_outputs, score_mode
 from quadnms._torch import compilable
-from quadnms.fixed._results import PaddedMerged, check_capacity, give_flags
+from quadnms._torch.shapes import at_least_one
+from quadnms.fixed._results import FLAG_OUTPUTS, PaddedMerged, check_capacity, give_flags
 
 
-@compilable
+@compilable(lambda given: merged_outputs(at_least_one(given.capacity), given.quads) + FLAG_OUTPUTS)
 def merge_quads(
     quads: Array,
     scores: Array,
@@ -35,7 +36,15 @@ def merge_quads(
     call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
     quads, capacity = as_quads("quads", quads), check_capacity("capacity", capacity)
     rows, rules = prepare(
-        call, quads, scores, groups, counts, iou_threshold, score_threshold, metric, max_output
+        call,
+        quads,
+        scores,
+        groups=groups,
+        counts=counts,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
     options = is_greedy(method), score_mode(score), result_dtype(quads), capacity
     regions, status = call.kernels("suppression.merge").merge_padded(*rows, rules, *options)

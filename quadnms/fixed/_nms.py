@@ -6,10 +6,11 @@ from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
 from quadnms._suppression.candidates import Candidates, prepare
 from quadnms._torch import compilable
-from quadnms.fixed._results import PaddedIndices, check_capacity, give_flags
+from quadnms._torch.shapes import at_least_one
+from quadnms.fixed._results import FLAG_OUTPUTS, PaddedIndices, check_capacity, give_flags
 
 
-@compilable
+@compilable(lambda given: [((at_least_one(given.capacity),), "int64"), *FLAG_OUTPUTS])
 def quad_nms(
     quads: Array,
     scores: Array,
@@ -26,12 +27,19 @@ def quad_nms(
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
-        call, quads, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+        call,
+        quads,
+        scores,
+        groups=groups,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
     return _nms(call, rows, rules, capacity)
 
 
-@compilable
+@compilable(lambda given: [((at_least_one(given.capacity),), "int64"), *FLAG_OUTPUTS])
 def box_nms(
     boxes: Array,
     scores: Array,
@@ -55,7 +63,14 @@ def box_nms(
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
     boxes = as_xyxy(call, as_boxes("boxes", boxes), fmt)
     rows, rules = prepare(
-        call, boxes, scores, groups, None, iou_threshold, score_threshold, metric, max_output
+        call,
+        boxes,
+        scores,
+        groups=groups,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        metric=metric,
+        max_output=max_output,
     )
     return _nms(call, rows, rules, capacity)
 

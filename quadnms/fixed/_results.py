@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_integer
 from quadnms._core.settings import check_output_size
+from quadnms._torch.shapes import Outputs, at_least_one, region_columns
+
+#: The shapes of `count`, `overflow` and `invalid`.
+FLAG_OUTPUTS: Outputs = [((), "int64"), ((), "bool"), ((), "bool")]
 
 
 class PaddedIndices(NamedTuple):
@@ -44,6 +48,11 @@ class PaddedDetections(NamedTuple):
     invalid: Array
 
 
+def detections_outputs(capacity: int, source: Array) -> Outputs:
+    """The shapes of a `PaddedDetections` computed from `source`."""
+    return region_columns(at_least_one(capacity), source) + FLAG_OUTPUTS
+
+
 def check_capacity(name: str, capacity: int) -> int:
     capacity = check_integer(name, capacity, 1)
     check_output_size(f"{name}={capacity:,}", capacity * 88)  # a region in float64
@@ -51,11 +60,11 @@ def check_capacity(name: str, capacity: int) -> int:
 
 
 def give_flags(
-    call: Call, status: Array, capacity: int, earlier: Array = None, room: int = 0
+    call: Call, status: Array, capacity: int, earlier: Array = None, max_candidates: int = 0
 ) -> tuple[Any, Any, Any]:
-    """`count`, `overflow` and `invalid` from the kernels' status, and that of candidates given `room`."""
+    """`count`, `overflow` and `invalid` from the kernels' status, and the `earlier` one of the candidates."""
     overflow, invalid = status[:1] > capacity, status[1:] >= 0
     if earlier is not None:
-        overflow, invalid = overflow | (earlier[:1] > room), invalid | (earlier[1:] >= 0)
+        overflow, invalid = overflow | (earlier[:1] > max_candidates), invalid | (earlier[1:] >= 0)
     count = status[:1].clip(0, capacity)
     return call.give(count.reshape(())), call.give(overflow.reshape(())), call.give(invalid.reshape(()))

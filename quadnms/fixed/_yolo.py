@@ -2,14 +2,13 @@
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag
-from quadnms._detectors.east import check_transform
 from quadnms._detectors.yolo import take_output, yolo_rules
 from quadnms._torch import compilable
-from quadnms._transform import Transform
-from quadnms.fixed._results import PaddedDetections, check_capacity, give_flags
+from quadnms._transform import Transform, check_transform
+from quadnms.fixed._results import PaddedDetections, check_capacity, detections_outputs, give_flags
 
 
-@compilable
+@compilable(lambda given: detections_outputs(given.capacity, given.output))
 def postprocess_yolo(
     output: Array,
     *,
@@ -43,12 +42,12 @@ def postprocess_yolo(
     rules = yolo_rules(output, score_threshold, iou_threshold, metric, max_output)
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
     check_transform(transform, len(output))
-    room = output.shape[0] * output.shape[2]
+    candidate_capacity = output.shape[0] * output.shape[2]
     if max_candidates is not None:
-        room = min(room, check_capacity("max_candidates", max_candidates))
+        candidate_capacity = min(candidate_capacity, check_capacity("max_candidates", max_candidates))
 
     quads, scores, image_ids, class_ids, status, selected = call.kernels("detectors.yolo").detect_padded(
-        output, oriented, agnostic, rules, capacity, room
+        output, oriented, agnostic, rules, capacity, candidate_capacity
     )
     if transform is not None and len(transform):
         clip = clip and not oriented
@@ -56,5 +55,5 @@ def postprocess_yolo(
         quads *= (image_ids >= 0)[:, None, None]
     columns = quads, scores, image_ids, class_ids
     return PaddedDetections._make(
-        [*map(call.give, columns), *give_flags(call, status, capacity, selected, room)]
+        [*map(call.give, columns), *give_flags(call, status, capacity, selected, candidate_capacity)]
     )

@@ -1,6 +1,5 @@
 """`quadnms check`."""
 
-import inspect
 import os
 import subprocess
 import sys
@@ -11,25 +10,10 @@ import pytest
 
 import quadnms
 from quadnms._cli import main
-from quadnms._cli.check_cases import Case, cases
+from quadnms._samples.sample import sample
 from tests.backends import DEVICE
 
 needs_triton = pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
-
-
-def test_every_operation_with_kernels_has_a_case():
-    functions = [getattr(quadnms, name) for name in quadnms.__all__ if name != "compare"]
-    with_kernels = {
-        function
-        for function in functions
-        if inspect.isfunction(function) and "backend" in inspect.signature(function).parameters
-    }
-    assert with_kernels and not with_kernels - {case.function for case in cases(tiny=True)}
-
-
-def test_the_cases_for_a_card_are_valid_calls():
-    for case in cases(tiny=False):
-        assert len(case.function(*case.arguments, **case.options, backend="cpu")) > 1
 
 
 @pytest.mark.triton
@@ -57,8 +41,9 @@ def test_a_wrong_or_failing_kernel_is_named_and_the_rest_are_checked(capsys, mon
     def sound(backend):
         return np.float32([1])
 
-    functions = (drifts, not_a_number, off_by_one, crashes, sound)
-    monkeypatch.setattr("quadnms._cli.check.cases", lambda tiny: [Case(one, (), {}) for one in functions])
+    functions = {one.__name__: one for one in (drifts, not_a_number, off_by_one, crashes, sound)}
+    monkeypatch.setattr("quadnms._cli.check.SAMPLES", dict.fromkeys(functions, lambda size: [sample()]))
+    monkeypatch.setattr("quadnms._cli.check.operation_named", functions.get)
     assert main(["check"]) == 1
     out = capsys.readouterr().out
     assert out.count("FAILED") == 4 and "RuntimeError: out of resources" in out and "1 of 5 operations" in out

@@ -1,15 +1,18 @@
-"""A small call of each operation that `torch.compile` takes, and a whole pipeline around a tiny network."""
+"""The table's sample calls with tensors for arrays, and a whole pipeline around a tiny network."""
 
 import dataclasses
-from operator import attrgetter
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
 import quadnms
-from quadnms import Transform, fixed
-from tests.detectors.test_east import patch
-from tests.suppression.test_merge import words
+from quadnms import fixed
+from quadnms._samples.sample import Size
+from quadnms._samples.table import SAMPLES, has_backends, operation_named
+from quadnms._torch.declarations import DECLARED
+
+NEVER_WAIT = [name for name, declaration in DECLARED.items() if not declaration.waits]
 
 
 def tensors(*arrays, device="cpu"):
@@ -20,55 +23,23 @@ def pixels(*shape, seed=0):
     return np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)
 
 
-def cases(n_rows=12, device="cpu"):
-    """Each operation's name, with its arguments and options. Sizes grow with `n_rows`."""
-    quads, scores = words(n_rows)
-    rows = np.arange(n_rows)
-    boxes, groups, edges = np.hstack([quads.min(1), quads.max(1)]), rows % 2, np.c_[rows[2:], rows[:-2]]
-    maps = [np.stack([part[..., :6, : n_rows + 1]] * 2) for part in patch()]
-    quads, scores, boxes, groups, edges, score, geometry, image = tensors(
-        quads, scores, boxes, groups, edges, *maps, pixels(n_rows + 30, 2 * n_rows + 50, 3), device=device
-    )
-    transform = Transform.for_letterbox([(n_rows + 50, 200), (300, n_rows + 100)], 64)
-    output = torch.cat([boxes.T, scores[None], 1 - scores[None], scores[None]]).repeat(2, 1, 1)
-    sides, grid = output[:, :4] / 8, (boxes[:, :2], scores)
-    yolo = {"transform": transform, "layout": "channels_first"}
-    return {
-        "quad_iou": ((quads, quads[:5].double()), {"metric": "ios"}),
-        "box_iou": ((boxes, boxes), {"aligned": True}),
-        "quad_adjacency": ((quads,), {"groups": groups, "iou_threshold": 0.3}),
-        "merge_quads": ((quads, scores), {"groups": groups, "counts": groups + 1, "score": "sum"}),
-        "merge_from_adjacency": ((quads.reshape(-1, 8), scores, edges), {}),
-        "quad_nms": ((quads.half(), scores), {"max_output": 3}),
-        "box_nms": ((boxes, scores), {"score_threshold": 0.2, "fmt": "xywh"}),
-        "decode_rbox": ((score[0], geometry[0]), {"score_threshold": None}),
-        "postprocess_east": ((score, geometry), {"transform": transform}),
-        "letterbox": (
-            ([image, image[:20, :, 0]], (32, 48)),
-            {"stride": 8, "mean": (0.1, 0.2, 0.3), "std": 2},
-        ),
-        "Transform.quads_to_source": ((transform, quads, groups), {"clip": True}),
-        "Transform.quads_to_input": ((transform[0], quads), {}),
-        "Transform.boxes_to_source": ((transform, boxes.double()), {"image_ids": groups}),
-        "Transform.boxes_to_input": ((transform, boxes, groups), {}),
-        "crop_quads": ((image, quads), {"height": 8, "dtype": torch.float16, "pad_value": 7}),
-        "postprocess_yolo": ((output.bfloat16(),), {"task": "obb", **yolo}),
-        "anchor_grid": (((n_rows + 20, 64),), {"like": boxes.double()}),
-        "decode_ltrb": ((sides[0], *grid), {}),
-        "decode_dfl": ((sides.repeat(1, 16, 1), *grid), {}),
-        "decode_obb": ((sides, output[:, -1], *grid), {"angle_logits": True}),
-        "convert_boxes": ((quads, "quad", "opencv"), {}),
-        "fixed.merge_quads": ((quads, scores), {"capacity": 4, "method": "greedy"}),
-        "fixed.quad_nms": ((quads, scores), {"capacity": 20, "groups": groups}),
-        "fixed.box_nms": ((boxes, scores), {"capacity": 3}),
-        "fixed.postprocess_east": ((score, geometry), {"capacity": 8, "transform": transform}),
-        "fixed.postprocess_yolo": ((output,), {"capacity": 6, "max_output": 3, **yolo}),
-    }
+def all_cases(name, n_rows=12, device="cpu"):
+    """The arguments and options of each of an operation's samples."""
+    calls = [(sample.arguments, sample.options) for sample in SAMPLES[name](Size(n_rows))]
+    return tree_map_only(np.ndarray, lambda array: torch.tensor(array, device=device), calls)
+
+
+def case(name, n_rows=12, device="cpu"):
+    """Those of its usual call."""
+    return all_cases(name, n_rows, device)[0]
+
+
+def on_triton(name):
+    return {"backend": "triton"} if has_backends(operation_named(name)) else {}
 
 
 def call_on_triton(name, arguments, options):
-    backend = {} if name == "convert_boxes" else {"backend": "triton"}  # it has no kernel
-    return attrgetter(name)(quadnms)(*arguments, **options, **backend)
+    return operation_named(name)(*arguments, **options, **on_triton(name))
 
 
 def assert_same(found, expected):

@@ -6,13 +6,12 @@ torch = pytest.importorskip("torch")
 
 from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
 
-from quadnms._torch.table import TABLE  # noqa: E402
+from quadnms._torch.declarations import DECLARED  # noqa: E402
 from tests.backends import DEVICE  # noqa: E402
-from tests.compile.cases import Pipeline, assert_same, call_on_triton, cases, page  # noqa: E402
+from tests.compile.cases import NEVER_WAIT, Pipeline, assert_same, call_on_triton, case, page  # noqa: E402
 
 pytestmark = [pytest.mark.triton, pytest.mark.skipif(DEVICE != "cuda", reason="needs a CUDA device")]
 
-NEVER_WAIT = [name for name, row in TABLE.items() if not row.waits]
 #: About 50 ms of a card's clock: far longer than the host needs to launch a warm operation.
 DELAY_CYCLES = 100_000_000
 
@@ -27,12 +26,12 @@ def captured(function, *arguments):
     return graph, result
 
 
-def blank_twin(case):
+def blank_twin(inputs):
     """A case with tensors of zeros, and a function that fills them in the current stream."""
-    twin = tree_map_only(torch.Tensor, torch.zeros_like, case)
+    twin = tree_map_only(torch.Tensor, torch.zeros_like, inputs)
 
     def fill():
-        for target, source in zip(tree_leaves(twin), tree_leaves(case), strict=True):
+        for target, source in zip(tree_leaves(twin), tree_leaves(inputs), strict=True):
             if torch.is_tensor(target):
                 target.copy_(source)
 
@@ -61,31 +60,31 @@ def test_a_pipeline_compiles_to_cuda_graphs():
 
 @pytest.mark.parametrize("name", NEVER_WAIT)
 def test_a_graph_replays_on_new_input(name):
-    case = cases(40, "cuda")[name]
-    twin, fill = blank_twin(case)
+    inputs = case(name, 40, "cuda")
+    twin, fill = blank_twin(inputs)
     graph, found = captured(call_on_triton, name, *twin)
     fill()
     graph.replay()
-    assert_same(found, call_on_triton(name, *case))
+    assert_same(found, call_on_triton(name, *inputs))
 
 
 @pytest.mark.parametrize("name", NEVER_WAIT)
 def test_torch_sees_no_wait(name):
-    case = cases(40, "cuda")[name]
-    expected = call_on_triton(name, *case)
+    inputs = case(name, 40, "cuda")
+    expected = call_on_triton(name, *inputs)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        found = call_on_triton(name, *case)
+        found = call_on_triton(name, *inputs)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert_same(found, expected)
 
 
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", DECLARED)
 def test_the_current_stream_is_honoured(name):
     """The input arrives late on a side stream, so a kernel in any other stream would read zeros."""
-    case = cases(40, "cuda")[name]
-    expected, (twin, fill) = call_on_triton(name, *case), blank_twin(case)
+    inputs = case(name, 40, "cuda")
+    expected, (twin, fill) = call_on_triton(name, *inputs), blank_twin(inputs)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(DELAY_CYCLES)
@@ -96,22 +95,22 @@ def test_the_current_stream_is_honoured(name):
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", DECLARED)
 def test_tensors_on_a_second_card(name):
-    case = cases(40, "cuda:1")[name]
+    inputs = case(name, 40, "cuda:1")
     with torch.cuda.device(1):
-        expected = call_on_triton(name, *case)
+        expected = call_on_triton(name, *inputs)
     with torch.cuda.device(0):
-        found = call_on_triton(name, *case)
+        found = call_on_triton(name, *inputs)
         assert torch.cuda.current_device() == 0
     assert_same(found, expected)
     fields = [getattr(found, field) for field in getattr(found, "__dataclass_fields__", ())]
     assert {leaf.device.index for leaf in tree_leaves(fields or found) if torch.is_tensor(leaf)} == {1}
 
 
-@pytest.mark.parametrize("name", TABLE)
+@pytest.mark.parametrize("name", DECLARED)
 def test_autocast_changes_no_result(name):
-    case = cases(40, "cuda")[name]
+    inputs = case(name, 40, "cuda")
     with torch.autocast("cuda"):
-        found = call_on_triton(name, *case)
-    assert_same(found, call_on_triton(name, *case))
+        found = call_on_triton(name, *inputs)
+    assert_same(found, call_on_triton(name, *inputs))

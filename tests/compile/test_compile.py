@@ -1,9 +1,7 @@
 """The public calls under `torch.compile` and autocast, and the operators behind them."""
 
-import inspect
 import subprocess
 import sys
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +13,10 @@ from torch._dynamo.testing import CompileCounterWithBackend  # noqa: E402
 
 import quadnms  # noqa: E402
 from quadnms import fixed  # noqa: E402
+from quadnms._samples.table import operation_named  # noqa: E402
 from quadnms._torch.operators import OPERATORS  # noqa: E402
 from tests.backends import DEVICE  # noqa: E402
-from tests.compile.cases import Pipeline, assert_same, cases, page, pixels, tensors  # noqa: E402
+from tests.compile.cases import Pipeline, all_cases, assert_same, case, on_triton, page, pixels, tensors  # noqa: E402
 
 every_operation = pytest.mark.parametrize("name", OPERATORS)
 needs_triton = pytest.mark.skipif(DEVICE is None, reason="needs triton")
@@ -47,24 +46,17 @@ def operator_call(function, arguments, options):
     return call
 
 
-def test_every_marked_operation_has_a_row():
-    owners = {"": quadnms, "fixed.": fixed, "Transform.": quadnms.Transform}
-    marked = {
-        prefix + name
-        for prefix, owner in owners.items()
-        for name, value in vars(owner).items()
-        if inspect.isfunction(value) and (owner is fixed or hasattr(value, "__wrapped__")) and name[0] != "_"
-    }
-    assert marked == set(OPERATORS)
+def test_every_fixed_form_is_an_operator():
+    assert {f"fixed.{name}" for name in fixed.__all__ if name.islower()} <= set(OPERATORS)
 
 
 @every_operation
 def test_one_graph_serves_every_size(name):
-    function, counter = attrgetter(name)(quadnms), CompileCounterWithBackend("aot_eager")
+    function, counter = operation_named(name), CompileCounterWithBackend("aot_eager")
     fast = compiled(function, backend=counter, dynamic=True)
     compilations = set()
     for n_rows in (12, 17, 21):
-        arguments, options = cases(n_rows)[name]
+        arguments, options = case(name, n_rows)
         assert_same(fast(*arguments, **options), function(*arguments, **options))
         compilations.add(counter.frame_count)
     assert len(compilations) == 1
@@ -72,7 +64,7 @@ def test_one_graph_serves_every_size(name):
 
 @every_operation
 def test_opcheck(name):
-    results = torch.library.opcheck(*operator_call(attrgetter(name)(quadnms), *cases()[name]))
+    results = torch.library.opcheck(*operator_call(operation_named(name), *case(name)))
     assert set(results.values()) == {"SUCCESS"}
 
 
@@ -80,14 +72,31 @@ def test_opcheck(name):
 @needs_triton
 @every_operation
 def test_triton_results_are_what_the_graph_expects(name):
-    function, (arguments, options) = attrgetter(name)(quadnms), cases(5, DEVICE)[name]
-    options |= {} if name == "convert_boxes" else {"backend": "triton"}
-    torch.library.opcheck(*operator_call(function, arguments, options), test_utils="test_faketensor")
+    arguments, options = case(name, 5, DEVICE)
+    call = operator_call(operation_named(name), arguments, options | on_triton(name))
+    torch.library.opcheck(*call, test_utils="test_faketensor")
+
+
+@every_operation
+def test_the_other_samples_are_what_the_graph_expects(name):
+    for arguments, options in all_cases(name)[1:]:
+        torch.compiler.reset()
+        call = operator_call(operation_named(name), arguments, options)
+        torch.library.opcheck(*call, test_utils="test_faketensor")
+
+
+def test_torch_dtypes_as_input_and_as_options():
+    def calls(output, image, quads):
+        found = quadnms.postprocess_yolo(output.bfloat16(), layout="channels_first")
+        return found, quadnms.crop_quads(image, quads, height=8, dtype=torch.float16)
+
+    arguments = *case("postprocess_yolo")[0], *case("crop_quads")[0]
+    assert_same(compiled(calls)(*arguments), calls(*arguments))
 
 
 @every_operation
 def test_autocast_changes_no_result(name):
-    function, (arguments, options) = attrgetter(name)(quadnms), cases()[name]
+    function, (arguments, options) = operation_named(name), case(name)
     expected = function(*arguments, **options)
     with torch.autocast("cpu"):
         assert_same(function(*arguments, **options), expected)
@@ -121,7 +130,7 @@ def test_results_of_unknown_length_feed_further_operations(backend, fullgraph):
         return merged, found[kept], quadnms.crop_quads(image, merged.quads, height=8)
 
     fast = compiled(read, backend=backend, fullgraph=fullgraph)
-    image, (score, geometry) = cases()["crop_quads"][0][0], cases()["postprocess_east"][0]
+    image, (score, geometry) = case("crop_quads")[0][0], case("postprocess_east")[0]
     for scale in (1, 0):
         found = fast(image, score * scale, geometry)
         assert_same(found, read(image, score * scale, geometry))
@@ -145,7 +154,7 @@ def test_a_transform_can_be_made_within_the_graph():
     def to_source(boxes):
         return quadnms.Transform.from_sizes((90, 70), (45, 20), padding=(3, 0)).boxes_to_source(boxes)
 
-    boxes = cases()["box_nms"][0][0]
+    boxes = case("box_nms")[0][0]
     assert_same(compiled(to_source)(boxes), to_source(boxes))
 
 
@@ -157,7 +166,7 @@ def test_letterbox_fills_out():
 
 
 def test_lists_numpy_gradients_and_empty_input():
-    boxes, scores = cases()["box_nms"][0]
+    boxes, scores = case("box_nms")[0]
 
     def calls(boxes, scores, array):
         return (
@@ -185,7 +194,7 @@ def test_lists_numpy_gradients_and_empty_input():
     ],
 )
 def test_bad_input_raises_what_it_does_in_eager_mode(mistake):
-    quads, scores = cases()["merge_quads"][0]
+    quads, scores = case("merge_quads")[0]
     with pytest.raises((TypeError, ValueError)) as eager:
         mistake(quads, scores)
     with pytest.raises(eager.type) as traced:
@@ -195,7 +204,7 @@ def test_bad_input_raises_what_it_does_in_eager_mode(mistake):
 
 @pytest.mark.parametrize("options", [{"threshold": 0.5}, {"iou_threshold": "high"}, {"transform": 3}])
 def test_a_bad_option_is_named_while_tracing(options):
-    score, geometry = cases()["postprocess_east"][0]
+    score, geometry = case("postprocess_east")[0]
     with pytest.raises(RuntimeError, match=rf"argument\W+{min(options)}|transform must be"):
         compiled(lambda: quadnms.postprocess_east(score, geometry, **options))()
 

@@ -16,14 +16,13 @@ from triton.runtime.interpreter import InterpretedFunction  # noqa: E402
 from triton.runtime.jit import JITFunction  # noqa: E402
 
 import quadnms  # noqa: E402
-from quadnms._torch.table import TABLE  # noqa: E402
+from quadnms._torch.declarations import DECLARED  # noqa: E402
 from tests.backends import DEVICE  # noqa: E402
-from tests.compile.cases import Pipeline, call_on_triton, cases, page  # noqa: E402
+from tests.compile.cases import NEVER_WAIT, Pipeline, call_on_triton, case, on_triton, page  # noqa: E402
 from tools.syncs import Activity  # noqa: E402
 
 pytestmark = pytest.mark.triton
 
-NEVER_WAIT = [name for name, row in TABLE.items() if not row.waits]
 #: Fake tensors need a real context wherever there is a card.
 FAKE_DEVICE = torch.device("cuda", 0 if torch.cuda.device_count() == 1 else 1)
 
@@ -86,18 +85,18 @@ def variants(found):
 @pytest.mark.parametrize("name", NEVER_WAIT)
 def test_no_wait_and_no_new_kernel_on_a_second_card(name):
     def compiled_for(n_rows):
-        return variants(dry_run(call_on_triton, name, *cases(n_rows)[name]))
+        return variants(dry_run(call_on_triton, name, *case(name, n_rows)))
 
     warm = compiled_for(72) | compiled_for(73)  # YOLO's kernels have a variant for vector loads
-    assert warm or name == "convert_boxes"
+    assert warm or not on_triton(name)
     for n_rows in (1, 16, 17, 1000):
         assert compiled_for(n_rows) <= warm
 
 
-@pytest.mark.parametrize("name", [name for name in TABLE if name not in NEVER_WAIT])
+@pytest.mark.parametrize("name", [name for name in DECLARED if name not in NEVER_WAIT])
 def test_the_others_wait_at_most_twice_and_need_no_new_kernel(name):
     def compiled_for(n_rows):
-        arguments, options = cases(n_rows, DEVICE)[name]
+        arguments, options = case(name, n_rows, DEVICE)
         with launches(run=True) as found, Activity() as activity:
             call_on_triton(name, arguments, options)
         assert 1 <= len(activity.waits) <= 2
@@ -119,4 +118,4 @@ def test_a_whole_pipeline_never_waits():
 
 def test_a_dry_run_stops_at_a_wait():
     with pytest.raises(RuntimeError, match=r"_local_scalar_dense|data.dependent"):
-        dry_run(quadnms.quad_nms, *cases()["quad_nms"][0])
+        dry_run(quadnms.quad_nms, *case("quad_nms")[0])

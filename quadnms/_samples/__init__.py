@@ -1,0 +1,1 @@
+"""Seeded sample calls of every operation, in a file for each subject. `table.py` lists them."""

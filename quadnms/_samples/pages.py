@@ -1,0 +1,26 @@
+"""Samples of the operations on a page's words: their order, their lines and their evaluation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from quadnms._samples.sample import Sample, Size, image_ids, sample, word_quads
+
+
+def ordered_words(size: Size) -> Iterator[Sample]:
+    quads = two_columns(size.n_rows)
+    yield sample(quads, groups=image_ids(size))
+    yield sample(quads, columns=True)
+    yield sample(quads, columns=True, right_to_left=True)
+
+
+def evaluate(size: Size) -> Iterator[Sample]:
+    quads = word_quads(size.n_rows)
+    yield sample(quads, quads + 1, ignore=np.arange(size.n_rows) % 3 == 0)
+
+
+def two_columns(n_rows: int) -> np.ndarray:
+    """Words in lines of eight, with a gutter after the fourth."""
+    line, place = np.divmod(np.arange(n_rows), 8)
+    starts = np.stack([place * 45 + place // 4 * 40, line * 14], 1)
+    return (starts[:, None] + [[0, 0], [40, 0], [40, 10], [0, 10]]).astype(np.float32)
