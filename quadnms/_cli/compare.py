@@ -56,8 +56,9 @@ def _candidates(path: Path, options: argparse.Namespace) -> list[Any]:
     if not holds_maps(path):
         return read_candidates(path, options)
     maps = read_maps(path)
-    if "prob" in maps:
-        raise ValueError("a DB map has no candidates to merge: expected EAST maps or a file of quads")
+    if "geometry" not in maps:
+        kind = "DB" if "prob" in maps else "CRAFT"
+        raise ValueError(f"a {kind} map has no candidates to merge: expected EAST maps or a file of quads")
     return decode(maps, options)
 
 

@@ -15,6 +15,8 @@ from quadnms.io._page import FilePath, FormatError, brief
 
 NPY_MAGIC = b"\x93NUMPY"
 NPZ_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+#: The arrays that each detector's file needs, and those that it may add.
+_MAPS = {("score", "geometry"): (), ("prob",): ("image_hw",), ("region", "affinity"): ()}
 
 
 def read_maps(path: FilePath) -> dict[str, np.ndarray]:
@@ -23,23 +25,29 @@ def read_maps(path: FilePath) -> dict[str, np.ndarray]:
     Returns
     -------
     dict
-        Either `score` and `geometry`, for `postprocess_east`, or `prob`, for `postprocess_db`. With
-        `prob` comes `image_hw`, the source image's height and width, if the file has it. Other arrays are
-        left unread.
+        `score` and `geometry`, for `postprocess_east`; `region` and `affinity`, for `postprocess_craft`; or
+        `prob`, for `postprocess_db`. With `prob` comes `image_hw`, the source image's height and width, if
+        the file has it. Other arrays are left unread.
 
     Raises
     ------
     FormatError
-        If the file is damaged, has neither set of maps or both, holds pickled objects in their place, or
+        If the file is damaged, has no set of maps or several, holds pickled objects in their place, or
         declares an array past `get_output_limit()`, counted at 8 bytes a value.
     """
     with open(path, "rb") as file, reading(path), zipfile.ZipFile(file) as archive:
         names = array_names(archive)
-        east = {"score", "geometry"} <= set(names)
-        if east == ("prob" in names):
-            raise ValueError(f"expected either 'score' and 'geometry', or 'prob', got {brief(names)}")
-        wanted = ("score", "geometry") if east else ("prob", "image_hw")
-        return {name: read_member(archive, name) for name in wanted if name in names}
+        found = _sets_of_maps(names)
+        if len(found) != 1:
+            raise ValueError(
+                "expected either 'score' and 'geometry', or 'prob', or 'region' and 'affinity', "
+                f"got {brief(names)}"
+            )
+        return {name: read_member(archive, name) for name in (*found[0], *_MAPS[found[0]]) if name in names}
+
+
+def _sets_of_maps(names: list[str]) -> list[tuple[str, ...]]:
+    return [needed for needed in _MAPS if set(needed) <= set(names)]
 
 
 def holds_maps(path: FilePath) -> bool:
@@ -50,8 +58,8 @@ def holds_maps(path: FilePath) -> bool:
         if file.read(4) not in NPZ_MAGIC:
             return False
         with reading(path), zipfile.ZipFile(file) as archive:
-            names = set(array_names(archive))
-    return "quads" not in names or "prob" in names or {"score", "geometry"} <= names
+            names = array_names(archive)
+    return "quads" not in names or bool(_sets_of_maps(names))
 
 
 @contextlib.contextmanager
