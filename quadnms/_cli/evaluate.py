@@ -10,11 +10,11 @@ from pathlib import PurePosixPath
 import numpy as np
 
 import quadnms
-from quadnms._cli.candidates import add_reading_options, bounded
+from quadnms._cli.candidates import bounded
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
+from quadnms._cli.reading import add_reading_options, for_side, read_pages
 from quadnms.io import Page
-from quadnms.io._files import read_leniently
 
 #: A page's name may have dots of its own, so only these are taken off.
 _SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
@@ -34,12 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--score-threshold", type=bounded(float, -np.inf, np.inf), metavar="T", help="leave out lower scores")
     add("--per-page", action="store_true", help="give each page's figures too")
     add("--json", action="store_true", help="print JSON")
-    add_reading_options(parser)
+    add_reading_options(parser, truth=True)
 
 
 def execute(options: argparse.Namespace) -> int:
-    predictions, bad_predictions = _load(options.predictions, options, "score")
-    truth, bad_truth = _load(options.truth, options, "text")
+    predictions, bad_predictions = _load(options.predictions, options, truth=False)
+    truth, bad_truth = _load(options.truth, options, truth=True)
     if not truth or (bad_predictions and not predictions):
         raise ValueError("there is no page to evaluate")
     two_files = not os.path.isdir(options.predictions) and not os.path.isdir(options.truth)
@@ -68,17 +68,15 @@ def execute(options: argparse.Namespace) -> int:
     return 1 if bad_predictions or bad_truth or strays else 0
 
 
-def _load(argument: str, options: argparse.Namespace, doubt: str) -> tuple[list[Page], int]:
+def _load(argument: str, options: argparse.Namespace, *, truth: bool) -> tuple[list[Page], int]:
     pages, n_bad = [], 0
-    # --ninth score speaks of the predictions: the truth beside them has transcriptions.
-    ninth = None if (options.ninth, doubt) == ("score", "text") else options.ninth
     for item in find_inputs([argument]):
         try:
-            for page in read_leniently(item.path, options.input_format, ninth, options.encoding, doubt):
+            for page in read_pages(item.path, options, truth=truth):
                 page.name = item.name.as_posix() if page.name == item.path.name else page.name
                 pages.append(page)
         except USER_ERRORS as error:
-            warn(describe(error, item.path))
+            warn(for_side(describe(error, item.path), truth=truth))
             n_bad += 1
     return pages, n_bad
 

@@ -1,7 +1,7 @@
 """The public readers and writers. What they know of each format is in the table of `_formats`."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,18 @@ from quadnms._core.settings import get_output_limit
 from quadnms._results import Detections, Merged
 from quadnms.io._atomic import write_atomically
 from quadnms.io._formats import FORMATS, READ_FORMATS, WRITTEN_FORMATS
+from quadnms.io._header import check_columns
 from quadnms.io._page import FilePath, FormatError, Page, as_page, is_one_image
 from quadnms.io._source import Source
 
 
 def read(
-    path: FilePath, *, format: str | None = None, ninth: str | None = None, encoding: str | None = None
+    path: FilePath,
+    *,
+    format: str | None = None,
+    ninth: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> list[Page]:
     """Read the pages of a file of labels, regions or candidates.
 
@@ -33,6 +39,9 @@ def read(
         line are scores, anything with words is text, and a file that could be either is refused.
     encoding : str, optional
         The encoding of a text file that is not UTF-8, UTF-16 or UTF-32.
+    columns : str or list of str, optional
+        What each column of a delimited file is, in place of any header: x1, y1 ... x4, y4, score, text,
+        ignore, image, or _ for one to skip. For example "image,x1,y1,x2,y2,x3,y3,x4,y4,_,text".
 
     Returns
     -------
@@ -44,13 +53,22 @@ def read(
     FormatError
         If the file is damaged or ambiguous, or larger than `get_output_limit()`. Nothing is unpickled.
     """
-    return read_leniently(path, format, ninth, encoding, None)
+    return read_leniently(
+        path, format=format, ninth=ninth, encoding=encoding, default_ninth=None, columns=columns
+    )
 
 
 def read_leniently(
-    path: FilePath, format: str | None, ninth: str | None, encoding: str | None, doubt: str | None
+    path: FilePath,
+    format: str | None,
+    ninth: str | None,
+    encoding: str | None,
+    default_ninth: str | None,
+    *,
+    columns: str | Sequence[str] | None = None,
 ) -> list[Page]:
-    """`read`, for a caller that knows what it needs: a lone ninth number that could be either is `doubt`."""
+    """`read`, for a caller that knows what it needs where a lone ninth number could be either."""
+    names = None if columns is None else check_columns(columns)
     if format is not None:
         check_choice("format", format, READ_FORMATS)
     if ninth is not None:
@@ -62,7 +80,13 @@ def read_leniently(
             "quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT raises"
         )
     source = Source(
-        path, Path(path).read_bytes(), format=format, encoding=encoding, ninth=ninth, default_ninth=doubt
+        path,
+        Path(path).read_bytes(),
+        format=format,
+        encoding=encoding,
+        ninth=ninth,
+        columns=names,
+        default_ninth=default_ninth,
     )
     pages = _reader(source)(source)
     for page in pages:
@@ -71,10 +95,15 @@ def read_leniently(
 
 
 def read_page(
-    path: FilePath, *, format: str | None = None, ninth: str | None = None, encoding: str | None = None
+    path: FilePath,
+    *,
+    format: str | None = None,
+    ninth: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str] | None = None,
 ) -> Page:
     """Read a file that holds exactly one page. The arguments are those of `read`."""
-    pages = read(path, format=format, ninth=ninth, encoding=encoding)
+    pages = read(path, format=format, ninth=ninth, encoding=encoding, columns=columns)
     if len(pages) != 1:
         raise FormatError(f"{os.fspath(path)}: expected one page, got {len(pages)}: use quadnms.io.read")
     return pages[0]

@@ -1,74 +1,159 @@
-"""What the ninth field of a line is, where no header says. docs/formats.md states these rules."""
+"""What follows a quad's eight numbers, and when that is in doubt. docs/formats.md states these rules."""
 
-import os
+import re
+import warnings
+from collections import defaultdict
+from enum import Enum
+from itertools import takewhile
 
 import numpy as np
 
+from quadnms.io._header import CORNERS
 from quadnms.io._page import IGNORED, brief
-from quadnms.io._rows import Rows, is_number, unquote
+from quadnms.io._rows import Row, is_fraction, is_number, unquote
+from quadnms.io._table import Table
 
 _NO_NUMBER = ("", "nan", "inf", "-inf", "n/a", "#n/a", "none", "null")
+_GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
+_ZERO_PADDED = re.compile(r"0[0-9]")
+_CORNERS = ",".join(CORNERS)
+_REMEDY = "pass ninth=text (--ninth) if it is all text, or else name the columns with columns= (--columns)"
 
 
-def score_or_text(rows: Rows, parts: list[list[str]], format: str | None, doubt: str | None) -> str:
-    """Decide from each line's fields after the corners. A lone number that could be either is `doubt`."""
-    fields = [fields[0] for fields in parts]
-    if format == "csv" or rows.data[0][1].lstrip().startswith('"'):  # there, quotes do not mark text
-        fields = [unquote(field) for field in fields]
-    numbers = [field.replace(",", ".").lower() for field in fields if is_number(field)]
-    words = sum(not is_number(field) and field.lower() not in _NO_NUMBER for field in fields)
+class _Numbers(Enum):
+    """Where the numbers among a text's cells are."""
+
+    COLUMNS = "at the start, as columns would be: 5,6,word"
+    ONLY = "all that it has, in a file of words: 12,50"
+    FIRST = "at the start, which means a column if every text has one: 3,word"
+    LAST = "at the end: word,3"
+
+
+def score_or_text(table: Table, parts: list[list[str]]) -> str:
+    """Decide from each row's cells after the corners."""
+    source = table.source
+    if source.ninth:
+        return source.ninth
+    cells = _first_cells(table, parts)
+    numbers = [cell.replace(",", ".").lower() for cell in cells if is_number(cell)]
+    words = sum(not is_number(cell) and cell.lower() not in _NO_NUMBER for cell in cells)
     # One word among scores is a damaged score, and must not turn the others into text.
-    if not numbers or IGNORED in fields or (words and words >= sum(map(is_fraction, numbers))):
+    if not numbers or IGNORED in cells or (words and words >= sum(map(is_fraction, numbers))):
         return "text"
-    if is_named(rows.path, "gt_") and not all("." in number and "e" in number for number in numbers):
+    if source.file_name.startswith("gt_") and not all("." in number and "e" in number for number in numbers):
         return "text"
     typical = all("e" in number or 0 <= float(number) <= 1 for number in numbers)
     if typical and any("." in number for number in numbers):
         return "score"
-    if all(len(fields) == 1 for fields in parts):
-        if format == "csv" or is_named(rows.path, "res_"):
+    if all(len(cells) == 1 for cells in parts):
+        if _is_csv(table) or source.file_name.startswith("res_"):
             return "score"
-        if doubt:
-            return doubt
-    raise rows.error(
-        rows.data[0][0],
-        f"the ninth field, {brief(fields[0])}, may be a score or a transcription: say which with ninth= "
-        "(--ninth), or name the columns in a header",
+        if source.default_ninth:
+            return source.default_ninth
+    raise table.error(
+        table.rows[0],
+        f"the ninth field, {brief(cells[0])}, may be a score or a transcription: say which with ninth= "
+        "(--ninth), or name the columns with columns= (--columns)",
     )
 
 
-def ends_in_scores(rows: Rows, parts: list[list[str]]) -> bool:
-    """Tell a text and then a score on every line, as in `plane 0.93`."""
-    last = [fields[-1] for fields in parts]
-    return (
-        not is_named(rows.path, "gt_")
-        and all(len(fields) > 1 for fields in parts)
-        and all(field in ("0", "1") or is_fraction(field) for field in last)
-        and any(map(is_fraction, last))
-    )
-
-
-def has_leading_column(rows: Rows, corners: list[list[str]], tails: list[str]) -> bool:
-    """Tell nine numbers whose corners come last, which would otherwise be read one place off."""
-    if not all(map(is_number, tails)):
-        return False
-    ninths = np.array([float(tail.replace(",", ".")) for tail in tails])
-    if rows.separator == "," and (ninths.max() <= 1 or "e" in tails[0]):  # as we write any quads' scores
-        return False
-    table = np.column_stack([rows.numbers(corners), ninths])
+def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
+    """Refuse rows whose corners seem to start at the second number: they would be read one place off."""
+    ninths = _first_cells(table, parts)
+    if table.source.ninth or not all(map(is_number, ninths)):
+        return
+    corners = table.corners()
+    values = np.column_stack([table.numbers(corners), [float(cell.replace(",", ".")) for cell in ninths]])
+    # What we write must open whatever its quads are like, unless it is all fractions, as YOLO's rows are.
+    as_written = table.separator == "," and all(map(_is_as_written, corners, ninths))
+    if as_written and np.abs(values[:, 1:]).max() > 2:
+        return
     # Opposite corners of a text's quad have about the same sum. One place off, they are far from it.
     with np.errstate(all="ignore"):
-        first, last = (
+        from_first, from_second = (
             np.abs(quads[:, 0:2] + quads[:, 4:6] - quads[:, 2:4] - quads[:, 6:8]).sum()
-            for quads in (table[:, :8], table[:, 1:])
+            for quads in (values[:, :8], values[:, 1:])
         )
-        return bool(first > 4 * last + 1e-3 * np.abs(table).max())
+        shifted = from_first > (20 if as_written else 2) * from_second + 1e-3 * np.abs(values).max()
+    if shifted:
+        table.numbers([[*own, ninth] for own, ninth in zip(corners, ninths, strict=True)])  # a plainer cause
+        raise table.error(
+            table.rows[0],
+            "the first column looks like a class, an index or a score, not x1: name the columns with "
+            f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1",
+        )
 
 
-def is_fraction(field: str) -> bool:
-    number = field.replace(",", ".")
-    return is_number(field) and "." in number and 0 <= float(number) <= 1
+def _is_as_written(corners: list[str], score: str) -> bool:
+    """numpy.savetxt gives every number an exponent, and pads it with zeros. We give the score one."""
+    padded = "e" in corners[0] and corners[0] != repr(float(unquote(corners[0]).replace(",", ".")))
+    return not padded and (is_fraction(score) or "e" in score)
 
 
-def is_named(path: str, prefix: str) -> bool:
-    return os.path.basename(path).lower().startswith(prefix)
+def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> None:
+    # A telephone number in a file of words is not a polygon, which would have company.
+    if table.separator == "," or all(is_number(cells[0]) for cells in parts):
+        for row, tail, cells in zip(table.rows, tails, parts, strict=True):
+            if len(cells) >= 4 and all(map(is_number, cells[:4])) and not _GROUPED.fullmatch(tail):
+                raise table.error(
+                    row,
+                    f"expected four corners, got more numbers after them: {brief(tail)}. If that is a "
+                    "transcription, put it in double quotes, or name the columns with columns= (--columns)",
+                )
+
+
+def check_texts(table: Table, texts: list[str]) -> None:
+    """Let no further column slide into an unquoted text: more corners, a score or a flag."""
+    if table.source.ninth == "text" or table.source.columns:
+        return
+    rows = [(row, text) for row, text in zip(table.rows, texts, strict=True) if text]
+    parts = table.split([text for _, text in rows])
+    has_words = any(cell and not is_number(cell) for cells in parts for cell in cells)
+    n_texts = sum(text != IGNORED for _, text in rows)
+    found: dict[_Numbers | None, list[tuple[Row, str]]] = defaultdict(list)
+    for (row, text), cells in zip(rows, parts, strict=True):
+        found[_numbers_in(table, row, text, cells, has_words=has_words)].append((row, text))
+    in_every_text = {kind: own for kind, own in found.items() if len(own) == n_texts}
+    if refused := found[_Numbers.COLUMNS] or in_every_text.get(_Numbers.FIRST):
+        row, text = refused[0]
+        raise table.error(row, f"{brief(text)} may begin with more corners, a score or a flag: {_REMEDY}")
+    # These are texts as a rule, such as the price 12,50; and 0.1.0 wrote "Gate,1" without quotes.
+    if noted := found[_Numbers.ONLY] or (n_texts > 1 and in_every_text.get(_Numbers.LAST)):
+        row, text = noted[0]
+        place = f"{table.source.path!r}, line {row.number}"
+        warnings.warn(f"{place}: {brief(text)} is read as a text, numbers and all: {_REMEDY}", stacklevel=1)
+
+
+def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_words: bool) -> _Numbers | None:
+    """Where a text has cells that are numbers, unless they are plainly its own."""
+    if len(cells) == 1:
+        return None
+    spaced, gap = table.separator == " ", table.separator + " "
+    n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not _ZERO_PADDED.match(cell), cells)))
+    goes_on = n_numbers < len(cells)
+    if table.separator == "," and _GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
+        return None  # 1,250 among words, or where it cannot be corners
+    if n_numbers >= 2 and not goes_on:
+        return _Numbers.ONLY if has_words else _Numbers.COLUMNS
+    if n_numbers >= 2 and not (spaced and n_numbers % 2):
+        return _Numbers.COLUMNS
+    if spaced:  # one line's "10 Downing Street" says nothing of columns
+        return _Numbers.FIRST if n_numbers and (len(table.rows) > 1 or is_fraction(cells[0])) else None
+    if n_numbers and (is_fraction(cells[0]) or cells[1].startswith(('"', IGNORED))):
+        return _Numbers.COLUMNS
+    if gap in text and gap not in row.line[: row.starts[7]]:
+        return None  # "10, Downing Street", where the columns have no such space
+    return _Numbers.FIRST if n_numbers else _Numbers.LAST if is_number(cells[-1]) else None
+
+
+def _is_csv(table: Table) -> bool:
+    source = table.source
+    named = source.format == "csv" if source.format else source.file_name.endswith(".csv")
+    return named and not table.names
+
+
+def _first_cells(table: Table, parts: list[list[str]]) -> list[str]:
+    """Quotes mark a text, except in CSV and where the coordinates have them too."""
+    if _is_csv(table) or table.rows[0].cells[0].startswith('"'):
+        return [unquote(cells[0]) for cells in parts]
+    return [cells[0] for cells in parts]

@@ -1,142 +1,125 @@
-"""Lines of delimited text as people save them: their separator, titles, header, quotes and numbers."""
+"""Rows of delimited text, split by the csv module.
 
-import math
+Cells keep their quotes, because in label files those mean something: "2015" is a text where 2015 may be a
+score, and a quote that CSV would not have written, as in `6" nail`, belongs to the text.
+"""
+
+import csv
 import re
-from dataclasses import dataclass
-
-from quadnms.io._page import FormatError, brief
-
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-_ERROR_CELL = re.compile(r"\s*#(?:[^\s0-9+-][^\s,;|]*)?[,;|\t]")
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_QUOTED_FIELD = re.compile(r' *"(?:[^"]|"")*" *')
-_TAB_AFTER_CORNERS = re.compile(r"\A((?:[0-9. +-]+,){7}[0-9. +-]+)\t")
-_HEADER_WITH_CORNERS_LATER = re.compile(r"\W*(?!x[\W_]?[01])\w.*[\s,;|\"]x[\W_]?[01]\b", re.IGNORECASE)
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 #: In the order tried: commas may be decimal beside the first three, and spaces may pad any of them.
-_SEPARATORS = ";\t|, "
+#: A space stands for any run of blanks.
+SEPARATORS = ";\t|, "
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_BLANK = re.compile(r"[^\S\r\n]")
+#: How far to look for the quote that closes a text. It bounds the work on a file full of stray quotes.
+_MAX_LINES_IN_ROW = 1000
 
 
-def split(line: str, separator: str, limit: int = -1) -> list[str]:
-    """Split at most `limit` times, never inside quotes. Fields are stripped, and keep their quotes."""
+class Row(NamedTuple):
+    number: int
+    line: str
+    cells: list[str]
+    #: Where in `line` each cell starts.
+    starts: list[int]
+    #: A quote opens here and closes on a later quad's line, so the lines between may be one text.
+    may_continue: bool = False
+
+    def rest(self, column: int) -> str:
+        """All that is written from a cell on, separators included."""
+        return self.line[self.starts[column] :].strip() if column < len(self.cells) else ""
+
+
+def read_rows(lines: list[str], separator: str, *, strict_csv: bool) -> Iterator[Row]:
+    """Rows of lines that have their ends. Unless `strict_csv`, no quoted text swallows a quad's line."""
+    first = 0
+    while first < len(lines):
+        ahead = range(first, min(first + _MAX_LINES_IN_ROW, len(lines)))
+        values, n_lines = _parse((lines[index] for index in ahead), separator)
+        own = lines[first : first + n_lines]
+        row = _row(first + 1, "".join(own), values, separator)
+        if n_broken := sum(map(_has_break, values)):
+            closed = n_broken == sum(_has_break(cell) and unquote(cell) != cell for cell in row.cells)
+            swallows = sum(holds_quad(split(line, separator).cells) for line in own) > holds_quad(row.cells)
+            if not closed or (swallows and not strict_csv):
+                row, n_lines = split(own[0], separator)._replace(number=first + 1, may_continue=closed), 1
+        yield row
+        first += n_lines
+
+
+def split(line: str, separator: str) -> Row:
+    """One row on its own. A quote that nothing closes is an ordinary character."""
     if '"' not in line:
-        return [field.strip() for field in line.split(None if separator == " " else separator, limit)]
+        return _row(0, line, [], separator)
+    values, _ = _parse([line.rstrip("\r\n") + "\n"], separator)
+    unclosed = bool(values) and values[-1].endswith("\n")
+    return _row(0, line, values[:-1] if unclosed else values, separator)
+
+
+def _parse(lines: Iterable[str], separator: str) -> tuple[list[str], int]:
+    """The values of the first row, and how many lines it takes."""
     if separator == " ":
-        line = line.strip()
-    fields: list[str] = []
-    gap = re.compile(r"\s+" if separator == " " else re.escape(separator))
-    start = 0
-    while len(fields) != limit:
-        quoted = _QUOTED_FIELD.match(line, start)
-        end = gap.search(line, start + len(quoted[0].rstrip()) if quoted else start)
-        if not end:
-            break
-        fields.append(line[start : end.start()].strip())
-        start = end.end()
-    return [*fields, line[start:].strip()]
+        lines = (_BLANK.sub(" ", line) for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    try:
+        return next(reader), reader.line_num
+    except csv.Error:  # a cell past the module's limit on size, which is the whole process's to set
+        return [], 1
 
 
-def unquote(field: str) -> str:
-    return field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field
+def _row(number: int, line: str, values: list[str], separator: str) -> Row:
+    """Find each of the csv module's values in the line, by counting the separators that it holds."""
+    line = line.rstrip("\r\n")
+    pieces = (_BLANK.sub(" ", line) if separator == " " else line).split(separator)
+    edges = [0, *accumulate(len(piece) + 1 for piece in pieces)]
+    if 0 < len(values) < len(pieces):
+        ends = [0, *accumulate(value.count(separator) + 1 for value in values)]
+        edges = [edges[end] for end in ends if end < len(edges)] + edges[ends[-1] + 1 :]
+    spans = [(start, end - 1) for start, end in pairwise(edges) if separator != " " or end > start + 1]
+    return Row(number, line, [line[start:end].strip() for start, end in spans], [start for start, _ in spans])
+
+
+def _has_break(cell: str) -> bool:
+    return "\n" in cell or "\r" in cell
+
+
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if cell[:1] == '"' and _QUOTED.fullmatch(cell) else cell
 
 
 def quote(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def is_number(field: str) -> bool:
-    return _NUMBER.fullmatch(field) is not None
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_fraction(cell: str) -> bool:
+    """From 0 to 1, with a decimal mark."""
+    number = cell.replace(",", ".")
+    return is_number(cell) and "." in number and 0 <= float(number) <= 1
+
+
+def count_numbers(cells: list[str]) -> int:
+    return sum(is_number(unquote(cell)) for cell in cells)
+
+
+def holds_quad(cells: list[str]) -> bool:
+    return count_numbers(cells) >= 8
 
 
 def find_separator(line: str) -> str | None:
     """The separator under which a line holds a quad's eight numbers, if there is one."""
-    found = None
-    for separator in _SEPARATORS:
-        numeric = [is_number(unquote(field)) for field in split(line, separator, 64)]
-        if sum(numeric[:8]) == 8:  # numbers at the start count for more: later ones may be a text's
-            return separator
-        if found is None and sum(numeric) >= 8:
-            found = separator
-    return found
-
-
-@dataclass
-class Rows:
-    """The lines of a file, each with its number: `titles` come before the first quad, `data` from it on."""
-
-    path: str
-    separator: str
-    titles: list[tuple[int, str]]
-    data: list[tuple[int, str]]
-
-    def error(self, number: int, message: str) -> FormatError:
-        return FormatError(f"{self.path}, line {number}: {message}")
-
-    def numbers(self, table: list[list[str]]) -> list[list[float]]:
-        """Convert the numeric fields of each data line. A file has one decimal mark."""
-        values = []
-        point = None
-        commas = []
-        for (number, _), fields in zip(self.data, table, strict=True):
-            row = []
-            for field in fields:
-                if field.startswith('"'):
-                    field = unquote(field).strip()
-                if not is_number(field) or not math.isfinite(value := float(field.replace(",", "."))):
-                    raise self.error(number, f"expected a finite number, got {brief(field)}")
-                if "," in field:
-                    commas.append((number, field))
-                elif "." in field:
-                    point = field
-                row.append(value)
-            values.append(row)
-        if commas:
-            number, field = commas[0]
-            grouped = self.separator != ";" and all(_THOUSANDS.fullmatch(field) for _, field in commas)
-            if point or grouped or self.separator == " ":
-                beside = f", beside {brief(point)}," if point else ""
-                raise self.error(
-                    number,
-                    f"the comma in {brief(field)}{beside} may or may not be a decimal mark: "
-                    "write every number with a decimal point and no thousands separator",
-                )
-        return values
-
-
-def find_rows(lines: list[tuple[int, str]], path: str) -> Rows:
-    """Tell titles from data. A spreadsheet's empty rows are skipped, and so are comments among the data."""
-    rows = Rows(path, ",", [], [])
-    labelled = False
-    for number, line in lines:
-        line = _TAB_AFTER_CORNERS.sub(r"\1,", line)
-        # Where rows begin with a name or a text, that may begin with "#".
-        comment = is_comment(line) and not (labelled and find_separator(line))
-        if not line.strip(_SEPARATORS + '"'):
-            continue
-        if rows.data:
-            if not comment:
-                rows.data.append((number, line))
-        elif not comment and (separator := find_separator(line)):
-            rows.separator = separator
-            rows.data.append((number, line))
-        elif comment or not _is_damaged_data(line):
-            rows.titles.append((number, line))
-            labelled = labelled or bool(_HEADER_WITH_CORNERS_LATER.match(line))
-        else:
-            raise rows.error(number, f"expected a quad's eight numbers, got {brief(line)}")
-    return rows
-
-
-def is_comment(line: str) -> bool:
-    """A row whose first cell is a spreadsheet's #REF! or #N/A is a damaged quad, not a comment."""
-    return line.lstrip().startswith("#") and not (_ERROR_CELL.match(line) and _is_damaged_data(line))
-
-
-def _is_damaged_data(line: str) -> bool:
-    """A title may have numbers among its words, as in "Page 1 of 3, 1024 x 768"."""
-    words = re.split(r'[\s,;|"]+', line.strip(_SEPARATORS + '"'))
-    kinds = "".join("n" if is_number(word) else "w" for word in words)
-    if kinds == "n" or kinds.startswith("nn") or "nnnn" in kinds:
-        return True
-    return kinds.count("n") >= 4 and not words[0][:1].isalpha()
+    present = [separator for separator in SEPARATORS if separator in line or separator == " "]
+    cells = {separator: split(line, separator).cells[:64] for separator in present}
+    for n_cells in (8, 64):  # numbers at the start count for more: later ones may be a text's
+        for separator in cells:
+            if holds_quad(cells[separator][:n_cells]):
+                return separator
+    return None

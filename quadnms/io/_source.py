@@ -1,8 +1,8 @@
 """What a format's reader is given: a file's bytes, its text, and the caller's options."""
 
+import io
 import json
 import os
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,6 +23,8 @@ class Source:
     format: str | None = None
     encoding: str | None = None
     ninth: str | None = None
+    #: The names of a delimited file's columns, which stand in for its header.
+    columns: list[str] | None = None
     #: What a lone ninth number is where it could be either, for a caller that knows what it needs.
     default_ninth: str | None = None
     _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
@@ -34,8 +36,9 @@ class Source:
 
     @cached_property
     def every_line(self) -> list[str]:
+        """Each line with its end, which the last one gets too."""
         # Files joined end to end keep their byte-order marks. splitlines() would also break inside a text.
-        lines = [line.lstrip("\ufeff") for line in re.split(r"\r\n|\r|\n", self._decode())]
+        lines = [line.lstrip("\ufeff") for line in io.StringIO(self._decode() + "\n", newline="")]
         for number, line in enumerate(lines, 1):
             if "\0" in line:
                 raise self.error(number, "expected text, got a NUL byte")
@@ -43,8 +46,10 @@ class Source:
 
     @cached_property
     def lines(self) -> list[tuple[int, str]]:
-        """The lines that are not blank, each with its number."""
-        return [(number, line) for number, line in enumerate(self.every_line, 1) if line.strip()]
+        """The lines that are not blank, without their ends, and each with its number."""
+        return [
+            (number, line.rstrip("\r\n")) for number, line in enumerate(self.every_line, 1) if line.strip()
+        ]
 
     def parsed(self, parse: Callable[["Source"], T]) -> T:
         """Call `parse` once, however many formats must look at its result to recognise the file."""

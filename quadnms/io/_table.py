@@ -1,54 +1,203 @@
-"""What ICDAR txt, CSV and DOTA share: a quad on each row."""
+"""What ICDAR txt, CSV and DOTA share: a quad on each row, under titles and perhaps a header."""
 
+import math
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from quadnms.io._columns import find_header, names_corners
-from quadnms.io._page import Page, brief, plain_numbers
-from quadnms.io._rows import Rows, find_rows, is_comment, split
+from quadnms.io import _header
+from quadnms.io._page import FormatError, Page, brief, plain_numbers
+from quadnms.io._rows import (
+    SEPARATORS,
+    Row,
+    count_numbers,
+    find_separator,
+    holds_quad,
+    is_number,
+    read_rows,
+    split,
+    unquote,
+)
 from quadnms.io._source import Source
 
-_DOTA_TITLES = ("imagesource:", "gsd:")
+_ONE_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_ERROR_CELL = re.compile(r"\s*#(?:[^\s0-9+-][^\s,;|]*)?[,;|\t]")
+_TAB_AFTER_CORNERS = re.compile(r"\A((?:[0-9. +-]+,){7}[0-9. +-]+)\t")
 
 
-class Table(NamedTuple):
-    rows: Rows
+@dataclass
+class Table:
+    source: Source
+    separator: str
+    #: What comes before the first quad.
+    titles: list[Row]
+    #: The columns' names, from the caller or from a header. Empty if neither gives them.
     names: list[str]
+    rows: list[Row]
+
+    def error(self, row: Row, message: str) -> FormatError:
+        return self.source.error(row.number, message)
+
+    def no_quad(self, row: Row) -> FormatError:
+        return self.error(row, f"expected a quad's eight numbers, got {brief(row.line)}")
+
+    def corners(self) -> list[list[str]]:
+        """The first eight cells of each row."""
+        for row in self.rows:
+            if len(row.cells) < 8:
+                raise self.no_quad(row)
+        return [row.cells[:8] for row in self.rows]
+
+    def tails(self, column: int) -> list[str]:
+        """What each row has from a column on."""
+        tails = [row.rest(column) for row in self.rows]
+        # A spreadsheet pads every row to one width. The comma that ends a lone line of text is its own.
+        if all(tail.endswith(self.separator) for tail in tails) and (len(tails) > 1 or self.separator != ","):
+            return [tail.rstrip(self.separator + " ") for tail in tails]
+        return tails
+
+    def split(self, tails: list[str]) -> list[list[str]]:
+        one_cell = self.separator != " "
+        return [
+            [tail] if one_cell and self.separator not in tail else split(tail, self.separator).cells or [""]
+            for tail in tails
+        ]
+
+    def numbers(self, cells: list[list[str]]) -> np.ndarray:
+        """Convert some cells of each row. A file has one decimal mark."""
+        values, commas, point = [], [], None
+        for row, own in zip(self.rows, cells, strict=True):
+            for cell in own:
+                cell = unquote(cell).strip()
+                if not is_number(cell) or not math.isfinite(value := float(cell.replace(",", "."))):
+                    raise self.error(row, f"expected a finite number, got {brief(cell)}")
+                if "," in cell:
+                    commas.append((row, cell))
+                elif "." in cell:
+                    point = cell
+                values.append(value)
+        grouped = self.separator != ";" and all(_ONE_THOUSANDS_COMMA.fullmatch(cell) for _, cell in commas)
+        if commas and (point or grouped or self.separator == " "):
+            row, cell = commas[0]
+            beside = f", beside {brief(point)}," if point else ""
+            raise self.error(
+                row,
+                f"the comma in {brief(cell)}{beside} may or may not be a decimal mark: "
+                "write every number with a decimal point and no thousands separator",
+            )
+        return np.array(values).reshape(len(self.rows), -1)
+
+    def has_dota_title(self) -> bool:
+        return any(row.line.lstrip().startswith(("imagesource:", "gsd:")) for row in self.titles)
+
+    def empty_page(self) -> Page:
+        """A file without quads is a page only if it has nothing else either."""
+        titles = [row for row in self.titles if not _is_comment(row.line)]
+        if titles and not self.has_dota_title() and not _header.names_corners(titles[-1].line):
+            raise self.no_quad(titles[0])
+        return Page(np.zeros((0, 8)), scores=np.zeros(0))
 
 
 def read_table(source: Source) -> Table:
-    rows = find_rows(source.lines, source.path)
-    return Table(rows, find_header(rows) if rows.data else [])
+    lines = [_TAB_AFTER_CORNERS.sub(r"\1,", line) for line in source.every_line]
+    separator = _separator(lines)
+    rows = [
+        row
+        for row in read_rows(lines, separator, strict_csv=source.format == "csv")
+        if row.line.strip().strip(SEPARATORS + '"')
+    ]
+    quads = (place for place, row in enumerate(rows) if holds_quad(row.cells) and not _is_comment(row.line))
+    first = next(quads, len(rows))
+    table = Table(source, separator, titles=rows[:first], names=[], rows=[])
+    for row in table.titles:
+        if not _is_comment(row.line) and _is_damaged_quad(row.line):
+            raise table.no_quad(row)
+    if not any(holds_quad(row.cells) for row in rows):
+        return table
+    below, table.names = (0, source.columns) if source.columns else _find_header(table, rows, first)
+    # Where rows begin with a name or a text, that may begin with "#".
+    labelled = bool(table.names) and 0 not in _header.numeric_columns(table.names)
+    least = 8 if separator == " " else 4
+    for place, row in enumerate(rows[below:], below):
+        if not _is_comment(row.line):
+            if place >= first:
+                table.rows.append(row)
+        elif labelled and count_numbers(row.cells) >= least:  # even a damaged row must not pass for a comment
+            table.rows.append(row)
+    _drop_column_numbers(table)
+    _refuse_open_quotes(table, rows)
+    return table
 
 
-def empty_page(rows: Rows) -> Page:
-    titles = [(number, line) for number, line in rows.titles if not is_comment(line)]
-    if titles and not has_dota_title(rows) and not names_corners(titles[-1][1]):
-        raise rows.error(titles[0][0], f"expected a quad's eight numbers, got {brief(titles[0][1])}")
-    return Page(np.zeros((0, 8)), scores=np.zeros(0))
+def _separator(lines: list[str]) -> str:
+    """That of the first quad's line. A comment has a say only if no other line has a quad."""
+    for line in sorted(lines, key=_is_comment):
+        if separator := find_separator(line):
+            # A leading tab indents, unless some row has a cell before it.
+            tabbed = (other.count("\t") >= 8 and not other[0].isspace() for other in lines)
+            return "\t" if separator == " " and line[0] == "\t" and any(tabbed) else separator
+    return ","
 
 
-def split_rows(rows: Rows) -> tuple[list[list[str]], list[str], list[list[str]]]:
-    table = [split(line, rows.separator, 8) for _, line in rows.data]
-    for (number, line), fields in zip(rows.data, table, strict=True):
-        if len(fields) < 8:
-            raise rows.error(number, f"expected a quad's eight numbers, got {brief(line)}")
-    corners = [fields[:8] for fields in table]
-    tails = [fields[8] if len(fields) > 8 else "" for fields in table]
-    # A spreadsheet pads every row to one width. The comma that ends a lone line of text is its own.
-    if all(tail.endswith(rows.separator) for tail in tails) and (len(tails) > 1 or rows.separator != ","):
-        tails = [tail.rstrip(rows.separator + " ") for tail in tails]
-    parts = [split(tail, rows.separator) or [""] for tail in tails]
-    return corners, tails, parts
+def _find_header(table: Table, rows: list[Row], first: int) -> tuple[int, list[str]]:
+    """The place below the last title that names columns, and those names."""
+    width = len(rows[min(first, len(rows) - 1)].cells)
+    for place in reversed(range(first)):
+        line = rows[place].line
+        names = _header.plain_names(split(line.lstrip("# "), table.separator).cells)
+        if _header.numbered_corners(names):
+            return place + 1, names
+        if _header.names_corners(line):
+            raise table.error(
+                rows[place], "expected the header to have the same separator as the lines below it"
+            )
+        prose = (table.separator == " " and len(names) != width) or holds_quad(rows[place].cells)
+        known = any(map(_header.is_known, filter(None, names))) or _header.are_pairs(names[1:9])
+        if len(names) > 8 and known and not prose:
+            return place + 1, names
+    return 0, []
 
 
-def has_dota_title(rows: Rows) -> bool:
-    return any(line.lstrip().startswith(_DOTA_TITLES) for _, line in rows.titles)
+def _drop_column_numbers(table: Table) -> None:
+    """pandas names columns 0, 1, 2, and its index nothing."""
+    cells = [unquote(cell) for cell in table.rows[0].cells] if table.rows else [""]
+    has_index = cells[0] == ""
+    names = cells[has_index:]
+    least = 8 if table.source.file_name.endswith(".csv") else 9
+    if len(names) >= least and names == list(map(str, range(len(names)))):
+        del table.rows[0]
+        if has_index and not table.names:
+            table.rows = [row._replace(cells=row.cells[1:], starts=row.starts[1:]) for row in table.rows]
 
 
-def corner_fields(page: Page, separator: str) -> list[str]:
+def _refuse_open_quotes(table: Table, rows: list[Row]) -> None:
+    """ICDAR's words may each have one quote of a pair. CSV reads what lies between them as one text."""
+    if not table.source.format and (table.names or table.source.file_name.endswith(".csv")):
+        for row in rows:
+            if row.may_continue:
+                raise table.error(
+                    row,
+                    "a quote opens here and closes on another quad's line. Pass format= (--input-format): "
+                    "csv if that is one text, icdar if each line is a region",
+                )
+
+
+def _is_comment(line: str) -> bool:
+    """A row whose first cell is a spreadsheet's #REF! or #N/A is a damaged quad, not a comment."""
+    return line.lstrip().startswith("#") and not (_ERROR_CELL.match(line) and _is_damaged_quad(line))
+
+
+def _is_damaged_quad(line: str) -> bool:
+    """A title may have numbers among its words, as in "Page 1 of 3, 1024 x 768"."""
+    words = re.split(r'[\s,;|"]+', line.strip(SEPARATORS + '"'))
+    kinds = "".join("n" if is_number(word) else "w" for word in words)
+    if kinds == "n" or kinds.startswith("nn") or "nnnn" in kinds:
+        return True
+    return kinds.count("n") >= 4 and not words[0][:1].isalpha()
+
+
+def write_corners(page: Page, separator: str) -> list[str]:
     numbers = list(map(str, plain_numbers(page.quads)))
     return [separator.join(numbers[start : start + 8]) for start in range(0, len(numbers), 8)]
 

@@ -43,9 +43,13 @@ FORMATS = {
         file_names=("label.txt",),
         many_pages=True,
     ),
-    "csv": Format(recognise=csv.recognise, read=csv.read, own_suffixes=(".csv",), many_pages=True),
-    "dota": Format(recognise=dota.recognise, read=dota.read, dump=dota.dump),
-    "icdar": Format(recognise=icdar.recognise, read=icdar.read, dump=icdar.dump, file_names=("*.txt",)),
+    "csv": Format(
+        recognise=csv.recognise, read=csv.reader(icdar.read_rows), own_suffixes=(".csv",), many_pages=True
+    ),
+    "dota": Format(recognise=dota.recognise, read=csv.reader(dota.read_rows), dump=dota.dump),
+    "icdar": Format(
+        recognise=icdar.recognise, read=csv.reader(icdar.read_rows), dump=icdar.dump, file_names=("*.txt",)
+    ),
 }
 
 READ_FORMATS = tuple(name for name, entry in FORMATS.items() if entry.read and not entry.binary)

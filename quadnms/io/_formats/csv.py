@@ -1,13 +1,173 @@
-"""CSV: ICDAR's rows, or any columns under a header."""
+"""CSV, and any other delimited file whose columns have names."""
 
-from quadnms.io._formats import icdar
-from quadnms.io._page import Page
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from quadnms.io import _header
+from quadnms.io._ninth import check_texts, score_or_text
+from quadnms.io._page import Page, brief
+from quadnms.io._rows import is_number, unquote
 from quadnms.io._source import Source
+from quadnms.io._table import Table, read_table
+
+_FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "2": True, "true": True, "yes": True}
+_ABOUT_PAGES = re.compile("image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet")
+_IMAGE_FILE = re.compile(r".+\.(jpe?g|png|bmp|gif|tiff?|webp|jp2|heic|pdf|mp4|avi)", re.IGNORECASE)
+_MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
 
 
 def recognise(source: Source) -> bool:
-    return source.file_name.endswith(".csv")
+    return source.file_name.endswith(".csv") or bool(source.parsed(read_table).names)
 
 
-def read(source: Source) -> list[Page]:
-    return icdar.read(source)
+def reader(read_unnamed: Callable[[Table], Page]) -> Callable[[Source], list[Page]]:
+    """A delimited format's reader. The format's own order of columns holds only where they have no names."""
+
+    def read(source: Source) -> list[Page]:
+        table = source.parsed(read_table)
+        if not table.rows:
+            return [table.empty_page()]
+        return _read_named(table) if table.names else [read_unnamed(table)]
+
+    return read
+
+
+def _read_named(table: Table) -> list[Page]:
+    names, source = table.names, table.source
+    corners, page_columns = _header.corner_columns(names), _header.columns_of("page", names)
+    roles = {role: own[0] for role in ("score", "text", "ignore") if (own := _header.columns_of(role, names))}
+    used = [*corners, *roles.values(), *([] if source.columns else page_columns)]
+    if (
+        not corners
+        or any(names.count(names[c]) > 1 for c in used)
+        or {"x0", "x4"} <= set(names)
+        or "x5" in names
+    ):
+        raise table.error(
+            table.rows[0],
+            f"expected a header with x1, y1 ... x4, y4, each once, got {brief(names)}: rename them, or "
+            "name them with columns= (--columns)",
+        )
+    cells = _cells(table, ends_in_text=roles.get("text") == len(names) - 1)
+    quads = table.numbers([[row[column] for column in corners] for row in cells])
+    pages = _pages(cells, page_columns)
+    unknown = [
+        c for c, name in enumerate(names) if c not in corners and (name == "id" or not _header.is_known(name))
+    ]
+    unnamed = [column for column in unknown if names[column] != "id"]
+    ninth = unnamed[0] if len(unnamed) == 1 and not {"score", "text"} & set(roles) else None
+    for column in [] if source.columns else unknown:
+        values = [unquote(row[column]) for row in cells]
+        if column == ninth and (source.ninth or (column > max(corners) and all(map(is_number, values)))):
+            by_overlap = False
+        else:
+            by_overlap = names[column] != "id" or len(set(values)) < len(values)
+        if _may_name_images(names, column, values, pages, quads=quads if by_overlap else None):
+            raise table.error(table.rows[0], _two_meanings(names, column, corners))
+    if ninth is not None:
+        roles[score_or_text(table, [[row[ninth]] for row in cells])] = ninth
+    scores = texts = ignore = None
+    if "score" in roles:  # with the corners, since they must have the same decimal mark
+        scores = table.numbers([[row[column] for column in (*corners, roles["score"])] for row in cells])[
+            :, 8
+        ]
+    if "text" in roles:
+        texts = [unquote(row[roles["text"]]) for row in cells]
+    if "ignore" in roles:
+        ignore = _flags(table, [unquote(row[roles["ignore"]]) for row in cells])
+    return [
+        Page(
+            quads[own],
+            scores=None if scores is None else scores[own],
+            texts=None if texts is None else [texts[row] for row in own],
+            ignore=None if ignore is None else ignore[own],
+            name="_".join(key),
+        )
+        for key, own in pages.items()
+    ]
+
+
+def _cells(table: Table, *, ends_in_text: bool) -> list[list[str]]:
+    """A cell for each name, in each row. A text that comes last may hold separators, as in ICDAR's files."""
+    width = len(table.names)
+    cells = [row.cells[:width] + [""] * (width - len(row.cells)) for row in table.rows]
+    for row, own in zip(table.rows, cells, strict=True):
+        if ends_in_text:
+            own[-1] = row.rest(width - 1)
+        elif any(row.cells[width:]):
+            raise table.error(
+                row,
+                f"expected the header's {width} fields, got {len(row.cells)}: quote any cell that holds a "
+                "separator, or name every column with columns= (--columns)",
+            )
+    if ends_in_text:
+        check_texts(table, [own[-1] for own in cells])
+    return cells
+
+
+def _flags(table: Table, cells: list[str]) -> np.ndarray:
+    for row, cell in zip(table.rows, cells, strict=True):
+        if cell.lower() not in _FLAGS:
+            raise table.error(row, f"expected 0, 1, true or false, got {brief(cell)}")
+    return np.array([_FLAGS[cell.lower()] for cell in cells])
+
+
+def _pages(cells: list[list[str]], columns: list[int]) -> dict[tuple[str, ...], list[int]]:
+    """Each page's rows. A further column joins the name only if it tells more pages apart."""
+    keys: list[tuple[str, ...]] = [()] * len(cells)
+    for column in columns:
+        longer = [(*key, unquote(row[column])) for key, row in zip(keys, cells, strict=True)]
+        if not keys[0] or len(set(longer)) > len(set(keys)):
+            keys = longer
+    pages: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(keys):
+        pages.setdefault(key, []).append(row)
+    return pages
+
+
+def _may_name_images(
+    names: list[str],
+    column: int,
+    values: list[str],
+    pages: dict[tuple[str, ...], list[int]],
+    *,
+    quads: np.ndarray | None,
+) -> bool:
+    """Whether skipping a column might pool two images. With `quads`, overlap across its values counts too."""
+    divided = [rows for rows in pages.values() if len({values[row] for row in rows}) > 1]
+    numbers = [float(value.replace(",", ".")) for value in values if is_number(value)]
+    if not divided or _MEASURE.fullmatch(names[column]) or any(number % 1 for number in numbers):
+        return False
+    file_names = all(_IMAGE_FILE.fullmatch(value) for value in values if value)
+    if any(re.fullmatch(_header.FILE_NAME, name) for name in names):
+        # The files have their column, so this can only be a page within one. Names of crops are not.
+        return bool(_ABOUT_PAGES.search(names[column])) and not file_names
+    if file_names or _ABOUT_PAGES.search(names[column]):
+        return True
+    labels = np.unique(values, return_inverse=True)[1]
+    return quads is not None and any(_overlap(quads[rows], labels[rows]) for rows in divided)
+
+
+def _overlap(quads: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether any quad has its centre in a quad of another label."""
+    import shapely
+
+    corners = quads.reshape(-1, 4, 2)
+    tree = shapely.STRtree(shapely.points((corners / 4).sum(axis=1)))
+    for start in range(0, len(quads), 256):  # a few at a time, since candidates make very many pairs
+        outer, inner = tree.query(shapely.polygons(corners[start : start + 256]), "intersects")
+        if (labels[start + outer] != labels[inner]).any():
+            return True
+    return False
+
+
+def _two_meanings(names: list[str], column: int, corners: list[int]) -> str:
+    given = [name if name and _header.is_known(name) else "_" for name in names]
+    for place, name in zip([*corners, column], [*_header.CORNERS, "image"], strict=True):
+        given[place] = name
+    return (
+        f"the column {brief(names[column])} may tell images apart, or describe regions of one image. If it "
+        f"names images, pass columns= (--columns) {','.join(given)}; if not, put _ or text in its place"
+    )

@@ -27,7 +27,7 @@ def recognise(source: Source) -> bool:
 
 
 def read(source: Source) -> list[Page]:
-    text = "\n".join(source.every_line)
+    text = "\n".join(line.rstrip("\r\n") for line in source.every_line)
     with errors_at(source.path):
         document = parse_json(text, name_line=True)
         if isinstance(document, list):

@@ -9,6 +9,8 @@ from quadnms.io._source import Source
 
 #: The image's name, a tab (or the spaces that an editor made of it), and a list of objects.
 _LINE = re.compile(r'([^\t]*?[^\t ])(?: *\t[\t ]*| +)("?\[\s*(?:\{\s*".*|\]"?\s*))')
+#: PaddleOCR leaves out a region with this text as it does one with "###".
+_IGNORED_TOO = "*"
 
 
 def recognise(source: Source) -> bool:
@@ -34,7 +36,9 @@ def read(source: Source) -> list[Page]:
                 name, regions = match.groups()
             regions = unquote(regions.strip())  # as a spreadsheet saves it
             if regions.startswith("["):
-                pages.append(read_regions(parse_json(regions), name.strip()))
+                page = read_regions(parse_json(regions), name.strip())
+                page.ignore[[row for row, text in enumerate(page.texts or []) if text == _IGNORED_TOO]] = True
+                pages.append(page)
                 continue
             is_title = not (pages or "[" in line or (tab and "." in name) or number == source.lines[-1][0])
             if not is_title and not line.startswith("#"):

@@ -1,29 +1,12 @@
 """Text files as people, Windows and spreadsheets save them: the clean file's result, or a clear error."""
 
-from pathlib import Path
+import os
 
 import numpy as np
 import pytest
 
 from quadnms import io
-from tests.io.test_io import SAMPLES, content
-
-FILES = Path(__file__).parents[1] / "files"
-QUAD = "10,20,110,22,110,50,9,48"
-HEADER = "x1,y1,x2,y2,x3,y3,x4,y4"
-CLEAN = "10,20,110.5,22,110,50.25,9,48,0.9\n-3,60,80,60,80,90,-3,90,1\n"
-EXPECTED = io.Page(
-    [[10, 20, 110.5, 22, 110, 50.25, 9, 48], [-3, 60, 80, 60, 80, 90, -3, 90]], scores=[0.9, 1]
-)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="a.txt", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return io.read(tmp_path / name, **options)
-
-    return read
+from tests.io.samples import CLEAN, EXPECTED, FILES, HEADER, PIECES, QUAD, QUADS, SAMPLES, SCORES, content
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -48,6 +31,8 @@ def test_another_encoding_must_be_named(read):
         CLEAN.replace(",", " "),
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", "\t"),
+        "\t" + CLEAN.replace(",", "\t").replace("\n", "\n\t"),
+        f"id,{HEADER},score\n,".replace(",", "\t") + CLEAN.replace("\n", "\n7,", 1).replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", ";").replace(".", ","),
@@ -77,54 +62,6 @@ def test_another_encoding_must_be_named(read):
 )
 def test_forms_of_one_table(read, name, text):
     assert list(map(content, read(text, name))) == [content(EXPECTED)]
-
-
-@pytest.mark.parametrize(
-    ("written", "text"),
-    [
-        ("Hello, world,", "Hello, world,"),
-        ('"Hello, ""world"""', 'Hello, "world"'),
-        ('6" nail', '6" nail'),
-        ('"a" and "b"', '"a" and "b"'),
-        ("a;b\tc", "a;b\tc"),
-        ("a;1;2;3;4;5;6;7;8", "a;1;2;3;4;5;6;7;8"),
-        ("1,000,000,000", "1,000,000,000"),
-        ("12.50", "12.50"),
-        ("مرحبا\u2028字", "مرحبا\u2028字"),
-        ("", ""),
-    ],
-)
-def test_text_stays_text(read, written, text):
-    for header in ("", f"{HEADER},text\n"):
-        (page,) = read(f"{header}{QUAD},{written}\n{QUAD},###\n")
-        assert (page.texts, page.ignore.tolist(), page.scores) == ([text, "###"], [False, True], None)
-
-
-@pytest.mark.parametrize(
-    ("name", "ninth", "option", "expected"),
-    [
-        ("a.txt", "0.5", None, "score"),
-        ("a.txt", "2015", None, None),
-        ("a.txt", "12.50", None, None),
-        ("a.txt", "1", None, None),
-        ("a.txt", "1,000", None, None),
-        ("a.txt", "2015", "text", "text"),
-        ("a.txt", "2015", "score", "score"),
-        ("a.txt", "0.5", "text", "text"),
-        ("gt_a.txt", "0.5", None, "text"),
-        ("gt_a.txt", "2015", None, "text"),
-        ("res_a.txt", "87", None, "score"),
-        ("a.csv", "35.5", None, "score"),
-    ],
-)
-def test_a_ninth_number(read, name, ninth, option, expected):
-    if expected is None:
-        with pytest.raises(io.FormatError, match=r"line 1: .* may be a score or a transcription"):
-            read(f"{QUAD},{ninth}", name)
-    elif expected == "text":
-        assert read(f"{QUAD},{ninth}", name, ninth=option)[0].texts == [ninth]
-    else:
-        assert read(f"{QUAD},{ninth}", name, ninth=option)[0].scores.tolist() == [float(ninth)]
 
 
 @pytest.mark.parametrize(
@@ -170,63 +107,39 @@ def test_errors_name_the_file_and_the_line(read, text, message):
         read(text)
 
 
-def test_dota(read):
-    quad = QUAD.replace(",", " ")
-    for title in ("", "imagesource:GoogleEarth\r\ngsd:0.146\r\n"):
-        (page,) = read(f"{title}{quad} plane 0\r\n{quad} ship\r\n{quad} ship 2\r\n")
-        assert (page.texts, page.ignore.tolist()) == (["plane", "ship", "ship"], [False, False, True])
-    assert len(read("imagesource:GoogleEarth\ngsd:null\n")[0]) == 0
-    assert read(f"{quad} Gate 1\n", format="icdar")[0].texts == ["Gate 1"]
-    assert read(f"{quad} Gate 1\n", ninth="text")[0].texts == ["Gate 1"]
-
-
-def test_paddle_names_repeat_and_may_have_lost_their_tab(read):
-    regions = f'[{{"transcription": "###", "points": [{QUAD}], "difficult": false}}]'
-    spreadsheet = '"' + regions.replace('"', '""') + '"'
-    pages = read(f"Labels\nmy a.jpg\t{regions}\nmy a.jpg    {regions}\nmy a.jpg\t{spreadsheet}\n")
-    assert [(page.name, page.ignore.tolist()) for page in pages] == [("my a.jpg", [True])] * 3
-
-
-@pytest.mark.parametrize("column", ["image", "img", "Path", "file_name", "page_num", "frame"])
-def test_an_image_column_makes_pages(read, column):
-    pages = read(f"{column},{HEADER},score\n#a,{QUAD},1\nb,{QUAD},2\n#a,{QUAD},3\n", "a.csv")
-    assert [(page.name, page.scores.tolist()) for page in pages] == [("#a", [1, 3]), ("b", [2])]
-
-
-def test_pages_of_one_document_stay_apart(read):
-    rows = f"1,a,{QUAD}\n2,a,{QUAD}\n1,b,{QUAD}\n"
-    assert [page.name for page in read(f"page,file,{HEADER}\n{rows}")] == ["a_1", "a_2", "b_1"]
-    rows = rows.replace("2,a", "2,c")
-    assert [page.name for page in read(f"image_id,file_name,{HEADER}\n{rows}")] == ["a", "c", "b"]
-
-
-def test_columns_as_detectors_name_them(read):
-    (page,) = read(f"{HEADER},rec_score,det_score,class_id\n{QUAD},0.1,0.9,3\n")
-    assert (page.scores.tolist(), page.texts) == ([0.9], ["3"])
-    assert read(f"{HEADER},angle\n{QUAD},0.1\n")[0].scores is None
-    assert read(f'[{{"points": [{QUAD}], "confidence": 0.5}}]')[0].scores.tolist() == [0.5]
-
-
-@pytest.mark.parametrize("separator", [",", ";", "\t", " ", " , "])
-def test_a_score_may_follow_the_text(read, separator):
-    text = f"{QUAD},plane,0.9\n{QUAD},big ship,1\n".replace(",", separator)
-    (page,) = read(text)
-    assert (page.texts, page.scores.tolist()) == (["plane", "big ship"], [0.9, 1])
-    assert read(text, ninth="text")[0].scores is None and read(text, "gt_a.txt")[0].scores is None
-
-
-def test_ignored_regions_beside_a_script_or_prices(read):
-    assert read(f"{QUAD},Latin,Exit\n{QUAD},Latin,###\n")[0].ignore.tolist() == [False, True]
-    assert read(f"{QUAD},0.99\n{QUAD},0.50\n{QUAD},###\n")[0].texts == ["0.99", "0.50", "###"]
-
-
-@pytest.mark.parametrize("text", ["Total,0.99", "Total, 0.99", "Latin,###", "a,"])
-def test_a_text_that_looks_like_those_forms_reads_back(read, text):
-    page = io.Page(EXPECTED.quads, texts=[text] * 2)
-    assert list(map(content, read(io.dumps(page, format="icdar")))) == [content(page)]
-
-
 @pytest.mark.parametrize("text", ["", "\n\n", f"{HEADER},score\n"])
 def test_a_page_may_be_empty(read, text):
     (page,) = read(text)
     assert np.shape(page.quads) == (0, 4, 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*(escape sequence|Python 2)")  # from NumPy's header parser
+def test_damaged_files_give_only_clear_errors(tmp_path):
+    rows = np.column_stack([QUADS, SCORES])
+    np.save(tmp_path / "a.npy", rows)
+    np.savez(tmp_path / "quads.npz", quads=rows[:, :8], scores=rows[:, 8])
+    np.savez_compressed(tmp_path / "maps.npz", prob=rows)
+    header = "image,x1,y1,x2,y2,x3,y3,x4,y4,score,ignore,text"
+    (tmp_path / "a.csv").write_text(f"A title\n{header}\na,0,0,4,0,4,2,0,2,0.5,0,word\n", "utf-16")
+    (tmp_path / "b.csv").write_text(f'{header}\na,0,0,4,0,4,2,0,2,"0,5",0,word\n'.replace(",", ";"))
+    (tmp_path / "c.csv").write_text(",0,1,2,3,4,5,6,7,8\n0,0,0,4,0,4,2,0,2,0.5\n")
+    seeds = {path.name: path.read_bytes() for path in sorted([*tmp_path.iterdir(), *FILES.iterdir()])}
+    pieces = [piece.encode() for piece in [*PIECES, "\n", "\0", "null", "1e999", "9" * 5000, "[" * 5000]]
+    rng = np.random.default_rng(0)
+    refused = 0
+    for name, seed in seeds.items():
+        for _ in range(int(os.environ.get("QUADNMS_FUZZ_ROUNDS", 200))):
+            damaged = bytearray(seed)
+            for _ in range(rng.integers(1, 4)):
+                start, length = rng.integers(len(seed)), rng.choice([0, 1, 1, 4, 40, 4000])
+                same_size = rng.bytes(len(damaged[start : start + length]))
+                damaged[start : start + length] = [b"", same_size, *pieces][
+                    rng.integers(2 if rng.random() < 0.5 else len(pieces) + 2)
+                ]
+            (tmp_path / name).write_bytes(damaged)
+            try:
+                (io.read_maps if name == "maps.npz" else io.read)(tmp_path / name)
+            except io.FormatError as error:
+                refused += 1
+                assert str(error).startswith(str(tmp_path / name))
+    assert refused > 100 * len(seeds)

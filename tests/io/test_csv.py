@@ -1,0 +1,119 @@
+"""Delimited files whose columns have names."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from quadnms import io
+from tests.io.samples import (
+    HEADER,
+    QUAD,
+)
+
+
+@pytest.mark.parametrize("column", ["image", "img", "Path", "file_name", "page_num", "frame"])
+def test_an_image_column_makes_pages(read, column):
+    pages = read(f"{column},{HEADER},score\n#a,{QUAD},1\nb,{QUAD},2\n#a,{QUAD},3\n", "a.csv")
+    assert [(page.name, page.scores.tolist()) for page in pages] == [("#a", [1, 3]), ("b", [2])]
+
+
+def test_pages_of_one_document_stay_apart(read):
+    rows = f"1,a,{QUAD}\n2,a,{QUAD}\n1,b,{QUAD}\n"
+    assert [page.name for page in read(f"page,file,{HEADER}\n{rows}")] == ["a_1", "a_2", "b_1"]
+    rows = rows.replace("2,a", "2,c")
+    assert [page.name for page in read(f"image_id,file_name,{HEADER}\n{rows}")] == ["a", "c", "b"]
+
+
+def test_columns_as_detectors_name_them(read):
+    (page,) = read(f"{HEADER},rec_score,det_score,class_id\n{QUAD},0.1,0.9,3\n")
+    assert (page.scores.tolist(), page.texts) == ([0.9], ["3"])
+    assert read(f"{HEADER},angle\n{QUAD},0.1\n")[0].scores is None
+    assert read(f'[{{"points": [{QUAD}], "confidence": 0.5}}]')[0].scores.tolist() == [0.5]
+
+
+@pytest.mark.parametrize("separator", ",;\t| ")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("place", [0, 8, 9])
+@pytest.mark.parametrize("corners", [HEADER, "tl_x,tl_y,tr_x,tr_y,br_x,br_y,bl_x,bl_y"])
+def test_what_the_csv_module_writes_reads_back(tmp_path, separator, quoting, place, corners):
+    rng = np.random.default_rng(0)
+    pieces = [*'",;| #\n', " " if separator == " " else "\t", "\r\n", "\n\n", "\n#", "a", "12", "字"]
+    texts = ["#1", "#12", "# a", "#REF!", "Order\n#123", "end\n", "\nstart"]
+    texts += ["".join(rng.choice(pieces, 5)).strip(" \t") for _ in range(40)]
+    with open(tmp_path / "a.csv", "w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, delimiter=separator, quoting=quoting)
+        for row, text in [(f"{corners},score", "text"), *((f"{QUAD},0.5", text) for text in texts)]:
+            writer.writerow([*row.split(",")[:place], text, *row.split(",")[place:]])
+    assert io.read_page(tmp_path / "a.csv").texts == texts
+
+
+def test_a_line_break_needs_no_header(read):
+    assert read(f'{QUAD},"Order\n#123"\n{QUAD},b\n')[0].texts == ["Order\n#123", "b"]
+
+
+def test_a_quote_that_would_swallow_a_quad_needs_the_format(read):
+    text = f'{HEADER},text\n{QUAD},"Good\n{QUAD},day"\n'
+    with pytest.raises(io.FormatError, match=r"line 2: .*format="):
+        read(text)
+    assert read(text, format="csv")[0].texts == [f"Good\n{QUAD},day"]
+    assert read(text, format="icdar")[0].texts == ['"Good', 'day"']
+
+
+def test_a_damaged_row_that_starts_with_a_hash_is_no_comment(read):
+    with pytest.raises(io.FormatError, match="line 3: expected a finite number"):
+        read(f"text,{HEADER}\n# a note\n#1,10,20,110,22\na,{QUAD}\n")
+
+
+FAR = "0,500,40,500,40,510,0,510"
+
+
+@pytest.mark.parametrize("score", ["", ",score"])
+@pytest.mark.parametrize(
+    ("column", "values", "second"),
+    [
+        ("image_filename", "a b", FAR),
+        ("source", "a.jpg b.jpg", FAR),
+        ("scan_nr", "1 2", FAR),
+        ("Bild", "a b", QUAD),
+        ("sample", "1 2", QUAD),
+    ],
+)
+def test_a_column_that_may_name_images_must_be_settled(read, column, values, second, score):
+    a, b = values.split()
+    text = f"{column},{HEADER}{score}\n{a},{QUAD}{score and ',1'}\n{b},{second}{score and ',1'}\n"
+    with pytest.raises(io.FormatError, match=rf"may tell images apart.*\(--columns\) image,{HEADER}{score};"):
+        read(text)
+    assert [page.name for page in read(text, columns=f"image,{HEADER}{score}")] == [a, b]
+    assert [len(page) for page in read(text, columns=f"_,{HEADER}{score}")] == [2]
+
+
+def test_a_known_page_column_does_not_hide_another(read):
+    for header, first, second in [("page,source", "1,a.pdf", "1,b.pdf"), ("file,slide", "a,1", "a,2")]:
+        text = f"{header},{HEADER}\n{first},{QUAD}\n{second},{FAR}\n"
+        with pytest.raises(io.FormatError, match="may tell images apart"):
+            read(text)
+        assert len(read(text, columns=f"image,image,{HEADER}")) == 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "first", "second", "quad"),
+    [
+        ("language", "en", "de", FAR),
+        ("source", "a.jpg", "a.jpg", QUAD),
+        ("id", "1", "2", QUAD),
+        ("ratio", "1.5", "2.5", QUAD),
+        ("width", "100", "101", QUAD),
+        ("image,crop_path", "a,1.png", "a,2.png", QUAD),
+        ("image,language", "a,en", "a,de", QUAD),
+    ],
+)
+def test_other_columns_are_skipped(read, columns, first, second, quad):
+    (page,) = read(f"{HEADER},score,{columns}\n{QUAD},0.5,{first}\n{quad},1,{second}\n")
+    assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
+
+
+@pytest.mark.parametrize("columns", ["x1,y1", f"{HEADER},socre", f"{HEADER},x1"])
+def test_mistyped_columns_are_refused(read, columns):
+    with pytest.raises(ValueError, match="columns must name"):
+        read(QUAD, columns=columns)

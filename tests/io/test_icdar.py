@@ -1,0 +1,150 @@
+"""ICDAR txt and its relatives: what follows the eight numbers."""
+
+import warnings
+
+import pytest
+
+from quadnms import io
+from tests.io.samples import EXPECTED, HEADER, QUAD, content
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("Hello, world,", "Hello, world,"),
+        ('"Hello, ""world"""', 'Hello, "world"'),
+        ('6" nail', '6" nail'),
+        ('"a" and "b"', '"a" and "b"'),
+        ("a;b\tc", "a;b\tc"),
+        ("a;1;2;3;4;5;6;7;8", "a;1;2;3;4;5;6;7;8"),
+        ("1,000,000,000", "1,000,000,000"),
+        ("12.50", "12.50"),
+        ("مرحبا\u2028字", "مرحبا\u2028字"),
+        ("", ""),
+    ],
+)
+def test_text_stays_text(read, written, text):
+    for header in ("", f"{HEADER},text\n"):
+        (page,) = read(f"{header}{QUAD},{written}\n{QUAD},###\n")
+        assert (page.texts, page.ignore.tolist(), page.scores) == ([text, "###"], [False, True], None)
+
+
+@pytest.mark.parametrize(
+    ("name", "ninth", "option", "expected"),
+    [
+        ("a.txt", "0.5", None, "score"),
+        ("a.txt", "2015", None, None),
+        ("a.txt", "12.50", None, None),
+        ("a.txt", "1", None, None),
+        ("a.txt", "1,000", None, None),
+        ("a.txt", "2015", "text", "text"),
+        ("a.txt", "2015", "score", "score"),
+        ("a.txt", "0.5", "text", "text"),
+        ("gt_a.txt", "0.5", None, "text"),
+        ("gt_a.txt", "2015", None, "text"),
+        ("res_a.txt", "87", None, "score"),
+        ("a.csv", "35.5", None, "score"),
+    ],
+)
+def test_a_ninth_number(read, name, ninth, option, expected):
+    if expected is None:
+        with pytest.raises(io.FormatError, match=r"line 1: .* may be a score or a transcription"):
+            read(f"{QUAD},{ninth}", name)
+    elif expected == "text":
+        assert read(f"{QUAD},{ninth}", name, ninth=option)[0].texts == [ninth]
+    else:
+        assert read(f"{QUAD},{ninth}", name, ninth=option)[0].scores.tolist() == [float(ninth)]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " ", " , "])
+def test_a_score_may_follow_the_text(read, separator):
+    text = f"{QUAD},plane,0.9\n{QUAD},big ship,1\n".replace(",", separator)
+    (page,) = read(text)
+    assert (page.texts, page.scores.tolist()) == (["plane", "big ship"], [0.9, 1])
+    assert read(text, ninth="text")[0].scores is None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert read(text, "gt_a.txt")[0].scores is None
+
+
+def test_ignored_regions_beside_a_script_or_prices(read):
+    assert read(f"{QUAD},Latin,Exit\n{QUAD},Latin,###\n")[0].ignore.tolist() == [False, True]
+    assert read(f"{QUAD},0.99\n{QUAD},0.50\n{QUAD},###\n")[0].texts == ["0.99", "0.50", "###"]
+
+
+@pytest.mark.parametrize("text", ["Total,0.99", "Total, 0.99", "Latin,###", "a,"])
+def test_a_text_that_looks_like_those_forms_reads_back(read, text):
+    page = io.Page(EXPECTED.quads, texts=[text] * 2)
+    assert list(map(content, read(io.dumps(page, format="icdar")))) == [content(page)]
+
+
+@pytest.mark.parametrize("name", ["gt_1.txt", "image_1.txt"])
+def test_rctw(read, name):
+    tails = ['0,"OPEN, 24"', '1,"###"', '1,"blurred"', '0,"6" nail"', '0,"2015"']
+    (page,) = read("".join(f"{QUAD},{tail}\n" for tail in tails), name)
+    assert page.texts == ["OPEN, 24", "###", "blurred", '6" nail', "2015"]
+    assert (page.ignore.tolist(), page.scores) == ([False, True, True, False, False], None)
+    assert read(f'{QUAD},1,"###"\n', name)[0].ignore.tolist() == [True]
+
+
+@pytest.mark.parametrize("name", ["gt_a.txt", "a.txt", "a.csv"])
+@pytest.mark.parametrize(
+    "tails",
+    [
+        ["5,6,word", "plain"],
+        ["5,600,###", "plain"],
+        ["5,6"],
+        ["100,200,300,400", ""],
+        ["0,OPEN", "1,###"],
+        ['1,"OPEN"'],
+        ['0,"OPEN"', "plain"],
+        ["0.9,word", "###"],
+        ["3,word", "4,other", "###"],
+        ["5,6,word,0.9", "plain,0.8"],
+    ],
+)
+def test_further_numbers_do_not_slide_into_a_text(read, name, tails):
+    text = "".join(f"{QUAD},{tail}\n" for tail in tails)
+    for form in (text, text.replace(",", ";"), f"{HEADER},text\n{text}"):
+        with pytest.raises(io.FormatError, match="columns="):
+            read(form, name)
+    assert read(text, name, ninth="text")[0].texts == tails
+    assert read(text, name, columns=f"{HEADER},text")[0].texts == tails
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", ["1,000", "2,500", "1,250,000 won", "10, Downing Street", "May 5, 2015"])
+def test_a_texts_own_numbers_stay_in_it(read, text):
+    assert read(f"{QUAD},{text}\n{QUAD},###\n", "gt_a.txt")[0].texts == [text, "###"]
+
+
+@pytest.mark.parametrize("texts", [["12,50", "Total"], ["Gate,1", "Gate,2"]])
+def test_numbers_that_are_most_likely_text_are_pointed_out(read, texts):
+    with pytest.warns(UserWarning, match="line 1: .* is read as a text"):
+        assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
+    assert '"' + texts[0] + '"' in io.dumps(io.Page(EXPECTED.quads, texts=texts), format="icdar")
+
+
+@pytest.mark.parametrize("name", ["gt_a.txt", "res_a.txt", "a.csv"])
+@pytest.mark.parametrize(
+    ("line", "after"),
+    [
+        ("3,0.1,0.1,0.5,0.1,0.5,0.3,0.1,0.3", ""),
+        ("3,0.1,0.1,0.5,0.1,0.5,0.3,0.1,0.3,word", ",text"),
+        ("30,10,20,50,20,50,0,10,0", ""),
+        (",".join(f"{float(cell):.18e}" for cell in f"3,{QUAD}".split(",")), ""),
+        ('"' + f"3,{QUAD}".replace(",", '","') + '"', ""),
+        (f"3,{QUAD},word", ",text"),
+        (f"3,{QUAD},0.5", ",score"),
+    ],
+)
+def test_a_leading_column_shifts_nothing(read, name, line, after):
+    for header in ("", f"{HEADER},text\n") if after else [""]:
+        with pytest.raises(io.FormatError, match="columns="):
+            read(header + line, name)
+    corners = [float(cell.strip('"')) for cell in line.split(",")[1:9]]
+    assert read(line, name, columns=f"_,{HEADER}{after}")[0].quads.ravel().tolist() == corners
+
+
+def test_quotes_that_pair_up_across_lines_are_the_words_own(read):
+    assert read(f'{QUAD},"Good\n{QUAD},day"\n{QUAD},"to')[0].texts == ['"Good', 'day"', '"to']
