@@ -1,14 +1,19 @@
-"""Timing on the GPU. Under TRITON_INTERPRET=1 the same code runs as a rehearsal, and reports no figure."""
+"""Timing on the GPU. Without one the same code runs on ptxrun as a rehearsal, and reports no figure."""
 
 from collections.abc import Callable
 
 import torch
+import triton
 
 from benchmarks.harness import duration, medians, ratio
+from tools import ptxrun
 
 REHEARSAL = not torch.cuda.is_available()
 DEVICE = "cpu" if REHEARSAL else "cuda"
 NOT_MEASURED = "not measured"
+
+if REHEARSAL and not triton.knobs.runtime.interpret:
+    ptxrun.install(poison=False)
 
 
 def device_medians(*functions: Callable[[], object]) -> list[float]:

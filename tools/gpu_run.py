@@ -1,32 +1,42 @@
-"""Run the GPU tests and then the GPU benchmarks, and write a report with card, versions and commit.
+"""Run the GPU tests, compute-sanitizer and the GPU benchmarks, and write a report with card and versions.
 
-It needs no network and no install, and stops within eight minutes: a step that runs out of time is ended and
-reported. Without a card, --rehearse runs the same steps in the interpreter and reports no figure.
+It needs no network and no install, and stops within ten minutes: a step that runs out of time is ended and
+reported. Without a card, --rehearse runs the same steps on ptxrun and reports no figure.
 """
 
 import argparse
 import importlib.util
 import os
 import platform
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 import triton
 
 ROOT = Path(__file__).parents[1]
-TOTAL_SECONDS, TEST_SECONDS = 460, 240
-BENCHMARKS = ("gpu_nemotron", "gpu_pairs", "gpu_images", "gpu_decode")
+PYTHON = (sys.executable, "-u", "-m")
+TOTAL_SECONDS, TEST_SECONDS, SANITIZER_SECONDS = 580, 240, 40
+SANITIZERS = ("memcheck", "racecheck", "synccheck")
+BENCHMARKS = ("gpu_nemotron", "gpu_graphs", "gpu_pairs", "gpu_images", "gpu_decode")
 
 
-def run(arguments: list[str], seconds: float, environment: dict[str, str]) -> tuple[str, str]:
-    """Run a module, and return its output and "ok", "FAILED" or "TIMED OUT"."""
+class Step(NamedTuple):
+    name: str
+    command: list[str]
+    seconds: float | None = None  # by default, a share of what is left
+
+
+def run(command: list[str], seconds: float, environment: dict[str, str]) -> tuple[str, str]:
+    """Run a command, and return its output and "ok", "FAILED" or "TIMED OUT"."""
     process = subprocess.Popen(
-        [sys.executable, "-u", "-m", *arguments],
+        command,
         cwd=ROOT,
         env=os.environ | environment,
         stdout=subprocess.PIPE,
@@ -57,6 +67,16 @@ def test_arguments(rehearsal: bool) -> list[str]:
     return arguments
 
 
+def steps(rehearsal: bool, sanitizer: str | None) -> list[Step]:
+    found = [Step("tests", [*PYTHON, *test_arguments(rehearsal)], TEST_SECONDS)]
+    if sanitizer:
+        # With torch's cache of memory, a stray access would land inside a larger allocation and pass.
+        prefix = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", sanitizer, "--error-exitcode", "1", "--tool"]
+        check = [*PYTHON, "quadnms", "check", "--require-gpu"]
+        found += [Step(tool, [*prefix, tool, *check], SANITIZER_SECONDS) for tool in SANITIZERS]
+    return found + [Step(name, [*PYTHON, f"benchmarks.{name}"]) for name in BENCHMARKS]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "build" / "gpu-report.md")
@@ -64,27 +84,25 @@ def main() -> int:
     parser.add_argument("--rehearse", action="store_true")
     options = parser.parse_args()
     if not options.rehearse and not torch.cuda.is_available():
-        parser.error("no CUDA device was found; --rehearse tries the command in the interpreter")
-    environment = {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""} if options.rehearse else {}
-    card = "none: a rehearsal in the interpreter" if options.rehearse else torch.cuda.get_device_name()
+        parser.error("no CUDA device was found; --rehearse tries the command on the CPU")
+    environment = {"CUDA_VISIBLE_DEVICES": ""} if options.rehearse else {}
+    card = "none: a rehearsal on the CPU" if options.rehearse else torch.cuda.get_device_name()
     report = (
         f"# GPU report\n\nCard: {card}. Commit {options.commit}. Python {platform.python_version()}, "
         f"torch {torch.__version__}, CUDA {torch.version.cuda}, Triton {triton.__version__}.\n"
     )
     options.output.parent.mkdir(parents=True, exist_ok=True)
-    steps = {"tests": test_arguments(options.rehearse)} | {
-        name: [f"benchmarks.{name}"] for name in BENCHMARKS
-    }
+    sanitizer = None if options.rehearse else shutil.which("compute-sanitizer")
+    if not sanitizer:
+        report += "\ncompute-sanitizer was not run: it needs a card, and to be on the PATH.\n"
     deadline, failed = time.monotonic() + TOTAL_SECONDS, False
-    for name, arguments in steps.items():
+    for name, command, seconds in steps(options.rehearse, sanitizer):
         start = time.monotonic()
-        # A step that hangs leaves a third of the remaining time to the others.
-        seconds = (
-            TEST_SECONDS if name == "tests" else (deadline - start) * (1 if name == BENCHMARKS[-1] else 2 / 3)
-        )
-        output, verdict = run(arguments, seconds, environment)
+        # A benchmark that hangs leaves a third of the remaining time to the others.
+        share = 1 if name == BENCHMARKS[-1] else 2 / 3
+        output, verdict = run(command, seconds or (deadline - start) * share, environment)
         failed |= verdict != "ok"
-        body = output if verdict == "ok" and name != "tests" else f"```\n{output}```\n"
+        body = output if verdict == "ok" and name in BENCHMARKS else f"```\n{output}```\n"
         section = f"\n## {name}: {verdict} after {time.monotonic() - start:.0f} s\n\n{body}"
         print(section, flush=True)
         report += section
