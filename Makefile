@@ -2,44 +2,46 @@
 PYTHON ?= python3
 DEMO := .venv-demo
 DEV := .venv
+PYTEST := $(DEV)/bin/python -m pytest -q -n 2 --dist worksteal
 PAGE := data/images/page_skewed.jpg
 
-.PHONY: demo test lint compile-kernels install-check bench gpu
+.PHONY: demo test lint test-triton install-check bench gpu
 
-demo: $(DEMO)/ready build/kernels-fresh
+demo: $(DEMO)/ready
+	mkdir -p build
 	@echo "The first run compiles the CPU kernels, and later runs load them from disk."
 	$(DEMO)/bin/python examples/detect_text.py $(PAGE) build/page.npz
 	$(DEMO)/bin/quadnms run build/page.npz -o build/page.txt --iou-threshold 0.3 --image $(PAGE) --draw build/page.png
 
-test: $(DEV)/ready build/kernels-fresh
-	rm -rf build/launches
-	QUADNMS_RECORD_LAUNCHES=build/launches $(DEV)/bin/python -m pytest -q -n 2 --dist worksteal
+test: $(DEV)/ready
+	$(PYTEST) $(ARGS)
 
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/mypy
+	$(DEV)/bin/mypy -p tools.ptxrun -m tools.spills -m tools.gpu_run
 
-# After `make test`: compile what it launched, under the oldest Triton that we support and the newest.
-compile-kernels: $(DEV)/ready
+# The Triton tests on compiled PTX, under the oldest Triton that we support and the newest.
+test-triton: $(DEV)/ready
 	$(DEV)/bin/pip install -q --no-deps --no-compile --upgrade --target build/triton-oldest "triton==3.6.*"
 	$(DEV)/bin/pip install -q --no-deps --no-compile --upgrade --target build/triton-newest triton
-	PYTHONPATH=build/triton-oldest $(DEV)/bin/python -m tools.compile_kernels build/launches
-	PYTHONPATH=build/triton-newest $(DEV)/bin/python -m tools.compile_kernels build/launches
+	PYTHONPATH=build/triton-oldest $(PYTEST) -m triton --ptx-spills --ptx-every-kernel --ptx-capability 80 $(ARGS)
+	PYTHONPATH=build/triton-newest $(PYTEST) -m triton --ptx-spills --ptx-every-kernel --ptx-capability 90 $(ARGS)
 
 install-check:
 	PYTHON=$(PYTHON) bash tools/install_check.sh
 
-bench: $(DEV)/ready build/kernels-fresh
+bench: $(DEV)/ready
 	$(DEV)/bin/python -m benchmarks $(ARGS)
 
 # Uses the Python that you have, and installs nothing.
-gpu: build/kernels-fresh
+gpu:
 	$(PYTHON) -m tools.gpu_run $(ARGS)
 
 $(DEMO)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEMO)
-	$(DEMO)/bin/pip install -q -e .
+	$(DEMO)/bin/pip install -q -e ".[examples]"
 	touch $@
 
 # lsnms would force an old Numba, and the other two a second OpenCV: the test extra has what they import.
@@ -47,10 +49,4 @@ $(DEV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
 	$(DEV)/bin/pip install -q -e ".[test]"
 	$(DEV)/bin/pip install -q --no-deps lsnms "python-doctr==1.1.*" "ultralytics==8.4.*"
-	touch $@
-
-# Numba does not notice an edit to a function that a kernel calls in another file.
-build/kernels-fresh: $(wildcard kernels/cpu/*/*.py) quadnms/_core/contracts.py
-	rm -rf kernels/cpu/*/__pycache__
-	mkdir -p build
 	touch $@

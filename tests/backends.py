@@ -3,17 +3,32 @@
 import dataclasses
 import functools
 import importlib.util
+import os
 
 import numpy as np
 
 import quadnms
+from tools import ptxrun
 
-#: Where Triton kernels run: "cuda", "cpu" for the interpreter, or None without torch and triton.
+# A process either interprets or compiles. A test that wants the interpreter starts another, and asks for it.
+os.environ.pop("TRITON_INTERPRET", None)
+
+#: Where the tensors of Triton kernels live: "cuda", "cpu" for ptxrun, or None without torch and triton.
 DEVICE = None
 if importlib.util.find_spec("torch") and importlib.util.find_spec("triton"):
     import torch
 
     DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+_lacking = (
+    "torch and triton"
+    if DEVICE is None
+    else "a machine without a card"
+    if DEVICE == "cuda"
+    else ptxrun.missing()
+)
+ON_PTX, WHY_NOT_ON_PTX = _lacking is None, f"running compiled PTX on the CPU needs {_lacking}"
+CAN_RUN_TRITON = ON_PTX or DEVICE == "cuda"
 
 
 def to_device(value):
@@ -40,8 +55,8 @@ class Ops:
 
     def __init__(self, backend):
         self.backend = backend
-        #: The interpreter takes milliseconds for each program: tests give it less input.
-        self.interpreted = backend == "triton" and DEVICE == "cpu"
+        #: ptxrun takes about a second for a page: the largest tests give it less input.
+        self.on_ptx = self.interpreted = backend == "triton" and ON_PTX
 
     def call(self, function, *arguments, **options):
         if self.backend == "triton":

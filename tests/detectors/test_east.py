@@ -20,9 +20,7 @@ def assert_same(found, expected):
 
 
 def test_a_batch_of_pages(ops):
-    if ops.interpreted:
-        pytest.skip("minutes in the interpreter")
-    for page in PAGES:
+    for page in PAGES[:2] if ops.on_ptx else PAGES:
         score, geometry = (np.stack([stored(page)[key]] * 2) for key in ("score", "geometry"))
         for found in ops.postprocess_east(score, geometry, iou_threshold=0.3).per_image():
             np.testing.assert_allclose(found.quads, stored(page)["merged_quads"], atol=0.01, rtol=0)

@@ -31,7 +31,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("agnostic, limit", [(False, 10_000), (True, 2), (False, 5)])
 def test_detect_equals_ultralytics(ops, agnostic, limit):
     peer, torch = ultralytics(), pytest.importorskip("torch")
-    output = small() if ops.interpreted else yolo_output(3)
+    output = yolo_output(3)
     found = ops.postprocess_yolo(output, class_agnostic=agnostic, max_output=limit, transform=TRANSFORM)
     # In float32, its shift of 7680 pixels for each class makes it keep a pair here whose IoU is 0.7003.
     expected = peer.nms.non_max_suppression(
@@ -76,7 +76,7 @@ def test_options_follow_the_reference(ops, options):
 
 
 def test_the_candidates_of_a_page(ops):
-    quads, scores = (column[: 60 if ops.interpreted else 800] for column in candidates("page_rotated"))
+    quads, scores = (column[:800] for column in candidates("page_rotated"))
     boxes = quadnms.convert_boxes(quads, "quad", "ultralytics")
     output = np.vstack([boxes.T[:4], scores, boxes.T[4]])
     kept = reference.quad_nms(quads, scores, iou_threshold=0.3)

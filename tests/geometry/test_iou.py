@@ -33,7 +33,7 @@ def test_text_lines_moved_along_their_axis(ops):
 @pytest.mark.parametrize("metric", ["iou", "ios"])
 @pytest.mark.parametrize("kind", HARD_KINDS)
 def test_hard_shapes(ops, kind, metric):
-    a, b = hard_quads(kind, 255 if ops.interpreted else 3000, 2, np.random.default_rng(1)).swapaxes(0, 1)
+    a, b = hard_quads(kind, 3000, 2, np.random.default_rng(1)).swapaxes(0, 1)
     found = ops.quad_iou(a, b, aligned=True, metric=metric)
     np.testing.assert_allclose(
         found, reference.quad_iou(a, b, aligned=True, metric=metric), atol=1e-4, rtol=0

@@ -40,7 +40,7 @@ OPENCV_ROUNDING = 0.6 if int(cv2.__version__.split(".")[0]) >= 5 else 0.6 + 2 * 
 @pytest.mark.parametrize("page", ["page_skewed", "page_rotated", "page_small_print"])
 def test_a_real_page_agrees_with_opencv(ops, page):
     image, quads = cv2.imread(str(DATA / f"images/{page}.jpg")), np.load(DATA / f"east/{page}.npz")["truth"]
-    quads = quads[:: len(quads) // 2] if ops.interpreted else quads
+    quads = quads[::10] if ops.on_ptx else quads
     crops = ops.crop_quads(image, quads)
     assert crops.images.shape == (len(quads), 3, 48, crops.widths.max())
     for row, (quad, width) in enumerate(zip(quads, crops.widths, strict=True)):
@@ -76,7 +76,7 @@ def test_only_the_first_corner_matters(ops):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
 def test_random_quads(ops, dtype):
     """Convex, concave and self-crossing, in and out of the image."""
-    quads = np.random.default_rng(1).uniform(-20, 140, (16 if ops.interpreted else 500, 8)).astype(dtype)
+    quads = np.random.default_rng(1).uniform(-20, 140, (100 if ops.on_ptx else 500, 8)).astype(dtype)
     assert_like_reference(ops, NOISE, quads, height=7, turn_ratio=1.2, atol=1e-3)
 
 

@@ -45,7 +45,7 @@ def test_within_a_level_of_opencv(ops, source):
 
 def test_a_real_page(ops):
     page = cv2.imread(str(ROOT / "data/images/page_skewed.jpg"))
-    assert_like_reference(ops, page, 100 if ops.interpreted else 640, bgr=True, **IMAGENET)
+    assert_like_reference(ops, page, 320 if ops.on_ptx else 640, bgr=True, **IMAGENET)
 
 
 def test_scale_one_keeps_every_level(ops):
@@ -78,7 +78,7 @@ def test_a_batch(ops):
 
 def test_random_sizes(ops):
     rng = np.random.default_rng(0)
-    for _ in range(12 if ops.interpreted else 400):
+    for _ in range(60 if ops.on_ptx else 400):
         height, width, new_height, new_width = rng.choice([1, 1, 2, 3, 7, 8, 9, 16, 17, 33], 4)
         image = noise(height, width, rng.choice([1, 3]))
         assert_like_reference(ops, image, (new_height, new_width), stretch=rng.random() < 0.5)

@@ -28,14 +28,8 @@ def words(n_rows, seed=0):
     return reorder_corners(quads, rng).astype(np.float32), rng.random(n_rows, np.float32)
 
 
-@pytest.fixture
-def whole_pages(ops):
-    if ops.interpreted:
-        pytest.skip("minutes in the interpreter, which gets part of a page")
-
-
 @pytest.mark.parametrize("page", PAGES)
-def test_pages_give_the_stored_regions(ops, page, whole_pages):
+def test_pages_give_the_stored_regions(ops, page):
     quads, scores = candidates(page)
     merged = ops.merge_quads(quads, scores, iou_threshold=0.3)
     np.testing.assert_array_equal(merged.labels, stored(page)["labels"])
@@ -55,7 +49,9 @@ def test_pages_give_the_stored_regions(ops, page, whole_pages):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_pages_in_one_batch(ops, threads, whole_pages, monkeypatch):
+def test_pages_in_one_batch(ops, threads, monkeypatch):
+    if ops.backend == "triton" and threads > 1:
+        pytest.skip("threads are the CPU's")
     monkeypatch.setattr(quadnms._core.settings, "_num_threads", threads)
     quads, scores = (np.concatenate(parts) for parts in zip(*map(candidates, PAGES), strict=True))
     labels = [stored(page)["labels"].astype(np.int64) for page in PAGES]
@@ -79,7 +75,7 @@ def test_a_thousand_real_candidates(ops):
 @pytest.mark.parametrize("kind", HARD_KINDS)
 def test_hard_shapes(ops, kind, method):
     rng = np.random.default_rng(2)
-    quads = hard_quads(kind, 3 if ops.interpreted else 40, 11, rng).reshape(-1, 4, 2)
+    quads = hard_quads(kind, 12 if ops.on_ptx else 40, 11, rng).reshape(-1, 4, 2)
     scores = rng.integers(0, 5, len(quads)).astype(np.float32) / 4
     options = {"method": method, "metric": "ios" if kind == "nested" else "iou"}
     assert_same(ops.merge_quads(quads, scores, **options), reference.merge_quads(quads, scores, **options))
@@ -122,14 +118,14 @@ def test_an_exact_tie_does_not_link(ops):
 
 
 def test_a_chain_is_one_region_unless_greedy(ops):
-    size = 70 if ops.interpreted else 100_000
+    size = 600 if ops.on_ptx else 100_000
     quads, scores = rectangles(np.arange(size) * 8, 0, 30, 10).astype(np.float32), np.ones(size, np.float32)
     assert ops.merge_quads(quads, scores).counts.tolist() == [size]
     assert ops.merge_quads(quads, scores, method="greedy").counts.tolist() == [2] * (size // 2)
 
 
 def test_a_pile_averages_to_itself(ops):
-    size = 300 if ops.interpreted else 200_000
+    size = 10_000 if ops.on_ptx else 200_000
     quad = rectangles(500.1, 300.7, 80, 20, 0.3).astype(np.float32)
     merged = ops.merge_quads(quad.repeat(size, 0), np.full(size, 0.9, np.float32))
     np.testing.assert_array_equal(merged.quads, quad)
@@ -186,7 +182,7 @@ def test_adjacency_and_the_merge_along_it(ops, metric):
 
 
 @pytest.mark.parametrize(("page", "n_pairs"), [("page_rotated", 222_106), ("poster", 529_805)])
-def test_adjacency_of_pages(ops, page, n_pairs, whole_pages):
+def test_adjacency_of_pages(ops, page, n_pairs):
     assert len(ops.quad_adjacency(candidates(page)[0], iou_threshold=0.3)) == n_pairs
 
 

@@ -13,8 +13,6 @@ def torchvision_nms(boxes, scores, threshold):
 
 @pytest.mark.parametrize("n_boxes", [0, 1, 33, 100, 1000, 5000])
 def test_random_boxes_match_torchvision(ops, n_boxes):
-    if ops.interpreted and n_boxes > 100:
-        pytest.skip("too slow in the interpreter")
     boxes, scores = random_boxes(n_boxes, side=10 * n_boxes**0.5)
     kept = ops.box_nms(boxes, scores, iou_threshold=0.3)
     np.testing.assert_array_equal(kept, torchvision_nms(boxes, scores, 0.3))
@@ -23,14 +21,14 @@ def test_random_boxes_match_torchvision(ops, n_boxes):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_real_boxes_match_torchvision(ops, page):
-    quads, scores = (part[: 64 if ops.interpreted else None] for part in candidates(page))
+    quads, scores = (part[: 1500 if ops.on_ptx else None] for part in candidates(page))
     boxes = upright(quads)
     np.testing.assert_array_equal(ops.box_nms(boxes, scores), torchvision_nms(boxes, scores, 0.5))
 
 
 @pytest.mark.parametrize("page", ["page_rotated", "poster"])
 def test_real_quads_match_shapely(ops, page):
-    quads, scores = (part[: 200 if ops.interpreted else 2000] for part in candidates(page))
+    quads, scores = (part[:2000] for part in candidates(page))
     expected = reference.quad_nms(quads, scores, iou_threshold=0.3)
     np.testing.assert_array_equal(ops.quad_nms(quads, scores, iou_threshold=0.3), expected)
 

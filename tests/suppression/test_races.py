@@ -1,25 +1,23 @@
 """Results must not depend on how programs interleave. On a GPU the schedule is the card's own."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
 import quadnms
-from tests.backends import DEVICE, Ops, to_device, to_host
+from tests.backends import ON_PTX, Ops, to_device, to_host
 from tests.suppression.test_merge import assert_same, words
+from tools import ptxrun
 from tools.samples import rectangles
 
-pytestmark = [pytest.mark.triton, pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")]
-ON_GPU = DEVICE == "cuda"
+pytestmark = pytest.mark.triton
 
 
-def schedule(seed):
-    if ON_GPU:
-        return contextlib.nullcontext()
-    from tests.interleave import interleaved
-
-    return interleaved(seed)
+@pytest.fixture(params=range(3))
+def schedule(request, monkeypatch):
+    """Several for each run of the tests, with lanes that part too."""
+    monkeypatch.setattr(ptxrun.settings, "seed", ptxrun.settings.seed + request.param)
+    monkeypatch.setattr(ptxrun.settings, "split", request.param > 0)
+    return request.param
 
 
 def graph(kind, size, rng):
@@ -33,19 +31,16 @@ def graph(kind, size, rng):
     return rng.permutation(edges)
 
 
-@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", ["chain", "star", "cliques"])
-def test_union_find(kind, seed):
+def test_union_find(kind, schedule):
     from quadnms.kernels.gpu.suppression.components import join_edges
 
-    size = 200_000 if ON_GPU else 64 if kind == "cliques" else 160
+    size = 8_000 if ON_PTX else 200_000
     edges, parents = (
-        graph(kind, size, np.random.default_rng(seed)),
+        graph(kind, size, np.random.default_rng(schedule)),
         to_device(np.arange(size, dtype=np.int32)),
     )
-    with schedule(seed) as scheduler:
-        join_edges(to_device(edges), parents)
-    assert ON_GPU or scheduler.switches > 20
+    join_edges(to_device(edges), parents)
     roots = to_host(parents)
     while (roots[roots] != roots).any():
         roots = roots[roots]
@@ -57,11 +52,10 @@ def test_union_find(kind, seed):
 
 @pytest.mark.parametrize("method", ["union_find", "greedy"])
 @pytest.mark.parametrize("kind", ["words", "chain"])
-def test_the_whole_merge(kind, method):
-    size = 20_000 if ON_GPU else 100
+def test_the_whole_merge(kind, method, schedule):
+    size = 600 if ON_PTX else 20_000
     quads, scores = words(size)
     if kind == "chain":
         quads = rectangles(np.arange(size) * 8, 0, 30, 10).astype(np.float32)
-    with schedule(0):
-        merged = Ops("triton").merge_quads(quads, scores, method=method)
+    merged = Ops("triton").merge_quads(quads, scores, method=method)
     assert_same(merged, quadnms.merge_quads(quads, scores, method=method))
