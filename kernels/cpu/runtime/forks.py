@@ -1,0 +1,28 @@
+"""Makes a fork wait for kernels that another thread is loading or compiling.
+
+The child would inherit that thread's locks, but not the thread that releases them. This module imports
+nothing heavy, so that it can be in place before any kernel is.
+"""
+
+import os
+import threading
+from typing import Any
+
+#: Held while kernels are imported or compiled.
+loading = threading.RLock()
+#: What a fork waits for, in this order.
+locks: list[Any] = [loading]
+
+
+def _acquire() -> None:
+    for lock in locks:
+        lock.acquire()
+
+
+def _release() -> None:
+    for lock in reversed(locks):
+        lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_acquire, after_in_parent=_release, after_in_child=_release)
