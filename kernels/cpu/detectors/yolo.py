@@ -107,15 +107,15 @@ def detect(
 
 
 def detect_padded(
-    output: np.ndarray, oriented: bool, agnostic: bool, rules: Rules, capacity: int, room: int
+    output: np.ndarray, oriented: bool, agnostic: bool, rules: Rules, capacity: int, max_candidates: int
 ) -> tuple[np.ndarray, ...]:
-    """The same from the first `room` candidates, as `capacity` rows padded with zeros and ids of -1.
+    """The same from the first `max_candidates`, as `capacity` rows padded with zeros and ids of -1.
 
     The last two are [how many results, the invalid cell] and [how many candidates, -1].
     """
     candidates = _candidates(output, oriented, rules.score_threshold)
     quads, scores, *ids, invalid = _suppress(
-        output, [column[:room] for column in candidates], agnostic, rules
+        output, [column[:max_candidates] for column in candidates], agnostic, rules
     )
     columns = padded(quads, capacity, 0), padded(scores, capacity, 0), *(padded(c, capacity, -1) for c in ids)
     return *columns, status(len(scores), invalid), status(len(candidates[0]), -1)

@@ -34,7 +34,7 @@ def _aligned(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
     for row in range(len(a)):
         first, second = outline(a, row), outline(b, row)
         shared = intersection(a, first, second)
-        whole = min(first[2], second[2]) if ios else first[2] + second[2] - shared
+        whole = min(first.area, second.area) if ios else first.area + second.area - shared
         value = min(shared / whole, 1.0) if shared > 0.0 else 0.0
         out[row] = value if is_finite(a, row) and is_finite(b, row) else np.nan
 
@@ -45,8 +45,8 @@ def _fill_blocks(shapes: np.ndarray, blocks: np.ndarray) -> None:
     for index in range(8 * len(blocks)):
         row, block, slot = min(index, len(shapes) - 1), index >> 3, index & 7
         shape = outline(shapes, row)
-        sides, fields = upright_bounds(shapes, shape), edges(shape[0], shape[1])
-        blocks[block, _AREA, slot] = shape[2]
+        sides, fields = upright_bounds(shapes, shape), edges(shape.x, shape.y)
+        blocks[block, _AREA, slot] = shape.area
         for side in range(4):
             blocks[block, side, slot] = sides[side] if is_finite(shapes, row) else np.nan
             for field in range(5):
@@ -56,7 +56,7 @@ def _fill_blocks(shapes: np.ndarray, blocks: np.ndarray) -> None:
 @inline
 def _intersections(shape: Outline, blocks: np.ndarray, at: int, zeros: Lanes) -> Lanes:
     """What `intersection` gives, for a block at once: in half the time for each pair."""
-    e, doubled, size = edges(shape[0], shape[1]), zeros, zeros
+    e, doubled, size = edges(shape.x, shape.y), zeros, zeros
     for other in range(at + 8 * _EDGES, at + 8 * _FIELDS, 40):
         f = (
             load8(blocks, other),
@@ -94,8 +94,8 @@ def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
                 continue
             area = load8(blocks, at + 8 * _AREA)
             shared = width * height if a.ndim == 2 else _intersections(shape, blocks, at, width * 0.0)
-            shared = minimum(shared, minimum(area, shape[2]))
-            whole = minimum(area, shape[2]) if ios else area + shape[2] - shared
+            shared = minimum(shared, minimum(area, shape.area))
+            whole = minimum(area, shape.area) if ios else area + shape.area - shared
             values = where(meeting & (shared > 0.0), minimum(shared / whole, 1.0), 0.0)
             if 8 * block + 8 <= len(b):
                 store(out, row * len(b) + 8 * block, values)

@@ -4,7 +4,7 @@
 that takes it is compiled once for each kind. A shape's corners are two vectors of four lanes, x and y.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +28,14 @@ from quadnms.kernels.cpu.runtime.lanes import (
     where,
 )
 
-#: x, y and area of a polygon that does not cross itself.
-Outline: TypeAlias = tuple[Lanes, Lanes, float]
+
+class Outline(NamedTuple):
+    """A polygon that does not cross itself."""
+
+    x: Lanes
+    y: Lanes
+    area: float
+
 
 #: A sum this small beside its terms is only rounding.
 ROUNDING = 1e-15
@@ -65,14 +71,15 @@ def outline(shapes: np.ndarray, row: int) -> Outline:
     if shapes.ndim == 2:
         box = load4(shapes, 4 * row)
         box = maximum(box, _box_start(box))
-        return _box_x(box), _box_y(box), (lane(box, 2) - lane(box, 0)) * (lane(box, 3) - lane(box, 1))
+        area = (lane(box, 2) - lane(box, 0)) * (lane(box, 3) - lane(box, 1))
+        return Outline(_box_x(box), _box_y(box), area)
     corners = load8(shapes, 8 * row)
     x, y = even_lanes(corners), odd_lanes(corners)
     area = _quad_area(x, y)
     dx, dy = _next(x) - x, _next(y) - y
     turns = dx * _next(dy) - dy * _next(dx)
     if bits(turns > 0.0) == 0xF or bits(turns < 0.0) == 0xF:
-        return x, y, area
+        return Outline(x, y, area)
     crosses = total(where(turns > 0.0, 1.0, where(turns < 0.0, -1.0, 9.0))) == 0.0
     if crosses or bits((turns == 0.0) & (dx * _next(dx) + dy * _next(dy) < 0.0)):
         # The hull is the largest of the three polygons through these corners.
@@ -80,7 +87,7 @@ def outline(shapes: np.ndarray, row: int) -> Outline:
             other_area = _quad_area(other_x, other_y)
             if other_area > area:
                 x, y, area = other_x, other_y, other_area
-    return x, y, area
+    return Outline(x, y, area)
 
 
 @inline
@@ -155,10 +162,10 @@ def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
     differences of coordinates enter it, so it is as exact far from the origin as near it.
     """
     if shapes.ndim == 2:
-        width = min(lane(a[0], 2), lane(b[0], 2)) - max(lane(a[0], 0), lane(b[0], 0))
-        height = min(lane(a[1], 2), lane(b[1], 2)) - max(lane(a[1], 0), lane(b[1], 0))
+        width = min(lane(a.x, 2), lane(b.x, 2)) - max(lane(a.x, 0), lane(b.x, 0))
+        height = min(lane(a.y, 2), lane(b.y, 2)) - max(lane(a.y, 0), lane(b.y, 0))
         return max(width, 0.0) * max(height, 0.0)
-    e, f = edges(a[0], a[1]), edges(b[0], b[1])
+    e, f = edges(a.x, a.y), edges(b.x, b.y)
     pieces = doubled_area_above(
         (_each(e[0]), _each(e[1]), _each(e[2]), _each(e[3]), _each(e[4])),
         (_all(f[0]), _all(f[1]), _all(f[2]), _all(f[3]), _all(f[4])),
@@ -166,11 +173,11 @@ def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
     doubled = abs(total(pieces))
     if doubled <= ROUNDING * total(absolute(pieces)):  # the pieces cancel: keep disjoint quads at exactly 0
         return 0.0
-    return min(0.5 * doubled, min(a[2], b[2]))
+    return min(0.5 * doubled, min(a.area, b.area))
 
 
 @inline
 def upright_bounds(shapes: np.ndarray, shape: Outline) -> tuple[float, float, float, float]:
     if shapes.ndim == 2:
-        return lane(shape[0], 0), lane(shape[1], 0), lane(shape[0], 2), lane(shape[1], 2)
-    return least(shape[0]), least(shape[1]), greatest(shape[0]), greatest(shape[1])
+        return lane(shape.x, 0), lane(shape.y, 0), lane(shape.x, 2), lane(shape.y, 2)
+    return least(shape.x), least(shape.y), greatest(shape.x), greatest(shape.y)

@@ -12,6 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadnms.kernels.cpu.imaging.sampling import (
+    Colours,
+    Source,
     fill_as_float32,
     flat_pixels,
     new_points,
@@ -31,7 +33,17 @@ def plan_crops(
     n = len(quads)
     warps, widths, turned = np.zeros((n, 14)), np.zeros(n, np.int64), np.zeros(n, np.bool_)
     corners = quads.astype(np.float64, copy=False)
-    n_invalid = _plan(corners, height, limit, turn_ratio, image_height, image_width, warps, widths, turned)
+    n_invalid = _plan(
+        corners,
+        height,
+        limit,
+        turn_ratio,
+        image_height,
+        image_width,
+        warps=warps,
+        widths=widths,
+        turned=turned,
+    )
     return warps, widths, turned, n_invalid, int(widths.max(initial=0))
 
 
@@ -47,14 +59,12 @@ def warp_crops(
 ) -> np.ndarray:
     """Return (N, 3, height, width) crops of an (H, W, 1 or 3) image. `colours` is as for the letterbox."""
     out = np.empty((len(widths), 3, height, width), dtype)
-    source, terms = flat_pixels(image), np.array(colours, np.float32)
+    source, terms = flat_pixels(image), Colours(np.array(colours, np.float32), swap)
     step = max(1, _PIECE_PIXELS // (height * width))
 
     def fill(start: int) -> None:
         rows = slice(start, start + step)
-        fill_as_float32(
-            out[rows], lambda crops: _warp(*source, warps[rows], widths[rows], terms, swap, crops)
-        )
+        fill_as_float32(out[rows], lambda crops: _warp(source, warps[rows], widths[rows], terms, crops))
 
     map_threads(fill, range(0, len(widths), step))
     return out
@@ -72,10 +82,9 @@ def _length(edge: complex) -> float:
 
 
 @inline
-def _set_blend(
-    warps: np.ndarray, row: int, at: int, a: float, b: float, c: float, d: float, v: float
-) -> None:
-    """Write the terms that blend corner values a to d, with the crop's first row at `v`."""
+def _set_blend(warps: np.ndarray, row: int, at: int, corners: tuple[float, ...], v: float) -> None:
+    """Write the terms that blend a value for each corner, with the crop's first row at `v`."""
+    a, b, c, d = corners
     twist = a - b + c - d
     warps[row, at], warps[row, at + 1] = a + (d - a) * v, b - a + twist * v
     warps[row, at + 2], warps[row, at + 3] = d - a, twist
@@ -130,11 +139,11 @@ def _plan(
             min(max(np.floor(a.real), 0.0), image_width - 1.0),
             min(max(np.floor(a.imag), 0.0), image_height - 1.0),
         )
-        a, b, c, d = (a - origin) * wa, (b - origin) * wb, (c - origin) * wc, (d - origin) * wd
+        a, b, c, d = a - origin, b - origin, c - origin, d - origin
         warps[row, 0], warps[row, 1] = origin.real, origin.imag
-        _set_blend(warps, row, 2, a.real, b.real, c.real, d.real, first_v)
-        _set_blend(warps, row, 6, a.imag, b.imag, c.imag, d.imag, first_v)
-        _set_blend(warps, row, 10, wa, wb, wc, wd, first_v)
+        _set_blend(warps, row, 2, (a.real * wa, b.real * wb, c.real * wc, d.real * wd), first_v)
+        _set_blend(warps, row, 6, (a.imag * wa, b.imag * wb, c.imag * wc, d.imag * wd), first_v)
+        _set_blend(warps, row, 10, (wa, wb, wc, wd), first_v)
     return n_invalid
 
 
@@ -157,17 +166,8 @@ def _split(offset: np.float32, origin: int, size: int) -> tuple[np.int32, np.flo
 
 
 @kernel
-def _warp(
-    pixels: np.ndarray,
-    height: int,
-    width: int,
-    channels: int,
-    warps: np.ndarray,
-    widths: np.ndarray,
-    colours: np.ndarray,
-    swap: bool,
-    out: np.ndarray,
-) -> None:
+def _warp(source: Source, warps: np.ndarray, widths: np.ndarray, colours: Colours, out: np.ndarray) -> None:
+    _, height, width, channels = source
     points = new_points(out.shape[3])
     offsets, right_weights, lower_weights, _ = points
     for crop in range(len(out)):
@@ -184,4 +184,4 @@ def _warp(
                 x, right_weights[i] = _split((x_start + x_step * column) * scale, origin_x, width)
                 y, lower_weights[i] = _split((y_start + y_step * column) * scale, origin_y, height)
                 offsets[i] = (y * width + x) * channels
-            sample_row(pixels, width, channels, 0, points, n, colours, swap, planes, row, 0)
+            sample_row(source, points, colours, planes, row, left=0, n=n, start=0)

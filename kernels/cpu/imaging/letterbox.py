@@ -1,12 +1,27 @@
 """Resizing, padding and normalising in one pass."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.imaging.sampling import fill_as_float32, flat_pixels, new_points, sample_row
+from quadnms.kernels.cpu.imaging.sampling import (
+    Colours,
+    Source,
+    fill_as_float32,
+    flat_pixels,
+    new_points,
+    sample_row,
+)
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.threads import map_threads
+
+
+class _Placement(NamedTuple):
+    height: int  # after resizing
+    width: int
+    top: int  # of padding
+    left: int
 
 
 def letterbox_into(
@@ -21,12 +36,13 @@ def letterbox_into(
     A stack's placement is its resized height and width, and its padding above and to the left. `colours` is
     three gains, three biases and three padding values, in the source's channel order. `swap` reverses it.
     """
-    terms = np.array(colours, np.float32)
+    terms = Colours(np.array(colours, np.float32), swap)
     images = [(image, place) for stack, place in zip(stacks, placements, strict=True) for image in stack]
 
     def fill(index: int) -> None:
         image, place = images[index]
-        fill_as_float32(out[index], lambda planes: _resize(*flat_pixels(image), *place, terms, swap, planes))
+        source, placement = flat_pixels(image), _Placement(*place)
+        fill_as_float32(out[index], lambda planes: _resize(source, placement, terms, planes))
 
     map_threads(fill, range(len(images)))
 
@@ -40,27 +56,16 @@ def _source_position(index: int, source: int, resized: int) -> tuple[int, float]
 
 
 @kernel
-def _resize(
-    pixels: np.ndarray,
-    height: int,
-    width: int,
-    channels: int,
-    new_height: int,
-    new_width: int,
-    top: int,
-    left: int,
-    colours: np.ndarray,
-    swap: bool,
-    out: np.ndarray,
-) -> None:
-    points = new_points(new_width)
-    offsets, right_weights, lower_weights, _ = points
-    for i in range(new_width):
-        x, right_weights[i] = _source_position(i, width, new_width)
-        offsets[i] = x * channels
+def _resize(source: Source, placement: _Placement, colours: Colours, out: np.ndarray) -> None:
+    height, width, top, left = placement
+    points = new_points(width)
+    for i in range(width):
+        x, points.right_weights[i] = _source_position(i, source.width, width)
+        points.offsets[i] = x * source.channels
     for row in range(out.shape[1]):
-        n = new_width if top <= row < top + new_height else 0
-        y, weight = _source_position(row - top, height, new_height)
+        n = width if top <= row < top + height else 0
+        y, weight = _source_position(row - top, source.height, height)
         for i in range(n):
-            lower_weights[i] = weight
-        sample_row(pixels, width, channels, y * width * channels, points, n, colours, swap, out, row, left)
+            points.lower_weights[i] = weight
+        start = y * source.width * source.channels
+        sample_row(source, points, colours, out, row, left=left, n=n, start=start)

@@ -55,15 +55,15 @@ def _assign(
     for index in range(len(rows)):
         shape = outline(shapes, rows[index])
         x, y, area = shape
-        swept = swept_area(leader[0], leader[1], x, y)
-        if cluster < 0 or not swept < allowed * (area + leader[2]):
+        swept = swept_area(leader.x, leader.y, x, y)
+        if cluster < 0 or not swept < allowed * (area + leader.area):
             cell = _cell(shape) & (len(cells) - 1)
             cluster, probes = cells[cell], _PROBES
             while cluster >= 0:
                 leader = outline(shapes, np.uint32(leaders[cluster, 0]))
-                turned_x, turned_y = nearest_order(x, y, leader[0], leader[1])
-                swept = swept_area(leader[0], leader[1], turned_x, turned_y)
-                if swept < allowed * (area + leader[2]):
+                turned_x, turned_y = nearest_order(x, y, leader.x, leader.y)
+                swept = swept_area(leader.x, leader.y, turned_x, turned_y)
+                if swept < allowed * (area + leader.area):
                     break
                 probes -= 1
                 cluster = leaders[cluster, 1] if probes else -1
@@ -74,12 +74,12 @@ def _assign(
                 excess[cluster] = 0.0
                 n_clusters += 1
         ids[index] = cluster
-        excess[cluster] = max(excess[cluster], 0.5 * (swept + area - leader[2]))
+        excess[cluster] = max(excess[cluster], 0.5 * (swept + area - leader.area))
     return n_clusters
 
 
 @step
-def gather(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
+def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
     """Cluster at least one row. Every member's IoU with its leader is above `tightness`."""
     n_rows = len(rows)
     ids, excess = np.empty(n_rows, np.uint32), np.empty(n_rows, np.float64)
@@ -87,6 +87,6 @@ def gather(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
     for cell in range(len(cells)):
         cells[cell] = -1
     leaders = np.empty((n_rows, 2), np.int32)  # each one's row, and the cell's leader before it
-    n_clusters = _assign(shapes, rows, tightness, ids, excess, cells, leaders)
+    n_clusters = _assign(shapes, rows, tightness, ids=ids, excess=excess, cells=cells, leaders=leaders)
     members, starts = sort_by_id(rows, ids, n_clusters)
     return Clusters(ids, members, starts, excess)

@@ -1,11 +1,7 @@
-"""Whether two shapes link, and oriented boxes that rule out whole sets of pairs at once.
-
-A rule is `(cut, ios)`: a pair links when its IoU, or with `ios` its intersection over the smaller area, is
-above `cut`.
-"""
+"""Whether two shapes link, and oriented boxes that rule out whole sets of pairs at once."""
 
 import math
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,34 +19,51 @@ from quadnms.kernels.cpu.runtime.lanes import (
     minimum,
 )
 
-Rule: TypeAlias = tuple[float, bool]
-#: A rectangle around some shapes: centre, unit axis, half length, half width, least and greatest shape area.
-Bound: TypeAlias = tuple[float, float, float, float, float, float, float, float]
+
+class Rule(NamedTuple):
+    """A pair links when its overlap is above the threshold."""
+
+    threshold: float
+    ios: bool  # overlap is intersection over the smaller area, not over the union
+
+
+class Bound(NamedTuple):
+    """A rectangle around some shapes."""
+
+    x: float  # its centre
+    y: float
+    cos: float  # the direction of its length
+    sin: float
+    half_length: float
+    half_width: float
+    min_area: float  # among the shapes
+    max_area: float
+
 
 #: Bounds grow by this share of their coordinates, so that rounding never rules out a pair.
 PADDING = 2.0**-48
 
 
 @inline
-def needed(rule: Rule, area_a: float, area_b: float) -> float:
+def min_intersection(rule: Rule, area_a: float, area_b: float) -> float:
     """The intersection above which shapes of these areas link."""
-    cut, ios = rule
-    return cut * min(area_a, area_b) if ios else cut / (1.0 + cut) * (area_a + area_b)
+    threshold, ios = rule
+    return threshold * min(area_a, area_b) if ios else threshold / (1.0 + threshold) * (area_a + area_b)
 
 
 @inline
-def needed_by_each(rule: Rule, area: float, areas: Lanes) -> Lanes:
-    cut, ios = rule
-    return minimum(areas, area) * cut if ios else (areas + area) * (cut / (1.0 + cut))
+def min_intersections(rule: Rule, area: float, areas: Lanes) -> Lanes:
+    threshold, ios = rule
+    return minimum(areas, area) * threshold if ios else (areas + area) * (threshold / (1.0 + threshold))
 
 
 @inline
 def linked(shapes: np.ndarray, rule: Rule, a: Outline, b: Outline) -> bool:
-    if min(a[2], b[2]) == 0.0:
+    if min(a.area, b.area) == 0.0:
         return False
-    need = needed(rule, a[2], b[2])
+    need = min_intersection(rule, a.area, b.area)
     # The lower bound is shaved, because rounding in a large area can outweigh a tiny shape's need.
-    if shapes.ndim == 3 and (a[2] + b[2]) * (1.0 - 1e-9) - swept_area(a[0], a[1], b[0], b[1]) > 2.0 * need:
+    if shapes.ndim == 3 and (a.area + b.area) * (1.0 - 1e-9) - swept_area(a.x, a.y, b.x, b.y) > 2.0 * need:
         return True
     return intersection(shapes, a, b) > need
 
@@ -75,7 +88,7 @@ def bound_from_extents(
     u0, u1, v0, v1 = least(along[0]), greatest(along[1]), least(across[0]), greatest(across[1])
     u, v = 0.5 * (u0 + u1), 0.5 * (v0 + v1)
     pad = PADDING * (abs(u0) + abs(u1) + abs(v0) + abs(v1))
-    return u * cos - v * sin, u * sin + v * cos, cos, sin, u1 - u + pad, v1 - v + pad, low, high
+    return Bound(u * cos - v * sin, u * sin + v * cos, cos, sin, u1 - u + pad, v1 - v + pad, low, high)
 
 
 @inline
@@ -83,9 +96,9 @@ def enclose(shapes: np.ndarray, rows: np.ndarray, start: int, stop: int) -> Boun
     """Bound the shapes `rows[start:stop]`, in the direction of the first."""
     first = outline(shapes, rows[start])
     cos, sin = _long_axis(first)
-    u0 = u1 = first[0] * cos + first[1] * sin
-    v0 = v1 = first[1] * cos - first[0] * sin
-    low = high = first[2]
+    u0 = u1 = first.x * cos + first.y * sin
+    v0 = v1 = first.y * cos - first.x * sin
+    low = high = first.area
     for index in range(start + 1, stop):
         x, y, area = outline(shapes, rows[index])
         u, v = x * cos + y * sin, y * cos - x * sin
@@ -104,7 +117,7 @@ def write_bound(blocks: np.ndarray, index: int, bound: Bound) -> None:
 @inline
 def read_bound(blocks: np.ndarray, index: int) -> Bound:
     block, slot = index >> 3, index & 7
-    return (
+    return Bound(
         blocks[block, 0, slot],
         blocks[block, 1, slot],
         blocks[block, 2, slot],
@@ -149,7 +162,7 @@ def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
     offset = dy * query_cos - dx * query_sin
     along = _common(query_length, length * parallel + width * crossing, dx * query_cos + dy * query_sin)
     across = _common(query_width, length * crossing + width * parallel, offset)
-    need = needed_by_each(rule, query_low, low)
+    need = min_intersections(rule, query_low, low)
     # The intersection lies within a rectangle in the query's frame.
     possible = minimum(along * across, minimum(high, query_high)) > need
     if bits(possible) == 0:

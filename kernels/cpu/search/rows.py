@@ -71,13 +71,13 @@ def select(
     scores: np.ndarray,
     counts: np.ndarray,
     threshold: float,
-    weighs: bool,
+    as_weights: bool,
     rows: np.ndarray,
     owners: np.ndarray,
 ) -> tuple[int, int]:
     """Move the valid rows that reach the threshold to the front of `rows`, in order, and clear all `owners`.
 
-    Returns their number, and the lowest invalid row or -1. With `weighs`, scores must be usable as weights.
+    Returns their number, and the lowest invalid row or -1. `as_weights` refuses a negative or infinite score.
     """
     n_selected, invalid = 0, -1
     for index in range(len(rows)):
@@ -85,7 +85,7 @@ def select(
         score, owners[row] = scores[row], -1
         if score < threshold:
             continue
-        valid = (0.0 <= score < np.inf) if weighs else score == score
+        valid = (0.0 <= score < np.inf) if as_weights else score == score
         if valid and is_finite(shapes, row) and (len(counts) == 0 or counts[row] > 0):
             rows[index], rows[n_selected] = rows[n_selected], row
             n_selected += 1

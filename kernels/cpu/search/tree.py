@@ -32,7 +32,7 @@ from quadnms.kernels.cpu.search.links import (
     write_bound,
 )
 
-#: Room for the siblings that wait at each of the 11 levels above 2**31 leaves.
+#: Enough for the siblings that wait at each of the 11 levels above 2**31 leaves.
 _STACK_SIZE = 128
 
 
@@ -127,7 +127,7 @@ def _fill_levels(tree: Tree, leaf_bounds: np.ndarray) -> None:
 
 
 @step
-def build(shapes: np.ndarray, clusters: Clusters) -> Tree:
+def build_tree(shapes: np.ndarray, clusters: Clusters) -> Tree:
     n_leaves = len(clusters.starts) - 1
     count = n_blocks = (n_leaves + 7) // 8
     leaf_bounds = np.empty((count, 8, 8), np.float64)
@@ -140,19 +140,19 @@ def build(shapes: np.ndarray, clusters: Clusters) -> Tree:
         bound = enclose(shapes, clusters.members, start, stop)
         write_bound(leaf_bounds, cluster, bound)
         # Besides the centre, the long axis at twice its angle: sizes and directions part as places do.
-        x, y, cos, sin, length = bound[0], bound[1], bound[2], bound[3], bound[4]
-        places[cluster, 0], places[cluster, 1] = x, y
+        cos, sin, length = bound.cos, bound.sin, bound.half_length
+        places[cluster, 0], places[cluster, 1] = bound.x, bound.y
         places[cluster, 2], places[cluster, 3] = length * (cos * cos - sin * sin), length * 2.0 * cos * sin
         order[cluster] = cluster
     _arrange(places, order, np.empty(n_leaves, np.float64))
     n_nodes = 8 * n_blocks
     tree = Tree(
-        np.empty((n_blocks, 8, 8), np.float64),
-        order,
-        np.empty(n_nodes, np.int32),
-        np.empty(n_nodes, np.int32),
-        np.empty(n_nodes, np.int32),
-        np.empty(_STACK_SIZE, np.int32),
+        bounds=np.empty((n_blocks, 8, 8), np.float64),
+        clusters=order,
+        first_leaf=np.empty(n_nodes, np.int32),
+        children=np.empty(n_nodes, np.int32),
+        joined=np.empty(n_nodes, np.int32),
+        stack=np.empty(_STACK_SIZE, np.int32),
     )
     _fill_levels(tree, leaf_bounds)
     return tree
@@ -167,7 +167,7 @@ def next_leaf(
     Returns a leaf, or -1 at the end, and the `depth` to go on with. Nodes that lie wholly in the set `root`
     of the union-find `parents` are passed over; with `root` -1 none is.
     """
-    block = len(tree.bounds) - 1 if depth < 0 and rule[0] < 1.0 else -1  # no overlap is above 1
+    block = len(tree.bounds) - 1 if depth < 0 and rule.threshold < 1.0 else -1  # no overlap is above 1
     depth = max(depth, 0)
     while True:
         if block >= 0:

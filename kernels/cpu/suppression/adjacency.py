@@ -1,15 +1,17 @@
 """The list of linked pairs."""
 
+import functools
+
 import numpy as np
 
 from quadnms._core import contracts
 from quadnms._core.contracts import Rules
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
-from quadnms.kernels.cpu.search.clusters import Clusters, gather
+from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
 from quadnms.kernels.cpu.search.rows import ABSENT, by_group, group_end, select
-from quadnms.kernels.cpu.search.tree import Tree, build, next_leaf
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
 
 
 @inline
@@ -33,7 +35,7 @@ def _list_pairs(
                         count += 1
                 if count > limit:
                     return count
-            other_leaf, depth = next_leaf(tree, rule, query, depth, leaf, starts, -1)
+            other_leaf, depth = next_leaf(tree, rule, query, depth, before=leaf, parents=tree.stack, root=-1)
     return count
 
 
@@ -42,7 +44,7 @@ def _find_pairs(
     shapes: np.ndarray,
     rows: np.ndarray,
     groups: np.ndarray,
-    cut: float,
+    threshold: float,
     ios: bool,
     limit: int,
     keys: np.ndarray,
@@ -52,14 +54,15 @@ def _find_pairs(
     while start < len(rows) and count <= limit:
         stop = group_end(rows, groups, start)
         # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
-        clusters = gather(shapes, rows[start:stop], 0.5 * (1.0 + cut))
+        clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold))
         certain = count
         for cluster in range(len(clusters.starts) - 1):
             size = int(clusters.starts[cluster + 1] - clusters.starts[cluster])
             certain += size * (size - 1) // 2
         if certain > limit:
             return certain
-        count = _list_pairs(shapes, (cut, ios), clusters, build(shapes, clusters), keys, count, limit)
+        tree = build_tree(shapes, clusters)
+        count = _list_pairs(shapes, Rule(threshold, ios), clusters, tree, keys, count, limit)
         start = stop
     return count
 
@@ -71,16 +74,18 @@ def adjacency(
     n_rows = len(quads)
     rows = np.arange(n_rows, dtype=np.uint32) if groups is None else by_group(groups)
     n_selected, invalid = select(
-        quads, np.zeros(n_rows), ABSENT, 0.0, False, rows, np.empty(n_rows, np.int32)
+        quads, np.zeros(n_rows), ABSENT, 0.0, as_weights=False, rows=rows, owners=np.empty(n_rows, np.int32)
     )
-    search = quads, rows[:n_selected], ABSENT if groups is None else groups, rules.cut, rules.ios, limit
+    _, threshold, ios, _ = rules
+    groups = ABSENT if groups is None else groups
+    find_pairs = functools.partial(_find_pairs, quads, rows[:n_selected], groups, threshold, ios, limit)
     keys = np.empty(min(contracts.PAIRS_PER_ROW * n_rows, limit), np.int64)
-    count = _find_pairs(*search, keys)
+    count = find_pairs(keys)
     if count > limit:
         return None, invalid
     if count > len(keys):
         keys = np.empty(count, np.int64)
-        _find_pairs(*search, keys)
+        find_pairs(keys)
     keys = keys[:count]
     keys.sort()
     pairs = np.empty((count, 2), np.int64)

@@ -45,7 +45,7 @@ def merge(
             np.empty(size, np.int64),
         )
         regions = Regions(*out, labels)
-        reduce_regions(quads, scores, weights, group_ids, selected, mode, *regions)
+        reduce_regions(quads, scores, weights, group_ids, selected, mode, regions)
         return regions, selected, invalid
 
     if groups is None or edges is not None:  # an edge may join any two rows, so they cannot be cut apart

@@ -8,14 +8,15 @@ from quadnms._core.contracts import Rules
 from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
-from quadnms.kernels.cpu.primitives.union_find import find, union
+from quadnms.kernels.cpu.primitives.union_find import find
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
 from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.runtime.threads import map_threads
-from quadnms.kernels.cpu.search.clusters import TIGHTNESS, Clusters, gather
-from quadnms.kernels.cpu.search.links import Rule, enclose, linked, needed_by_each, read_bound
+from quadnms.kernels.cpu.search.clusters import TIGHTNESS, Clusters, cluster_shapes
+from quadnms.kernels.cpu.search.join import join_leaves
+from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
 from quadnms.kernels.cpu.search.rows import ABSENT, group_end, lowest_invalid, pieces, select
-from quadnms.kernels.cpu.search.tree import Tree, build, next_leaf, note_joined
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
 #: These are where the two took the same time on random shapes, on an AMD Zen 4.
@@ -45,7 +46,7 @@ def _scan_kept(
             at = 40 * block
             width = minimum(load8(columns, at + 16), right) - maximum(load8(columns, at), left)
             height = minimum(load8(columns, at + 24), bottom) - maximum(load8(columns, at + 8), top)
-            need = needed_by_each(rule, shape[2], load8(columns, at + 32))
+            need = min_intersections(rule, shape.area, load8(columns, at + 32))
             near = bits(maximum(width, 0.0) * height > need)
             while near:
                 index = 8 * block + lowest_bit(near)
@@ -56,7 +57,7 @@ def _scan_kept(
             block += 1
         owners[row] = owner
         if owner == row:
-            fields = left, top, right, bottom, shape[2]
+            fields = left, top, right, bottom, shape.area
             for field in range(5):
                 columns[n_kept >> 3, field, n_kept & 7] = fields[field]
             kept[n_kept] = row
@@ -87,9 +88,11 @@ def _scan_tree(
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
-        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), np.int64(-1)
+        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), -1
         while True:
-            leaf, depth = next_leaf(tree, rule, query, depth, len(tree.clusters), tree.stack, np.int64(-1))
+            leaf, depth = next_leaf(
+                tree, rule, query, depth, before=len(tree.clusters), parents=tree.stack, root=-1
+            )
             if leaf < 0:
                 break
             cluster = tree.clusters[leaf]
@@ -109,20 +112,12 @@ def _scan_tree(
 
 @step
 def _by_part_and_score(
-    rows: np.ndarray, scores: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree
+    shapes: np.ndarray, rows: np.ndarray, scores: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree
 ) -> np.ndarray:
     """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
     n_leaves, n_parts = len(tree.clusters), 8 * len(rows) // _MANY_ROWS
     parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
-    for leaf in range(n_leaves):
-        parents[leaf] = root = leaf
-        query, depth = read_bound(tree.bounds, leaf), np.int64(-1)
-        while True:
-            other, depth = next_leaf(tree, rule, query, depth, leaf, parents, root)
-            if other < 0:
-                break
-            root = union(parents, root, other)
-        note_joined(tree, leaf, parents)
+    join_leaves(shapes, rule, clusters, tree, member_bounds=None, parents=parents)
     for leaf in range(n_leaves):
         parts[tree.clusters[leaf]] = find(parents, leaf) * n_parts // n_leaves
     ids = clusters.ids  # no longer needed as such
@@ -142,7 +137,7 @@ def find_leaders(
     scores: np.ndarray,
     rows: np.ndarray,
     groups: np.ndarray,
-    cut: float,
+    threshold: float,
     ios: bool,
     limit: int,
     owners: np.ndarray,
@@ -151,23 +146,23 @@ def find_leaders(
 
     A row's owner is its best suppressor."""
     kept = np.empty(len(rows), np.int64)
-    start = n_kept = np.int64(0)
+    start, n_kept, rule = 0, 0, Rule(threshold, ios)
     while start < len(rows):
         stop = group_end(rows, groups, start)
-        group, room = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
-        if len(room) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
+        group, slots = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
+        if len(slots) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
             order = by_score(group, scores)
             # Zeros, because the spare lanes are computed too, and leftover bytes can be slow subnormals.
-            columns = np.zeros((len(room) // 8 + 1, 5, 8), np.float64)
-            n_kept += _scan_kept(shapes, order, (cut, ios), owners, room, columns)
+            columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
+            n_kept += _scan_kept(shapes, order, rule, owners, slots, columns)
         else:
-            clusters = gather(shapes, group, TIGHTNESS)
-            tree = build(shapes, clusters)
-            if len(room) == len(group) > _MANY_ROWS:
-                order = _by_part_and_score(group, scores, (cut, ios), clusters, tree)
+            clusters = cluster_shapes(shapes, group, TIGHTNESS)
+            tree = build_tree(shapes, clusters)
+            if len(slots) == len(group) > _MANY_ROWS:
+                order = _by_part_and_score(shapes, group, scores, rule, clusters, tree)
             else:
                 order = by_score(group, scores)
-            n_kept += _scan_tree(shapes, order, (cut, ios), owners, room, clusters, tree)
+            n_kept += _scan_tree(shapes, order, rule, owners, slots, clusters, tree)
         start = stop
     return kept[:n_kept]
 
@@ -185,11 +180,14 @@ def _scan(
     owners: np.ndarray,
     rows: np.ndarray,
 ) -> tuple[np.ndarray, int]:
-    threshold, cut, ios, limit = rules
-    n_selected, invalid = select(shapes, scores, ABSENT, threshold, False, rows, owners)
+    score_threshold, threshold, ios, limit = rules
+    n_selected, invalid = select(
+        shapes, scores, ABSENT, score_threshold, as_weights=False, rows=rows, owners=owners
+    )
     selected = rows if n_selected == len(rows) else rows[:n_selected]
     limit = n_selected if limit is None else limit
-    return find_leaders(shapes, scores, selected, groups, cut, ios, limit, owners), invalid
+    kept = find_leaders(shapes, scores, selected, groups, threshold, ios, limit=limit, owners=owners)
+    return kept, invalid
 
 
 def nms(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadnms._core.contracts import MEAN, SUM
+from quadnms._core.contracts import MEAN, SUM, Regions
 from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.runtime.lanes import lane, load4, load8, store
@@ -37,13 +37,10 @@ def reduce_regions(
     groups: np.ndarray,
     rows: np.ndarray,
     mode: int,
-    out_quads: np.ndarray,
-    out_scores: np.ndarray,
-    out_counts: np.ndarray,
-    out_groups: np.ndarray,
-    labels: np.ndarray,
+    out: Regions,
 ) -> None:
-    """Fill the outputs. Sums are of differences from the best member, so equal members average exactly."""
+    """Fill `out`, given its labels. Sums are of offsets from the best member: equal ones average exactly."""
+    out_quads, out_scores, out_counts, out_groups, labels = out
     n_regions = len(out_scores)
     best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
     sums = np.empty((n_regions, 10), np.float64)  # x and y moves, weight, score shortfall

@@ -7,18 +7,18 @@ import numpy as np
 from quadnms.kernels.cpu.geometry.quads import even_lanes, is_finite, nearest_order, odd_lanes, outline
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.runtime.lanes import lane, load8, store
-from quadnms.kernels.cpu.search.links import linked
+from quadnms.kernels.cpu.search.links import Rule, linked
 
 
 @kernel
-def _accumulate(rows: np.ndarray, cut: float, quads: np.ndarray, sums: np.ndarray) -> tuple[int, int]:
-    size, count, weight = 0, 0, 0.0
+def _accumulate(rows: np.ndarray, threshold: float, quads: np.ndarray, sums: np.ndarray) -> tuple[int, int]:
+    size, count, weight, rule = 0, 0, 0.0, Rule(threshold, ios=False)
     for row in range(len(rows)):
         corners, score = load8(rows, 9 * row), rows[row, 8]
         store(quads, 8 * size, corners)
         if not (is_finite(quads, size) and 0.0 <= score < math.inf):
             return size, row
-        if size == 0 or not linked(quads, (cut, False), outline(quads, size - 1), outline(quads, size)):
+        if size == 0 or not linked(quads, rule, outline(quads, size - 1), outline(quads, size)):
             sums[size], count, weight = score, 1, np.float64(score)
             size += 1
             continue
@@ -36,8 +36,8 @@ def _accumulate(rows: np.ndarray, cut: float, quads: np.ndarray, sums: np.ndarra
     return size, -1
 
 
-def merge_in_order(rows: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray, int]:
+def merge_in_order(rows: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray, int]:
     """From (N, 9) float32 rows: float64 mean quads, their summed scores, and the first invalid row or -1."""
     quads, sums = np.empty((len(rows), 4, 2)), np.empty(len(rows))
-    size, invalid = _accumulate(rows, cut, quads, sums)
+    size, invalid = _accumulate(rows, threshold, quads, sums)
     return quads[:size], sums[:size], invalid

@@ -8,8 +8,19 @@ from quadnms.kernels.cpu.geometry.quads import intersection, outline
 from quadnms.kernels.cpu.runtime.jit import inline, step
 from quadnms.kernels.cpu.runtime.lanes import lowest_bit
 from quadnms.kernels.cpu.search.clusters import Clusters
-from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, may_link, needed, read_bound, write_bound
+from quadnms.kernels.cpu.search.links import (
+    Bound,
+    Rule,
+    enclose,
+    may_link,
+    min_intersection,
+    read_bound,
+    write_bound,
+)
+from quadnms.kernels.cpu.search.tree import Tree
 
+#: In `MemberBounds.counters`: how many blocks were ever made, and how many when `blocks` was last emptied.
+_TOTAL, _DISCARDED = 0, 1
 #: Blocks beyond what the two largest clusters need. With 512 bytes each, they stay in the second-level cache.
 _SPARE_BLOCKS = 512
 
@@ -19,7 +30,7 @@ class MemberBounds(NamedTuple):
 
     blocks: np.ndarray  # emptied whenever it is full
     made_at: np.ndarray  # for each cluster, how many blocks had ever been made before its own
-    counters: np.ndarray  # how many blocks were ever made, and how many when `blocks` was last emptied
+    counters: np.ndarray
     words: np.ndarray  # scratch space: for each block, the members that may link
 
 
@@ -29,77 +40,75 @@ def _n_blocks(clusters: Clusters, cluster: int) -> np.int64:
 
 
 @step
-def no_member_bounds(clusters: Clusters) -> MemberBounds:
+def empty_member_bounds(clusters: Clusters) -> MemberBounds:
     made_at, counters = np.empty(len(clusters.starts) - 1, np.int64), np.empty(2, np.int64)
-    largest = second = counters[0] = counters[1] = 0
+    largest = second = counters[_TOTAL] = counters[_DISCARDED] = 0
     for cluster in range(len(made_at)):
         made_at[cluster], size = -1, _n_blocks(clusters, np.uint32(cluster))
         largest, second = max(largest, size), max(second, min(largest, size))
-    room = largest + second + min(_SPARE_BLOCKS, len(clusters.members))
-    return MemberBounds(np.empty((room, 8, 8), np.float64), made_at, counters, np.empty(room, np.int64))
+    capacity = largest + second + min(_SPARE_BLOCKS, len(clusters.members))
+    blocks, words = np.empty((capacity, 8, 8), np.float64), np.empty(capacity, np.int64)
+    return MemberBounds(blocks, made_at, counters, words)
 
 
 @inline
-def _sift(
-    shapes: np.ndarray, rule: Rule, clusters: Clusters, made: MemberBounds, cluster: int, bound: Bound
+def _filter_members(
+    shapes: np.ndarray, rule: Rule, clusters: Clusters, cache: MemberBounds, cluster: int, bound: Bound
 ) -> int:
     """Set the `words` of the members that may link within `bound`. Return their first block, or -1."""
     start, stop = np.int64(clusters.starts[cluster]), np.int64(clusters.starts[cluster + 1])
-    if made.made_at[cluster] < made.counters[1]:
-        made.made_at[cluster] = made.counters[0]
-        at = 8 * (made.counters[0] - made.counters[1]) - start
+    if cache.made_at[cluster] < cache.counters[_DISCARDED]:
+        cache.made_at[cluster] = cache.counters[_TOTAL]
+        at = 8 * (cache.counters[_TOTAL] - cache.counters[_DISCARDED]) - start
         for index in range(start, stop):
-            write_bound(made.blocks, at + index, enclose(shapes, clusters.members, index, index + 1))
-        made.counters[0] += _n_blocks(clusters, cluster)
-    first, any_word = made.made_at[cluster] - made.counters[1], 0
+            write_bound(cache.blocks, at + index, enclose(shapes, clusters.members, index, index + 1))
+        cache.counters[_TOTAL] += _n_blocks(clusters, cluster)
+    first, any_word = cache.made_at[cluster] - cache.counters[_DISCARDED], 0
     for block in range(_n_blocks(clusters, cluster)):
         left = stop - start - 8 * block
         filled = (1 << left) - 1 if left < 8 else 0xFF
-        made.words[first + block] = word = may_link(rule, bound, made.blocks, first + block) & filled
+        cache.words[first + block] = word = may_link(rule, bound, cache.blocks, first + block) & filled
         any_word |= word
     return first if any_word else -1
 
 
 @inline
 def any_link(
-    shapes: np.ndarray,
-    rule: Rule,
-    clusters: Clusters,
-    made: MemberBounds,
-    a: int,
-    a_bound: Bound,
-    b: int,
-    b_bound: Bound,
+    shapes: np.ndarray, rule: Rule, clusters: Clusters, cache: MemberBounds, tree: Tree, leaf: int, other: int
 ) -> bool:
+    """For the clusters of two leaves."""
+    a, b = tree.clusters[leaf], tree.clusters[other]
     members, starts = clusters.members, clusters.starts
     first, second = outline(shapes, members[starts[a]]), outline(shapes, members[starts[b]])
     shared = intersection(shapes, first, second)
-    if shared > needed(rule, first[2], second[2]):
+    if shared > min_intersection(rule, first.area, second.area):
         return True
-    if shared + clusters.excess[a] + clusters.excess[b] <= needed(rule, a_bound[6], b_bound[6]):
+    a_bound, b_bound = read_bound(tree.bounds, leaf), read_bound(tree.bounds, other)
+    most_shared = shared + clusters.excess[a] + clusters.excess[b]
+    if most_shared <= min_intersection(rule, a_bound.min_area, b_bound.min_area):
         return False
 
     if starts[a + 1] - starts[a] > starts[b + 1] - starts[b]:  # the larger fills its blocks better
         a, b, a_bound, b_bound = b, a, b_bound, a_bound
     a_blocks, b_blocks = _n_blocks(clusters, a), _n_blocks(clusters, b)
-    if made.counters[0] - made.counters[1] + a_blocks + b_blocks > len(made.blocks):
-        made.counters[1] = made.counters[0]
-    a_first = _sift(shapes, rule, clusters, made, a, b_bound)
-    b_first = _sift(shapes, rule, clusters, made, b, a_bound) if a_first >= 0 else -1
+    if cache.counters[_TOTAL] - cache.counters[_DISCARDED] + a_blocks + b_blocks > len(cache.blocks):
+        cache.counters[_DISCARDED] = cache.counters[_TOTAL]
+    a_first = _filter_members(shapes, rule, clusters, cache, a, b_bound)
+    b_first = _filter_members(shapes, rule, clusters, cache, b, a_bound) if a_first >= 0 else -1
     for a_block in range(a_blocks if b_first >= 0 else 0):
-        word = made.words[a_first + a_block]
+        word = cache.words[a_first + a_block]
         while word:
             index = 8 * a_block + lowest_bit(word)
             word &= word - 1
-            bound = read_bound(made.blocks, 8 * a_first + index)
+            bound = read_bound(cache.blocks, 8 * a_first + index)
             for block in range(b_blocks):
-                found = made.words[b_first + block]
+                found = cache.words[b_first + block]
                 if found:
-                    found &= may_link(rule, bound, made.blocks, b_first + block)
+                    found &= may_link(rule, bound, cache.blocks, b_first + block)
                 while found:
                     first = outline(shapes, members[starts[a] + index])
                     second = outline(shapes, members[starts[b] + 8 * block + lowest_bit(found)])
-                    if intersection(shapes, first, second) > needed(rule, first[2], second[2]):
+                    if intersection(shapes, first, second) > min_intersection(rule, first.area, second.area):
                         return True
                     found &= found - 1
     return False
