@@ -13,6 +13,7 @@ from quadnms._cli.candidates import decode, merge_options, read_candidates
 from quadnms._cli.messages import warn
 from quadnms._cli.paths import Input
 from quadnms._core.call import to_numpy
+from quadnms._detectors.craft import postprocess_craft
 from quadnms.io import Page, read_maps
 from quadnms.io._arrays import holds_maps
 
@@ -43,8 +44,9 @@ def warn_of_other_size(path: Path, picture: np.ndarray, options: argparse.Namesp
     maps = read_maps(path) if holds_maps(path) else {}
     if not maps or "image_hw" in maps:
         return
-    seen = np.squeeze(maps["prob"]).shape if "prob" in maps else np.squeeze(maps["score"]).shape
-    size = np.multiply(seen, 1 if "prob" in maps else options.stride)
+    strides = {"prob": 1, "region": options.craft_stride, "score": options.stride}
+    name = next(name for name in strides if name in maps)
+    size = np.multiply(np.squeeze(maps[name]).shape, strides[name])
     if len(size) == 2 and np.abs(size - picture.shape[:2]).max() >= _PADDING:
         warn(
             f"{options.image} is {picture.shape[1]} x {picture.shape[0]}, and the maps are of an input of "
@@ -53,17 +55,27 @@ def warn_of_other_size(path: Path, picture: np.ndarray, options: argparse.Namesp
 
 
 def _from_maps(maps: dict[str, np.ndarray], options: argparse.Namespace) -> list[Page]:
-    if "prob" not in maps:
+    if "score" in maps:
         return _from_candidates(decode(maps, options), options)
-    found = quadnms.postprocess_db(
-        maps["prob"],
-        preset=options.preset,
-        layout=options.layout,
-        image_size=maps.get("image_hw"),
-        score_threshold=options.score_threshold,
-        pixel_threshold=options.pixel_threshold,
-        unclip_ratio=options.unclip_ratio,
-    )
+    thresholds = {"score_threshold": options.score_threshold, "pixel_threshold": options.pixel_threshold}
+    given = {name: value for name, value in thresholds.items() if value is not None}
+    if "prob" in maps:
+        found = quadnms.postprocess_db(
+            maps["prob"],
+            preset=options.preset,
+            layout=options.layout,
+            image_size=maps.get("image_hw"),
+            unclip_ratio=options.unclip_ratio,
+            **given,
+        )
+    else:
+        found = postprocess_craft(
+            maps["region"],
+            maps["affinity"],
+            link_threshold=options.link_threshold,
+            stride=options.craft_stride,
+            **given,
+        )
     return [Page(image.quads, scores=image.scores) for image in found.per_image()]
 
 

@@ -2,13 +2,10 @@
 
 import argparse
 import functools
-import multiprocessing
 import os
-import signal
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +17,7 @@ from quadnms._cli.candidates import add_options, bounded, check_options, save_pi
 from quadnms._cli.messages import count, describe, duration, say, warn
 from quadnms._cli.paths import Input, find_inputs, guard_outputs
 from quadnms._cli.regions import find_regions, warn_of_other_size
+from quadnms._cli.workers import Workers
 from quadnms._detectors.db_settings import PRESETS
 from quadnms.io import Page, dumps, write
 from quadnms.io._files import WRITTEN_FORMATS, format_of
@@ -46,8 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, ("union_find", "greedy", "nms"))
     add = parser.add_argument_group("DB maps").add_argument
     add("--preset", choices=PRESETS, default="paddleocr", help="default: paddleocr")
-    add("--pixel-threshold", type=bounded(float, 0, 1), metavar="T", help="default: the preset's")
+    add("--pixel-threshold", type=bounded(float, 0, 1), metavar="T", help="default: the preset's; CRAFT: 0.4")
     add("--unclip-ratio", type=bounded(float, 0, 100), metavar="R", help="default: the preset's")
+    add = parser.add_argument_group("CRAFT maps").add_argument
+    add("--link-threshold", type=bounded(float, 0, 1), default=0.4, metavar="T", help="default: 0.4")
+    add(
+        "--craft-stride",
+        type=bounded(int, 1, 4096),
+        default=2,
+        metavar="N",
+        help="pixels in a cell; default: 2",
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -122,9 +129,7 @@ def _process_all(
     if min(options.jobs, len(inputs)) == 1:
         yield from map(process, inputs, targets)
         return
-    # Processes, because reading and writing text holds the GIL; spawned, because CUDA cannot be forked.
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(options.jobs, len(inputs)), context, initializer=_start_worker)
+    pool = Workers(min(options.jobs, len(inputs)))
     try:
         futures = [pool.submit(process, item, target) for item, target in zip(inputs, targets, strict=True)]
         for item, future in zip(inputs, futures, strict=True):
@@ -134,11 +139,6 @@ def _process_all(
                 yield Outcome(error=f"{item.path}: not done, because a worker was killed: try fewer --jobs")
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, finish the file and let the parent stop
-    quadnms.set_num_threads(1)
 
 
 def _process(item: Input, target: Path | None, options: argparse.Namespace, warm: bool) -> Outcome:

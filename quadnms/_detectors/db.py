@@ -1,20 +1,10 @@
 """A DB detector's probability maps to quads."""
 
-from typing import Any
-
-import numpy as np
-
-from quadnms._core.call import Array, Call, as_array, result_dtype, to_numpy
-from quadnms._core.checks import check_choice
+from quadnms._core.call import Array
+from quadnms._detectors.db_maps import find_db_regions, refuse
 from quadnms._detectors.db_settings import db_settings
-from quadnms._geometry.corners import order_corners
 from quadnms._results import Detections
 from quadnms._transform import Transform
-
-#: Without `layout`, an axis can be taken for the channels if it is at most this long.
-_MAX_CHANNELS = 8
-#: A sigmoid or a resize can overshoot [0, 1] a little. Logits and bytes overshoot it by far more.
-_OVERSHOOT = 0.25
 
 
 def postprocess_db(
@@ -56,7 +46,7 @@ def postprocess_db(
         Each side moves out by this times area / perimeter. By preset: 1.5, 1.6, 1.5.
     min_size : float
         The least distance across a blob, between the centres of the map's pixels. By preset: 3, 3, 2. The
-        first two also need 2 more than this after the unclip, and 1 more in the source image.
+        first two also need 2 more than this after the unclip, and "rapidocr" 1 more in the source image.
     dilation : bool
         Grow the mask by a pixel to the right and down. On for "rapidocr".
     opening : bool
@@ -73,7 +63,8 @@ def postprocess_db(
     -------
     Detections
         By image, then class, then each blob's top pixel. Corners run clockwise from the top-left, and are
-        clipped to the image.
+        clipped to the image. In the first two presets, a long line that rises at 45 to 82 degrees starts at
+        its lower end, as it is read.
 
     Examples
     --------
@@ -95,115 +86,9 @@ def postprocess_db(
         upright=upright,
         score_mode=score_mode,
     )
-    prob = as_array("prob", prob)
-    call, dtype = Call("cpu", prob=prob), result_dtype(prob)
-    maps = as_maps(to_numpy(prob), layout)
-    n_images, n_classes = maps.shape[:2]
-    sizes = _source_sizes(maps.shape, image_size, transform)
-    find_boxes = call.kernels("detectors.db").find_boxes
-
-    def work(index: int) -> tuple[np.ndarray, np.ndarray]:
-        image, channel = divmod(index, n_classes)
-        plane = call.take(maps[image, channel], dtype)
-        _check_probabilities(plane, image)
-        return find_boxes(plane, **settings)
-
-    found = call.kernels("runtime.threads").map_threads(work, range(n_images * n_classes if maps.size else 0))
-    quads = np.concatenate([np.empty((0, 4, 2)), *(quads for quads, _ in found)])
-    scores = np.concatenate([np.empty(0), *(scores for _, scores in found)])
-    planes = np.repeat(np.arange(len(found), dtype=np.int64), [len(scores) for _, scores in found])
-    image_ids, class_ids = np.divmod(planes, max(n_classes, 1))
-
-    limits = sizes[image_ids, None, ::-1]
-    if transform is None:  # in float32 and in this order, so that halves round as they do in PaddleOCR
-        quads = quads.astype(dtype) / np.array(maps.shape[:1:-1], dtype) * limits.astype(dtype)
-    else:
-        quads = quads * transform.input_size[::-1] / maps.shape[:1:-1]  # a map may be coarser than its input
-        quads = transform.quads_to_source(quads, image_ids)
-    steep = 2 * abs(quads[:, 1, 1] - quads[:, 0, 1]) > quads[:, 1, 0] - quads[:, 0, 0]
-    steep |= 2 * abs(quads[:, 3, 0] - quads[:, 0, 0]) > quads[:, 3, 1] - quads[:, 0, 1]
-    if steep.any():  # stretching can turn another side into the top
-        quads[steep] = order_corners(quads[steep])
-    quads, kept = _fit_to_images(quads, limits, settings)
-    return Detections(
-        call.give(quads[kept], dtype),
-        call.give(scores[kept], dtype),
-        call.give(image_ids[kept]),
-        call.give(class_ids[kept]),
-        n_images,
-    )
-
-
-def as_maps(prob: np.ndarray, layout: str | None) -> np.ndarray:
-    """View maps as (B, C, H, W)."""
-    if layout is not None:
-        check_choice("layout", layout, ("channels_first", "channels_last"))
-    shape = prob.shape
-    if not 2 <= len(shape) <= 4:
-        raise ValueError(f"prob must have shape (H, W), (B, H, W), (B, C, H, W) or (B, H, W, C), got {shape}")
-    if len(shape) == 2:
-        return prob[None, None]
-    if layout is None:
-        first, last = shape[-3], shape[-1]
-        if len(shape) == 3 and (last > _MAX_CHANNELS or first == 1):
-            return prob[:, None]
-        if first == 1 or (len(shape) == 4 and first <= _MAX_CHANNELS < last):
-            layout = "channels_first"
-        elif last == 1 or last <= _MAX_CHANNELS < first:
-            layout = "channels_last"
-        else:
-            raise ValueError(
-                f"cannot tell the channel axis of prob from its shape {shape}: pass "
-                'layout="channels_first" or layout="channels_last"'
-            )
-    if len(shape) == 3:
-        prob = prob[None]
-    return prob if layout == "channels_first" else prob.transpose(0, 3, 1, 2)
-
-
-def _source_sizes(shape: tuple[int, ...], image_size: Array, transform: Transform | None) -> np.ndarray:
-    """Return (B, 2) heights and widths."""
-    if transform is not None:
-        if not isinstance(transform, Transform):
-            raise TypeError(f"transform must be a quadnms.Transform, got {type(transform).__name__}")
-        if image_size is not None:
-            raise ValueError("pass image_size or transform, not both")
-        if len(transform) != shape[0]:
-            raise ValueError(f"transform is for {len(transform)} images, expected the {shape[0]} of prob")
-        return np.asarray(transform.source_sizes, np.float64).reshape(-1, 2)
-    if image_size is None:
-        return np.full((shape[0], 2), shape[2:], np.float64)
-    sizes = to_numpy(as_array("image_size", image_size)).astype(np.float64)
-    if sizes.shape not in ((2,), (shape[0], 2)):
-        raise ValueError(f"image_size must be (h, w) or have shape ({shape[0]}, 2), got shape {sizes.shape}")
-    if not ((sizes >= 1) & (sizes < 2**31) & (sizes == np.floor(sizes))).all():
-        raise ValueError(f"image_size must hold positive whole numbers, got {sizes.tolist()}")
-    return np.full((shape[0], 2), sizes)
-
-
-def _check_probabilities(plane: np.ndarray, image: int) -> None:
-    # One pass: read as unsigned integers, negative numbers and NaN come after every positive number.
-    bits = f"u{plane.itemsize}"
-    if plane.view(bits).max() <= plane.dtype.type(1 + _OVERSHOOT).view(bits):
-        return
-    valid = (plane >= -_OVERSHOOT) & (plane <= 1 + _OVERSHOOT)
-    if valid.all():
-        return
-    row, column = divmod(int(valid.argmin()), plane.shape[1])
-    raise ValueError(
-        f"prob must be within [0, 1], got {plane[row, column]:g} in image {image} at row {row}, column "
-        f"{column}. If these are logits, apply a sigmoid first"
-    )
-
-
-def _fit_to_images(
-    quads: np.ndarray, limits: np.ndarray, settings: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Clip quads to their images' (w, h), and tell which are still large enough."""
-    if settings["doctr"]:
-        quads = np.minimum(np.maximum(quads, 0), limits)
-        return quads, (quads.max(1) > quads.min(1)).all(1)
-    quads = np.minimum(np.maximum(np.rint(quads), 0), limits - 1)
-    sides = quads[:, 1::2] - quads[:, :1]
-    lengths = np.hypot(sides[..., 0], sides[..., 1])
-    return quads, np.minimum(lengths[:, 0], lengths[:, 1]) >= settings["min_size"] + 1
+    call, found, maps = find_db_regions(prob, settings, image_size, transform, layout=layout, backend="cpu")
+    invalid = int(found.status[1])
+    if invalid >= 0:
+        refuse(maps, image_size, invalid)
+    quads, scores, image_ids, class_ids = call.give_all(found[:4])
+    return Detections(quads, scores, image_ids, class_ids, len(maps))

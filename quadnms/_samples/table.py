@@ -9,7 +9,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from quadnms._samples import compat, db, east, geometry, imaging, pages, suppression, yolo
+from quadnms._samples import compat, craft, db, east, geometry, imaging, pages, suppression, yolo
 from quadnms._samples.sample import Sample, Size
 
 Samples: TypeAlias = Callable[[Size], Iterator[Sample]]
@@ -57,6 +57,8 @@ SAMPLES: dict[str, Samples] = {
     "fixed.box_nms": padded(suppression.box_nms),
     "fixed.postprocess_east": padded(east.postprocess_east),
     "fixed.postprocess_yolo": padded(yolo.postprocess_yolo),
+    "compat.easyocr.getDetBoxes": craft.get_det_boxes,
+    "compat.easyocr.group_text_box": craft.group_text_box,
     "compat.lanms.merge_quadrangle_n9": compat.merge_quadrangle_n9,
     "compat.nemotron.rrect_to_quads": compat.rrect_to_quads,
     "compat.nemotron.quad_non_maximal_suppression": compat.quad_non_maximal_suppression,

@@ -8,7 +8,6 @@ import shapely
 import quadnms
 import quadnms.reference
 from quadnms import postprocess_db
-from quadnms.kernels.cpu.masks.blobs import find_blobs
 from tests.backends import DEVICE
 from tools.samples import DATA
 
@@ -52,17 +51,36 @@ def test_gives_the_recorded_boxes_and_scores_of_rapidocr(name):
 
 
 @pytest.mark.parametrize("degrees", [0, 2, -20])
-@pytest.mark.parametrize("preset", ["paddleocr", "rapidocr"])
-def test_agrees_with_rapidocr_on_other_maps(preset, degrees):
-    peer = pytest.importorskip("rapidocr.ch_ppocr_det.utils").DBPostProcess
-    peer = peer(0.3, 0.5, 9999, 1.6, use_dilation=True) if preset == "rapidocr" else peer(0.3, 0.6, 9999, 1.5)
+def test_agrees_with_rapidocr_on_other_maps(degrees):
+    peer = pytest.importorskip("rapidocr.ch_ppocr_det.utils").DBPostProcess(0.3, 0.5, 9999, 1.6, "fast", True)
     ious, n_found = [], 0
     for page in MAPS.values():
         prob = turned(page["prob"], degrees)[None, None]
-        found = postprocess_db(prob, preset=preset, image_size=page["image_hw"])
+        found = postprocess_db(prob, preset="rapidocr", image_size=page["image_hw"])
         ious += list(match(peer(prob, page["image_hw"])[0], found.quads)[0])
         n_found += len(found)
     assert (np.array(ious) >= 0.9).sum() >= 0.99 * max(len(ious), n_found)
+
+
+def test_a_slanted_blob_cut_by_the_border_has_the_score_of_rapidocr():
+    corners = np.int32([[3, 68], [0, 65], [88, -18], [91, -15]])
+    found = postprocess_db(cv2.fillPoly(np.zeros((320, 320), np.float32), [corners], 0.63), preset="rapidocr")
+    assert found.scores.tolist() == pytest.approx([0.5192971], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_gives_the_recorded_boxes_and_scores_of_paddlex(name):
+    page, recorded = MAPS[name], np.load(DATA / "db_paddlex.npz")
+    found = postprocess_db(page["prob"], image_size=page["image_hw"])
+    iou, rows = match(recorded[f"{name}_quads"], found.quads)
+    assert sorted(rows) == list(range(len(found)))
+    assert iou.min() > 1 - 1e-9
+    np.testing.assert_allclose(found.scores[rows], recorded[f"{name}_scores"], atol=1e-3)
+
+
+def test_only_rapidocr_drops_what_is_small_in_the_source():
+    assert len(postprocess_db(two_boxes(), image_size=(8, 16))) == 2
+    assert len(postprocess_db(two_boxes(), image_size=(8, 16), preset="rapidocr")) == 0
 
 
 @pytest.mark.parametrize("upright", [True, False])
@@ -89,24 +107,6 @@ def test_agrees_with_the_reference(name):
     assert abs(found.boxes - expected.boxes).max() <= 2
 
 
-@pytest.mark.parametrize("width", [1, 7, 63, 64, 65, 128, 200])
-@pytest.mark.parametrize(("opening", "dilation"), [(0, 0), (0, 1), (1, 0), (1, 1)])
-def test_blobs_are_opencvs_components(width, opening, dilation):
-    mask = np.random.default_rng(width).random((40, width)) < (0.8 if opening else 0.1 if dilation else 0.4)
-    runs, firsts = find_blobs(mask, opening, dilation)
-    labels = np.zeros(mask.shape, int)
-    for label, run in enumerate(firsts, 1):
-        while run >= 0:
-            row, first, last, run = runs[run]
-            labels[row, first : last + 1] = label
-    mask = mask.astype(np.uint8)
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3))) if opening else mask
-    mask = cv2.dilate(mask, np.ones((2, 2))) if dilation else mask
-    count, expected = cv2.connectedComponents(mask)
-    np.testing.assert_array_equal(labels > 0, expected > 0)
-    assert len(firsts) == count - 1 == len(set(zip(labels[mask > 0], expected[mask > 0], strict=True)))
-
-
 @pytest.mark.parametrize("preset", PRESETS)
 def test_no_cap_and_scores_stay_with_their_boxes(preset):
     levels = np.random.default_rng(0).uniform(0.8, 1, (40, 30)).astype(np.float32)
@@ -124,7 +124,7 @@ def test_empty_full_and_tiny(preset):
         found = postprocess_db(np.zeros(shape), preset=preset)
         assert (found.quads.shape, found.scores.shape, found.n_images) == ((0, 4, 2), (0,), n_images)
     full = postprocess_db(np.ones((32, 64)), preset=preset)
-    assert full.boxes.tolist() == [[0, 0, 64, 32] if preset == "doctr" else [0, 0, 63, 31]]
+    assert full.boxes.tolist() == [[0, 0, 63, 31] if preset == "rapidocr" else [0, 0, 64, 32]]
     assert full.scores.tolist() == [1]
     dots = np.zeros((32, 48), np.float32)
     dots[::4, ::4] = 1
@@ -152,15 +152,24 @@ def test_a_ring_is_one_box_and_hides_nothing():
 def test_blobs_on_the_border():
     prob = np.zeros((64, 128), np.float32)
     prob[:11, :21] = prob[-11:, -21:] = 1
-    assert postprocess_db(prob).boxes.tolist() == [[0, 0, 25, 15], [102, 48, 127, 63]]
+    assert postprocess_db(prob).boxes.tolist() == [[0, 0, 25, 15], [102, 48, 128, 64]]
 
 
-@pytest.mark.parametrize("degrees", [-80, -44, -10, 0, 30, 46, 90])
+@pytest.mark.parametrize("degrees", [-85, -44, -10, 0, 30, 46, 90])
 def test_corners_run_clockwise_from_the_top_left(degrees):
     corners = np.rint(cv2.boxPoints(((150, 150), (160, 24), degrees))).astype(np.int32)
     (quad,) = postprocess_db(cv2.fillPoly(np.zeros((300, 300), np.float32), [corners], 1)).quads
     top, right = quad[1] - quad[0], quad[2] - quad[1]
     assert top[0] > abs(top[1]) and right[1] > abs(right[0])
+
+
+@pytest.mark.parametrize("degrees", [-50, -65, -80])
+def test_a_steeply_rising_line_starts_at_its_lower_end(degrees):
+    corners = np.rint(cv2.boxPoints(((150, 150), (240, 12), degrees))).astype(np.int32)
+    prob = cv2.fillPoly(np.zeros((300, 300), np.float32), [corners], 1)
+    for preset in ("paddleocr", "rapidocr"):
+        (quad,) = postprocess_db(prob, preset=preset).quads
+        assert np.degrees(np.arctan2(*(quad[1] - quad[0])[::-1])) == pytest.approx(degrees, abs=1)
 
 
 def test_settings_override_the_preset():
@@ -246,7 +255,7 @@ def test_tensors_come_back_on_their_device():
         ({"image_size": (10, 10, 3)}, ValueError, "image_size"),
         ({"image_size": (0, 10)}, ValueError, "image_size"),
         ({"transform": (10, 10)}, TypeError, "transform"),
-        ({"transform": quadnms.Transform.for_letterbox([(9, 9)] * 2, 64)}, ValueError, "2 images"),
+        ({"transform": quadnms.Transform.for_letterbox([(9, 9)] * 2, 64)}, ValueError, "one of 2"),
         (
             {"transform": quadnms.Transform.for_letterbox((9, 9), 64), "image_size": (9, 9)},
             ValueError,
@@ -259,11 +268,10 @@ def test_bad_input(options, error, words):
         postprocess_db(**{"prob": two_boxes(), **options})
 
 
-@pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("image_size", [(200, 600), (600, 200)])
-def test_corners_start_at_the_top_left_of_a_stretched_image(preset, image_size):
+def test_corners_start_at_the_top_left_of_a_stretched_image(image_size):
     for degrees in range(-80, 90, 10):
         blob = np.int32(cv2.boxPoints(((100, 100), (80, 14), degrees)))
         prob = cv2.fillPoly(np.zeros((200, 200), np.uint8), [blob], 1)
-        (quad,) = postprocess_db(prob, preset=preset, upright=False, image_size=image_size).quads
+        (quad,) = postprocess_db(prob, preset="doctr", upright=False, image_size=image_size).quads
         np.testing.assert_array_equal(quadnms.order_corners([quad])[0], quad)

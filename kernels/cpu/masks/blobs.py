@@ -1,101 +1,153 @@
-"""The 8-connected blobs of a mask, as runs of pixels. Masks are packed, 64 pixels to a word."""
+"""The connected blobs of a mask, as runs of pixels. Masks are packed, 64 pixels to a word."""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from quadnms.kernels.cpu.primitives.union_find import union
 from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.runtime.lanes import lowest_bit
+
+#: Pixels `first` to `last` of a row, both included.
+RUN = np.dtype([(name, np.int64) for name in ("row", "first", "last", "blob")], align=True)
+#: A blob's enclosing pixels, its number of pixels, and how many rows the blobs before it have.
+BLOB = np.dtype(
+    [(name, np.int64) for name in ("left", "top", "right", "bottom", "area", "start")], align=True
+)
 
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
 
-def find_blobs(mask: np.ndarray, opening: bool, dilation: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Label a boolean (H, W) mask, after a 3 x 3 opening and a 2 x 2 dilation if asked.
+class Labels(NamedTuple):
+    """Runs in raster order, and blobs in the order of their first pixels."""
 
-    Returns the runs (R, 4) in raster order, as row, first column, last column and the blob's next run or -1,
-    and each blob's first run.
+    runs: np.ndarray
+    blobs: np.ndarray
+    #: The sum of the blobs' heights.
+    n_rows: int
+
+
+def find_blobs(
+    bits: np.ndarray, width: int, *, diagonal: bool, opening: bool = False, dilation: bool = False
+) -> Labels:
+    """Label the `bits` of `threshold`, after a 3 x 3 opening and a 2 x 2 dilation if asked.
+
+    Pixels are 8-connected with `diagonal`, and otherwise 4-connected.
     """
-    bits = _pack(mask)
-    if opening or dilation:
-        inside = _pack(np.ones((1, mask.shape[1]), bool))
-        if opening:
-            eroded = ~_spread(~bits & inside, both_ways=True) & inside
-            bits = _spread(eroded, both_ways=True) & inside
-        if dilation:
-            bits = _spread(bits, both_ways=False) & inside
-    edges = bits ^ _moved_right(bits)
-    n_runs = _count_bits(edges.reshape(-1)) // 2
-    runs, parents = np.empty((n_runs, 4), np.int64), np.arange(n_runs, dtype=np.int64)
-    _link_runs(edges, runs, parents)
-    return runs, np.flatnonzero(parents == np.arange(n_runs))
+    if opening:
+        inside = np.full(bits.shape[1], ~np.uint64(0))
+        inside[-1] = (1 << width % 64) - 1
+        bits = _spread(~_spread(~bits & inside) & inside)
+    edges = np.empty(bits.size, np.int64)
+    n_runs = _find_edges(bits.view(np.int64).reshape(-1), width, int(dilation), edges) // 2
+    runs, blobs = np.empty(n_runs, RUN), np.empty(n_runs, BLOB)
+    n_blobs, n_rows = _label(edges, bits.shape[1], int(diagonal), np.arange(n_runs), runs, blobs)
+    return Labels(runs, blobs[:n_blobs], n_rows)
 
 
-def _pack(mask: np.ndarray) -> np.ndarray:
-    """Every row ends in a clear bit, so that its last run ends, and a shift never reaches the next row."""
-    height, width = mask.shape
-    packed = np.zeros((height, (width // 64 + 1) * 8), np.uint8)
-    packed[:, : (width + 7) // 8] = np.packbits(mask, axis=1, bitorder="little")
-    return packed.view("<u8")
+def outlines(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Each blob's first and last pixel in each of its rows, as `tightest_rectangles` takes them.
+
+    Runs with `first` above `last` are left out, and a row of nothing else has the ends inf and -inf.
+    """
+    ends, stops = np.empty(2 * labels.n_rows, np.complex128), np.empty(len(labels.blobs), np.int64)
+    _record_ends(labels.runs, labels.blobs, ends, stops)
+    return ends, stops
 
 
-def _moved_right(bits: np.ndarray) -> np.ndarray:
+def _spread(bits: np.ndarray) -> np.ndarray:
+    """Grow by one pixel in all directions. Every row ends in a clear bit, so it never reaches the next."""
     words = bits.reshape(-1)
-    moved = words << _ONE
-    moved[1:] |= words[:-1] >> _LAST
-    return moved.reshape(bits.shape)
-
-
-def _spread(bits: np.ndarray, both_ways: bool) -> np.ndarray:
-    """Grow by one pixel to the right and down, or in all directions."""
-    wide = bits | _moved_right(bits)
-    if both_ways:
-        wide |= bits >> _ONE
-        wide[:, :-1] |= bits[:, 1:] << _LAST
+    wide = words | words << _ONE | words >> _ONE
+    wide[1:] |= words[:-1] >> _LAST
+    wide[:-1] |= words[1:] << _LAST
+    wide = wide.reshape(bits.shape)
     grown = wide.copy()
     grown[1:] |= wide[:-1]
-    if both_ways:
-        grown[:-1] |= wide[1:]
+    grown[:-1] |= wide[1:]
     return grown
 
 
 @kernel
-def _count_bits(words: np.ndarray) -> int:
-    count = 0
-    for index in range(len(words)):
-        word = words[index]
-        while word:
-            word &= word - _ONE
-            count += 1
+def _find_edges(words: np.ndarray, width: int, dilation: int, edges: np.ndarray) -> int:
+    """Set a bit wherever a row of the mask changes, up to just past its end, and count those bits."""
+    count, row_size = 0, width // 64 + 1
+    for start in range(0, len(words), row_size):
+        up, carry, last_bit = min(start, dilation * row_size), 0, 0
+        for index in range(start, start + row_size):
+            plain = words[index] | words[index - up]
+            word = plain | plain << dilation | carry
+            if index == start + row_size - 1:
+                word &= (1 << (width & 63)) - 1
+            changes = edges[index] = word ^ (word << 1 | last_bit)
+            carry, last_bit = plain >> 63 & dilation, word >> 63 & 1
+            while changes:
+                changes &= changes - 1
+                count += 1
     return count
 
 
 @kernel
-def _link_runs(edges: np.ndarray, runs: np.ndarray, parents: np.ndarray) -> None:
-    run, above, inside = 0, 0, False
-    for row in range(edges.shape[0]):
-        row_start = run
-        for index in range(edges.shape[1]):
-            word = edges[row, index]
-            while word:
-                column = index * 64 + np.int64(trailing_zeros(word))
-                word &= word - _ONE
-                inside = not inside
-                if inside:
-                    runs[run, 0], runs[run, 1], runs[run, 3] = row, column, -1
-                    continue
-                runs[run, 2] = column - 1
-                while above < row_start and runs[above, 2] < runs[run, 1] - 1:
-                    above += 1
-                touching = above
-                while touching < row_start and runs[touching, 1] <= column:
-                    union(parents, touching, run)
-                    touching += 1
-                run += 1
-        above = row_start
-    # A parent is never after its child, so one pass forward finds every root.
-    for run in range(len(runs)):
-        parents[run] = parents[parents[run]]
-    for run in range(len(runs) - 1, -1, -1):
-        root = parents[run]
-        if root != run:
-            runs[run, 3], runs[root, 3] = runs[root, 3], run
+def _label(
+    edges: np.ndarray, row_size: int, reach: int, parents: np.ndarray, runs: np.ndarray, blobs: np.ndarray
+) -> tuple[int, int]:
+    """`edges` has a bit where a row changes. Runs of neighbouring rows touch if they are within `reach`."""
+    count = above = np.int64(0)
+    first = -1
+    for index in range(len(edges)):
+        word = edges[index]
+        while word:
+            row = index // row_size
+            column = (index - row * row_size) * 64 + lowest_bit(word)
+            word &= word - 1
+            if first < 0:
+                first = column
+                continue
+            run = runs[count]
+            run.row, run.first, run.last = row, first, column - 1
+            while above < count:
+                other = runs[above]
+                if other.row == row - 1 and other.last >= first - reach:
+                    if other.first >= column + reach:
+                        break
+                    union(parents, above, count)
+                    if other.last >= column:  # it may touch the next run too
+                        break
+                elif other.row == row:
+                    break
+                above += 1
+            first = -1
+            count += 1
+    n_blobs = 0
+    for index in range(count):  # a parent is never after its child, so its blob is known
+        run, parent = runs[index], parents[index]
+        run.blob = n_blobs if parent == index else runs[parent].blob
+        blob = blobs[run.blob]
+        if parent == index:
+            blob.left, blob.top, blob.right, blob.area = run.first, run.row, run.last, 0
+            n_blobs += 1
+        blob.left, blob.right = min(blob.left, run.first), max(blob.right, run.last)
+        blob.bottom = run.row
+        blob.area += run.last - run.first + 1
+    n_rows = 0
+    for index in range(n_blobs):
+        blob = blobs[index]
+        blob.start = n_rows
+        n_rows += blob.bottom - blob.top + 1
+    return n_blobs, n_rows
+
+
+@kernel
+def _record_ends(runs: np.ndarray, blobs: np.ndarray, ends: np.ndarray, stops: np.ndarray) -> None:
+    for place in range(len(ends)):
+        ends[place] = -np.inf if place & 1 else np.inf
+    for index in range(len(blobs)):
+        blob = blobs[index]
+        stops[index] = 2 * (blob.start + blob.bottom - blob.top + 1)
+    for run in runs:
+        if run.first <= run.last:
+            blob = blobs[run.blob]
+            place = 2 * (blob.start + run.row - blob.top)
+            if run.first < ends[place].real:
+                ends[place] = complex(run.first, run.row)
+            ends[place + 1] = complex(run.last, run.row)

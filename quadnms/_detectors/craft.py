@@ -1,0 +1,101 @@
+"""A CRAFT detector's region and affinity maps to quads."""
+
+import math
+
+import numpy as np
+
+from quadnms._core.call import Array, Call, as_array, result_dtype, to_numpy
+from quadnms._core.checks import check_number
+from quadnms._core.mask_contracts import CraftSettings
+from quadnms._results import Detections
+from quadnms._transform import Transform, check_transform
+
+
+def postprocess_craft(
+    region: Array,
+    affinity: Array,
+    *,
+    score_threshold: float = 0.7,
+    pixel_threshold: float = 0.4,
+    link_threshold: float = 0.4,
+    stride: float = 2,
+    transform: Transform | None = None,
+) -> Detections:
+    """Turn the two maps of a CRAFT text detector into one quad for each word, as EasyOCR does.
+
+    Text and link pixels form 4-connected blobs. A blob of 10 pixels or more loses its link pixels, grows by a
+    margin that depends on its thickness, and gets its tightest rectangle; or its upright box, if that
+    rectangle's sides are within 10% of each other. The number of words has no cap.
+
+    Parameters
+    ----------
+    region, affinity : (H, W) or (B, H, W)
+        The network's two channels: `y[..., 0]` and `y[..., 1]`. They must be finite, and may pass 1.
+    score_threshold : float
+        A blob is kept when its peak in `region` is at least this. EasyOCR's `text_threshold`.
+    pixel_threshold : float
+        A pixel is text where `region` is above this. EasyOCR's `low_text`.
+    link_threshold : float
+        A pixel is a link where `affinity` is above this.
+    stride : float
+        The network's input pixels in one pixel of the maps.
+    transform : Transform, optional
+        What `letterbox` returned. Quads are then in source pixels, and otherwise in the input's.
+
+    Returns
+    -------
+    Detections
+        By image, then each blob's top pixel. A score is the peak. Corners run clockwise from the top-left.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> region, affinity = np.zeros((2, 32, 64), np.float32)
+    >>> region[10:14, 10:14] = region[10:14, 18:22] = affinity[10:14, 13:19] = 0.75
+    >>> found = postprocess_craft(region, affinity)
+    >>> found.boxes.tolist(), found.scores.tolist()
+    ([[16.0, 16.0, 46.0, 30.0]], [0.75])
+    """
+    settings = CraftSettings(
+        score_threshold=check_number("score_threshold", score_threshold, 0),
+        pixel_threshold=check_number("pixel_threshold", pixel_threshold, 0),
+        link_threshold=check_number("link_threshold", link_threshold, 0),
+        stride=check_number("stride", stride),
+    )
+    if not 0 < settings.stride < math.inf:
+        raise ValueError(f"stride must be positive and finite, got {stride!r}")
+    region, affinity = as_craft_maps(region, affinity)
+    call, dtype = Call("cpu", region=region, affinity=affinity), result_dtype(region)
+    check_transform(transform, len(region))
+    found = call.kernels("detectors.craft").find_regions(
+        to_numpy(region), to_numpy(affinity), settings, dtype
+    )
+    refuse_invalid(region, affinity, int(found.status[1]))
+    if transform is not None:
+        found = found._replace(
+            quads=transform.quads_to_source(found.quads, found.image_ids, backend=call.backend)
+        )
+    quads, scores, image_ids, class_ids = call.give_all(found[:4])
+    return Detections(quads, scores, image_ids, class_ids, len(region))
+
+
+def as_craft_maps(region: Array, affinity: Array) -> tuple[Array, Array]:
+    """View both maps as (B, H, W)."""
+    region, affinity = as_array("region", region), as_array("affinity", affinity)
+    if region.ndim not in (2, 3):
+        raise ValueError(f"region must have shape (H, W) or (B, H, W), got {tuple(region.shape)}")
+    if region.shape != affinity.shape:
+        raise ValueError(
+            f"affinity must have region's shape {tuple(region.shape)}, got {tuple(affinity.shape)}"
+        )
+    return (region[None], affinity[None]) if region.ndim == 2 else (region, affinity)
+
+
+def refuse_invalid(region: Array, affinity: Array, pixel: int) -> None:
+    """Raise if the kernels found a pixel that is not finite."""
+    if pixel >= 0:
+        image, row, column = map(int, np.unravel_index(pixel, tuple(region.shape)))
+        raise ValueError(
+            f"region and affinity must be finite, got {float(region[image, row, column]):g} and "
+            f"{float(affinity[image, row, column]):g} in image {image} at row {row}, column {column}"
+        )
