@@ -1,13 +1,11 @@
 """The `quadnms` command. Each subcommand is a module with `add_arguments` and `execute`."""
 
 import argparse
-import os
-import sys
 from collections.abc import Sequence
 
 import quadnms
 from quadnms._cli import check, compare, evaluate, run
-from quadnms._cli.messages import USER_ERRORS, describe, warn
+from quadnms._cli.messages import USER_ERRORS, describe, warn, whole_output
 
 _COMMANDS = {"run": run, "compare": compare, "eval": evaluate, "check": check}
 
@@ -21,12 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         )
-    options = parser.parse_args(argv)
     try:
-        status = _COMMANDS[options.command].execute(options)
-        sys.stdout.flush()
+        with whole_output():
+            options = parser.parse_args(argv)
+            status = _COMMANDS[options.command].execute(options)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except KeyboardInterrupt:
         return 130
