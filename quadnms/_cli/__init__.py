@@ -4,10 +4,11 @@ import argparse
 from collections.abc import Sequence
 
 import quadnms
-from quadnms._cli import check, compare, evaluate, run
+from quadnms._cli import check, compare, evaluate, run, warm
+from quadnms._cli.compiling import announce_compiling
 from quadnms._cli.messages import USER_ERRORS, describe, warn, whole_output
 
-_COMMANDS = {"run": run, "compare": compare, "eval": evaluate, "check": check}
+_COMMANDS = {"run": run, "compare": compare, "eval": evaluate, "check": check, "warm": warm}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with whole_output():
             options = parser.parse_args(argv)
-            status = _COMMANDS[options.command].execute(options)
+            with announce_compiling():
+                status = _COMMANDS[options.command].execute(options)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         return 141
     except KeyboardInterrupt:

@@ -1,0 +1,64 @@
+"""Compiling the CPU kernels ahead of their first use."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
+
+from quadnms._core.settings import get_num_threads, set_num_threads
+
+Operation: TypeAlias = str | Callable[..., Any]
+
+
+def warm(operations: Operation | Iterable[Operation] | None = None) -> None:
+    """Compile the CPU kernels now, or load them from Numba's cache, and not at their first call.
+
+    Afterwards a call of these operations compiles nothing, whatever its dtypes, strides, size or options.
+    Later processes load the kernels from the cache. Triton's kernels still compile at their first call.
+
+    Parameters
+    ----------
+    operations : functions, or names such as "postprocess_db" and "fixed.quad_nms". By default, all of them.
+
+    Examples
+    --------
+    >>> warm(["box_iou"])
+    """
+    from quadnms._samples.table import SAMPLES, operation_named
+    from quadnms._samples.variants import compiled_variants, threaded_variants
+
+    for name in operation_names(operations):
+        function = operation_named(name)
+        for sample in compiled_variants(SAMPLES[name]):
+            function(*sample.arguments, **sample.options)
+        for sample in threaded_variants(SAMPLES[name]):
+            with _several_threads():
+                function(*sample.arguments, **sample.options)
+
+
+@contextlib.contextmanager
+def _several_threads() -> Iterator[None]:
+    """A cache that one core fills, as in an image's build, must serve a machine with more."""
+    n_threads = get_num_threads()
+    set_num_threads(max(n_threads, 2))
+    try:
+        yield
+    finally:
+        set_num_threads(n_threads)
+
+
+def operation_names(operations: Operation | Iterable[Operation] | None) -> list[str]:
+    """The rows of the table that `operations` stands for. All are checked before any is compiled."""
+    from quadnms._samples.table import SAMPLES, operation_named
+
+    if operations is None:
+        return list(SAMPLES)
+    if isinstance(operations, str) or not isinstance(operations, Iterable):
+        operations = [operations]
+    names = []
+    for operation in operations:
+        function = getattr(operation, "__func__", operation)  # a method of some Transform
+        found = [name for name in SAMPLES if name == operation or operation_named(name) is function]
+        if not found:
+            raise ValueError(f"operations must be among {', '.join(SAMPLES)}, got {operation!r}")
+        names += found
+    return list(dict.fromkeys(names))
