@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import importlib.metadata
-import importlib.util
 import platform
 import sys
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import numpy as np
 import quadnms
 from quadnms._cli.messages import say
 from quadnms._core.call import to_numpy
+from quadnms._core.triton_support import has_triton, why_triton_cannot_run
 from quadnms._samples.sample import Sample, Size
 from quadnms._samples.table import SAMPLES, has_backends, operation_named
 
@@ -39,6 +39,9 @@ def execute(options: argparse.Namespace) -> int:
     say(description)
     if device is None:
         return int(options.require_gpu)
+    if device != "cpu" and (cause := _why_unusable(device)):
+        say(f'No kernel can run, because {cause}. backend="auto" computes on the CPU instead.')
+        return 1
     size = _TINY_SIZE if device == "cpu" else _CARD_SIZE
     operations = [name for name in SAMPLES if has_backends(operation_named(name))]
     say("")
@@ -69,7 +72,7 @@ def _version(package: str) -> str:
 def _find_device(name: str) -> tuple[str | None, str]:
     """Where Triton kernels can run, if anywhere, and a line that says so."""
     unchecked = "so no kernel was checked. The CPU back end needs no GPU."
-    if not all(map(importlib.util.find_spec, ("torch", "triton"))):
+    if not has_triton():
         return None, f'The "gpu" extra (torch and triton) is not installed, {unchecked}'
     import torch
     import triton
@@ -86,6 +89,12 @@ def _find_device(name: str) -> tuple[str | None, str]:
         f"Device: {card.name}, {card.total_memory / 2**30:.0f} GiB, compute capability "
         f"{card.major}.{card.minor}, CUDA {torch.version.cuda}"
     )
+
+
+def _why_unusable(device: str) -> str | None:
+    import torch
+
+    return why_triton_cannot_run(torch.device(device))
 
 
 def _check(function: Callable[..., Any], sample: Sample, device: str) -> float:

@@ -2,9 +2,7 @@
 
 import functools
 import importlib
-import importlib.util
 import sys
-import warnings
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -12,8 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from quadnms._core.checks import check_choice
+from quadnms._core.dlpack import from_dlpack, offers_only_dlpack
+from quadnms._core.triton_support import has_triton, warn_of_fallback, why_triton_cannot_run
 
-#: A NumPy array or a torch tensor. As input, nested lists too.
+#: A NumPy array or a torch tensor. As input, nested lists and whatever offers DLPack too.
 Array: TypeAlias = Any
 
 _BACKENDS = ("auto", "cpu", "triton")
@@ -54,6 +54,8 @@ def as_array(name: str, value: Array) -> Array:
             if value.layout is not sys.modules["torch"].strided:
                 raise TypeError(f"{name} must be a dense tensor, got layout {value.layout}")
             return value.detach()
+        if offers_only_dlpack(value):
+            return as_array(name, from_dlpack(name, value))
         if hasattr(value, "quads"):
             raise TypeError(f"{name} must be an array, got {type(value).__name__}: pass its .quads")
         if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -93,7 +95,11 @@ class Call:
         #: The device of the caller's tensors, or None if there were none.
         self.device: Any = None
         for value in arrays.values():
-            if value is not None and type(value) is not np.ndarray and is_tensor(value):
+            if (
+                value is not None
+                and type(value) is not np.ndarray
+                and (is_tensor(value) or offers_only_dlpack(value))
+            ):
                 self.device = _common_device(arrays)
                 break
         self.triton = (backend != "auto" or self.device is not None) and _use_triton(backend, self.device)
@@ -142,6 +148,13 @@ def _load(triton: bool, stage: str) -> ModuleType:
 
 
 def _common_device(arrays: dict[str, Array]) -> Any:
+    """The device of the tensors among `arrays`, or None if there is none."""
+    arrays = {
+        name: from_dlpack(name, value) if offers_only_dlpack(value) else value
+        for name, value in arrays.items()
+    }
+    if not any(map(is_tensor, arrays.values())):
+        return None
     import torch
 
     devices = {
@@ -157,34 +170,23 @@ def _common_device(arrays: dict[str, Array]) -> Any:
 
 def _use_triton(backend: str, device: Any) -> bool:
     check_choice("backend", backend, _BACKENDS)
-    kind = "cpu" if device is None else device.type
-    if kind == "cuda" and sys.modules["torch"].version.hip:
-        kind = "ROCm"  # torch calls these "cuda" too, but the kernels count on warps of 32 lanes
-    if backend == "cpu" or (backend == "auto" and kind == "cpu"):
+    on_host = device is None or device.type == "cpu"
+    if backend == "cpu" or (backend == "auto" and on_host):
         return False
-    if backend == "auto":
-        if kind == "cuda" and _has_triton():
-            return True
-        _warn_of_fallback(kind)
-        return False
-    if not _has_triton():
+    if backend == "triton" and not has_triton():
         raise ValueError('backend="triton" needs torch and triton: install quadnms with its "gpu" extra')
-    import triton
+    if on_host:
+        import triton
 
-    if kind != "cuda" and not (kind == "cpu" and triton.knobs.runtime.interpret):
-        raise ValueError(
-            f'backend="triton" needs CUDA tensors, got arrays on {kind}. To interpret the kernels on the '
-            "CPU, set TRITON_INTERPRET=1 before triton is imported"
-        )
-    return True
-
-
-@functools.cache
-def _has_triton() -> bool:
-    return all(importlib.util.find_spec(name) is not None for name in ("torch", "triton"))
-
-
-@functools.cache  # once for each kind of device
-def _warn_of_fallback(kind: str) -> None:
-    reason = "triton is not installed" if kind == "cuda" else f"it has no kernels for {kind} devices"
-    warnings.warn(f"quadnms is computing on the CPU, because {reason}", RuntimeWarning, stacklevel=6)
+        if not triton.knobs.runtime.interpret:
+            raise ValueError(
+                'backend="triton" needs CUDA tensors, got arrays on cpu. To interpret the kernels on the '
+                "CPU, set TRITON_INTERPRET=1 before triton is imported"
+            )
+        return True
+    cause = why_triton_cannot_run(device)
+    if cause and backend == "triton":
+        raise ValueError(f'backend="triton" cannot run, because {cause}')
+    if cause:
+        warn_of_fallback(cause)
+    return not cause

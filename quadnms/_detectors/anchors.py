@@ -48,6 +48,8 @@ def anchor_grid(
     ----------
     size : int or (height, width) of the network's input. A level has size / stride cells, rounded up.
     strides : each level's pixels for a cell
+        They set the results' length, so a CUDA tensor, such as an Ultralytics model's `stride`, has to be
+        read, which waits for the device. Keep its `tolist()`: with numbers, the call never waits.
     offset : where in its cell an anchor lies
     like : an array, such as the head's output, whose kind and device the results take. By default, NumPy.
 
@@ -65,10 +67,7 @@ def anchor_grid(
     call = Call(backend, like=like)
     is_pair = isinstance(size, (tuple, list)) or getattr(size, "ndim", 0) > 0
     height, width = check_pair("size", size if is_pair else (size, size))
-    listed = to_numpy(as_array("strides", strides)).reshape(-1).tolist()
-    # Ultralytics keeps a model's strides as floats.
-    whole = [check_side("strides", int(value) if value % 1 == 0 else value) for value in listed]
-    levels = [(-(-height // stride), -(-width // stride), stride) for stride in whole]
+    levels = [(-(-height // stride), -(-width // stride), stride) for stride in _read_strides(strides)]
     dtype = "float32" if like is None else result_dtype(as_array("like", like))
     n_anchors = sum(n_rows * n_columns for n_rows, n_columns, _ in levels)
     check_output_size(f"{n_anchors:,} anchors", n_anchors * (24 if dtype == "float64" else 12))
@@ -177,6 +176,21 @@ def take_channels(call: Call, array: Array) -> Array:
         array = to_numpy(array)
         usable = not call.triton and len(array) and array.dtype.isnative and array[0].flags.carray
     return array if usable and dtype_name(array) == dtype else call.take(array, dtype)
+
+
+def _read_strides(strides: Array) -> list[int]:
+    strides = as_array("strides", strides)
+    if is_tensor(strides) and strides.is_cuda:
+        import torch
+
+        if torch.cuda.is_current_stream_capturing():
+            raise ValueError(
+                "strides is a CUDA tensor, which cannot be read while a CUDA graph is captured: "
+                "take strides.tolist() beforehand, and pass that"
+            )
+    # Ultralytics keeps a model's strides as floats.
+    listed = to_numpy(strides).reshape(-1).tolist()
+    return [check_side("strides", int(value) if value % 1 == 0 else value) for value in listed]
 
 
 def _check_bins(bins: int) -> int:

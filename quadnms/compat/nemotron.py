@@ -81,8 +81,8 @@ def quad_non_maximal_suppression(
 
     Parameters
     ----------
-    quads : (B, H, W, 4, 2)
-    probs : (B, H, W) probabilities
+    quads : ([B,] H, W, 4, 2). Without B, it is a batch of one.
+    probs : ([B,] H, W) probabilities
     prob_threshold : only cells with at least this probability take part
     iou_threshold : two quads that overlap link when their IoU is at least this
     kernel_height, kernel_width, verbose : have no effect
@@ -106,11 +106,13 @@ def quad_non_maximal_suppression(
     """
     call = Call(backend, quads=quads, probs=probs)
     quads, probs = as_array("quads", quads), as_array("probs", probs)
-    if probs.ndim != 3 or quads.shape != (*probs.shape, 4, 2):
+    if probs.ndim not in (2, 3) or quads.shape != (*probs.shape, 4, 2):
         raise ValueError(
-            f"quads must be (B, H, W, 4, 2) and probs (B, H, W), got {tuple(quads.shape)} and "
+            f"quads must be ([B,] H, W, 4, 2) and probs ([B,] H, W), got {tuple(quads.shape)} and "
             f"{tuple(probs.shape)}"
         )
+    if probs.ndim == 2:
+        quads, probs = quads[None], probs[None]
     cutoff = score_cutoff(check_number("prob_threshold", prob_threshold), probs)
     # Unlike everywhere else in quadnms, an exact tie links.
     cut = max(check_number("iou_threshold", iou_threshold, 0.0, 1.0) - TIE_MARGIN, TIE_MARGIN)

@@ -165,6 +165,14 @@ def test_nothing_found(ops, grid):
     assert (quads.shape, confidence.shape, counts.tolist()) == ((0, 4, 2), (0,), [0] * grid[0])
 
 
+def test_an_unbatched_map_is_a_batch_of_one(ops):
+    dense = rectangles([0, 1, 50, 0, 90, 91], 0, 10, 4).reshape(2, 3, 4, 2)
+    probs = np.array([[0.5, 1, 0.75], [1, 0, 1]])
+    found = suppress(ops, dense, probs)
+    np.testing.assert_equal(found, suppress(ops, dense[None], probs[None]))
+    assert found[2].tolist() == [3]
+
+
 @pytest.mark.parametrize(("coordinate", "prob"), [(np.nan, 1), (0, np.nan), (0, -1)])
 def test_a_bad_cell_is_named_or_dropped(ops, coordinate, prob):
     dense = rectangles([0, 0, 0], 0, 10, 4)[None, None]

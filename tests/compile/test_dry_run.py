@@ -16,6 +16,7 @@ from triton.runtime.interpreter import InterpretedFunction  # noqa: E402
 from triton.runtime.jit import JITFunction  # noqa: E402
 
 import quadnms  # noqa: E402
+from quadnms._core.triton_support import why_triton_cannot_run  # noqa: E402
 from quadnms._torch.declarations import DECLARED  # noqa: E402
 from tests.backends import DEVICE  # noqa: E402
 from tests.compile.cases import NEVER_WAIT, Pipeline, call_on_triton, case, on_triton, page  # noqa: E402
@@ -48,6 +49,7 @@ def launches(run):
 
 def dry_run(function, *inputs):
     """Call with CUDA tensors that hold no data, so that any read of one raises. Return the launches."""
+    assert why_triton_cannot_run(FAKE_DEVICE) is None  # its probe is no part of the call
     with FakeTensorMode(), launches(run=False) as found, mock.patch("torch.cuda.device") as select:
         inputs = tree_map_only(
             torch.Tensor, lambda real: torch.empty(real.shape, dtype=real.dtype, device=FAKE_DEVICE), inputs
@@ -114,6 +116,19 @@ def test_a_whole_pipeline_never_waits():
         return torch.func.functional_call(pipeline, weights, (image,))
 
     assert len(dry_run(run, page(2), pipeline.state_dict())) > 5
+
+
+def test_anchor_grid_reads_only_strides_that_are_on_the_card():
+    def grid(strides, like):
+        return quadnms.anchor_grid(64, strides, like=like)
+
+    strides, like = torch.tensor([8.0, 16, 32]), torch.zeros(1)
+    assert len(dry_run(grid, strides.tolist(), like)) == 3
+    with (
+        mock.patch("torch.cuda.is_current_stream_capturing", return_value=True),
+        pytest.raises(ValueError, match=r"strides\.tolist\(\)"),
+    ):
+        dry_run(grid, strides, like)
 
 
 def test_a_dry_run_stops_at_a_wait():

@@ -3,14 +3,12 @@
 import os
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
 
 import quadnms
 from quadnms import reference
-from quadnms._core import call as _call
 from tests.backends import DEVICE, to_host
 from tools.samples import rectangles
 
@@ -124,26 +122,6 @@ def test_mixed_devices():
     torch = pytest.importorskip("torch")
     with pytest.raises(ValueError, match="quads on meta, scores on cpu"):
         quadnms.merge_quads(torch.empty(4, 8, device="meta"), SCORES)
-
-
-def test_another_device_warns_once():
-    torch = pytest.importorskip("torch")
-    _call._warn_of_fallback.cache_clear()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        calls = [_call.Call("auto", quads=torch.empty(1, device="meta")) for _ in range(2)]
-    assert [(call.triton, call.device.type) for call in calls] == [(False, "meta")] * 2
-    assert len(caught) == 1
-
-
-def test_an_amd_card_is_never_given_to_triton(monkeypatch):
-    torch = pytest.importorskip("torch")
-    monkeypatch.setattr(torch.version, "hip", "7.0")
-    _call._warn_of_fallback.cache_clear()
-    with pytest.warns(RuntimeWarning, match="ROCm"):
-        assert not _call._use_triton("auto", torch.device("cuda"))
-    with pytest.raises(ValueError, match=r"needs CUDA tensors|needs torch and triton"):
-        _call._use_triton("triton", torch.device("cuda"))
 
 
 def test_sparse_tensors_are_refused_and_scalar_ones_are_options():
