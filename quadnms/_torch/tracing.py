@@ -37,7 +37,7 @@ def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
 
 def _pack(operator: Operator, passed: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
     """Return the operator's arguments, those of them that are tensors, and the caller's tensors' devices."""
-    packed = {
+    packed: dict[str, Any] = {
         key: None if value is None else operator.kinds[key].pack(value) for key, value in passed.items()
     }
     present = [key for key in packed if packed[key] is not None]
