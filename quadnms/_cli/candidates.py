@@ -1,7 +1,6 @@
 """What `run` and `compare` share: their options, and the way from a file to candidates on a back end."""
 
 import argparse
-import codecs
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,11 @@ import numpy as np
 
 import quadnms
 from quadnms._cli.messages import warn
+from quadnms._cli.reading import add_reading_options, read_pages
 from quadnms._core.call import Array, Call
 from quadnms._imaging.pictures import encode_picture
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
-from quadnms.io._files import READ_FORMATS, read_leniently
 
 
 def bounded(kind: type, low: float, high: float) -> Callable[[str], Any]:
@@ -26,20 +25,6 @@ def bounded(kind: type, low: float, high: float) -> Callable[[str], Any]:
         return kind(text)
 
     return number
-
-
-def _encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading text files").add_argument
-    add("--input-format", choices=READ_FORMATS, help="default: told from the content")
-    add("--ninth", choices=("score", "text"), help="what follows the eight numbers of a line")
-    add("--encoding", type=_encoding, help="for files that are not UTF-8 or UTF-16, such as cp1252 or gbk")
 
 
 def add_options(parser: argparse.ArgumentParser, methods: tuple[str, ...]) -> None:
@@ -85,7 +70,7 @@ def check_options(options: argparse.Namespace, n_inputs: int) -> None:
 
 
 def read_candidates(path: Path, options: argparse.Namespace) -> list[Page]:
-    pages = read_leniently(path, options.input_format, options.ninth, options.encoding, "score")
+    pages = read_pages(path, options)
     unscored = [page for page in pages if page.scores is None]
     if unscored:
         warn(f"{path}: the file has no scores, so each quad gets 1")
