@@ -40,3 +40,41 @@ class Regions(NamedTuple):
     counts: Any
     groups: Any
     labels: Any
+
+
+class Candidates(NamedTuple):
+    """Checked rows, as a back end's own arrays."""
+
+    shapes: Any
+    scores: Any
+    groups: Any  # or None
+    counts: Any  # or None
+
+
+class Merging(NamedTuple):
+    """How linked rows become a region."""
+
+    dtype: str  # of its corners and score
+    greedy: bool = False  # around each row that NMS keeps, and not by connected components
+    mode: int = MEAN  # of its score
+
+
+class EastMaps(NamedTuple):
+    """An EAST-style detector's output, and which of its cells are candidates."""
+
+    scores: Any  # contiguous, and (B, H, W) but for axes of length 1
+    geometry: Any  # likewise, with C channels after B or last
+    shape: tuple[int, int, int, int]  # B, H, W, C
+    channels_last: bool
+    head: Head
+    score_threshold: float
+
+    def cells(self) -> tuple[Any, Any]:
+        """The scores as a (B, H, W) view, and the geometry as a (B, H, W, C) one."""
+        n_images, height, width, n_channels = self.shape
+        scores = self.scores.reshape(n_images, height, width)
+        if self.channels_last:
+            return scores, self.geometry.reshape(self.shape)
+        return scores, self.geometry.reshape(n_images, n_channels, height, width).swapaxes(1, 2).swapaxes(
+            2, 3
+        )

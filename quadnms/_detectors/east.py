@@ -6,11 +6,11 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, result_dtype
 from quadnms._core.checks import raises_on_invalid
-from quadnms._core.contracts import MEAN
-from quadnms._detectors.east_maps import make_head, take_maps
+from quadnms._core.contracts import EastMaps
+from quadnms._detectors.east_maps import take_maps
 from quadnms._results import Detections
-from quadnms._suppression.candidates import make_rules, score_cutoff, take_candidates
-from quadnms._suppression.merge import is_greedy
+from quadnms._suppression.candidates import make_rules
+from quadnms._suppression.merge import make_merging
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, batch_size, region_columns, unknown_size
 from quadnms._transform import Transform, check_transform
@@ -61,7 +61,8 @@ def decode_rbox(
     [[1.0, -1.0, 10.0, 2.0]]
     """
     call = Call(backend, score=score, geometry=geometry)
-    found, dtype = _decode(
+    geometry, strict = as_array("geometry", geometry), raises_on_invalid(on_invalid)
+    maps = take_maps(
         call,
         score,
         geometry,
@@ -69,9 +70,11 @@ def decode_rbox(
         stride=stride,
         score_threshold=score_threshold,
         layout=layout,
-        on_invalid=on_invalid,
     )
-    return _give(call, found.quads, found.scores, found.image_ids, found.n_images, dtype)
+    found, invalid_cell = call.kernels("detectors.east").decode(maps)
+    if strict and invalid_cell >= 0:
+        raise _invalid_cell(maps, invalid_cell)
+    return _give(call, found.shapes, found.scores, found.groups, maps.shape[0], result_dtype(geometry))
 
 
 @compilable(_outputs, waits=True, result=_traced_result)
@@ -102,8 +105,12 @@ def postprocess_east(
     [[0.0, -1.0, 10.0, 2.0]]
     """
     call = Call(backend, score=score, geometry=geometry)
-    rules, greedy = make_rules(iou_threshold, metric, max_output=max_output), is_greedy(method)
-    found, dtype = _decode(
+    geometry, strict = as_array("geometry", geometry), raises_on_invalid(on_invalid)
+    rules, merging = (
+        make_rules(iou_threshold, metric, max_output=max_output),
+        make_merging(geometry, method=method),
+    )
+    maps = take_maps(
         call,
         score,
         geometry,
@@ -111,49 +118,32 @@ def postprocess_east(
         stride=stride,
         score_threshold=score_threshold,
         layout=layout,
-        on_invalid=on_invalid,
     )
-    check_transform(transform, found.n_images)
-    rows = take_candidates(call, found.quads, found.scores, found.image_ids if found.n_images > 1 else None)
-    regions, invalid = call.kernels("suppression.merge").merge(*rows, None, rules, greedy, MEAN, dtype)
-    if invalid >= 0 and raises_on_invalid(on_invalid):
+    n_images, kernels = maps.shape[0], call.kernels("detectors.east")
+    check_transform(transform, n_images)
+    regions, invalid_cell, negative_row = kernels.find_regions(maps, rules, merging)
+    if strict and invalid_cell >= 0:
+        raise _invalid_cell(maps, invalid_cell)
+    if strict and negative_row >= 0:
+        (_, scores, image_ids, _), _ = kernels.decode(maps)
         raise ValueError(
-            f"score has {float(rows.scores[invalid]):g} in image {int(found.image_ids[invalid])}, but a "
+            f"score has {float(scores[negative_row]):g} in image {int(image_ids[negative_row])}, but a "
             "merge weighs by score and expects none to be negative. If they are logits, apply a sigmoid first"
         )
     quads = regions.quads
     if transform is not None:
         quads = transform.quads_to_source(quads, regions.groups, backend=call.backend)
-    return _give(call, quads, regions.scores, regions.groups, found.n_images, dtype)
+    return _give(call, quads, regions.scores, regions.groups, n_images, merging.dtype)
 
 
-def _decode(
-    call: Call,
-    score: Array,
-    geometry: Array,
-    *,
-    convention: str,
-    stride: float,
-    score_threshold: float | None,
-    layout: str | None,
-    on_invalid: str,
-) -> tuple[Detections, str]:
-    """Return candidates in the back end's own arrays, and the dtype for results."""
-    geometry, strict = as_array("geometry", geometry), raises_on_invalid(on_invalid)
-    scores, cells = take_maps(call, score, geometry, layout)
-    head = make_head(convention, stride, cells.shape[3])
-    *columns, invalid = call.kernels("detectors.east").decode(
-        scores, cells, head, score_cutoff(score_threshold, scores)
+def _invalid_cell(maps: EastMaps, cell: int) -> ValueError:
+    at = image, row, column = tuple(map(int, np.unravel_index(cell, maps.shape[:3])))
+    score, geometry = (cells[at].tolist() for cells in maps.cells())
+    return ValueError(
+        f"the cell at row {row}, column {column} of image {image} has score {score:g} and geometry "
+        f'{geometry}, expected finite values, not NaN or infinity. Pass on_invalid="drop" to leave such '
+        "cells out"
     )
-    if strict and invalid >= 0:
-        image, row, column = map(int, np.unravel_index(invalid, tuple(scores.shape)))
-        raise ValueError(
-            f"the cell at row {row}, column {column} of image {image} has score "
-            f"{float(scores[image, row, column]):g} and geometry {cells[image, row, column].tolist()}, "
-            'expected finite values, not NaN or infinity. Pass on_invalid="drop" to leave such cells out'
-        )
-    quads, found_scores, image_ids = columns
-    return Detections(quads, found_scores, image_ids, None, len(scores)), result_dtype(geometry)
 
 
 def _give(call: Call, quads: Array, scores: Array, image_ids: Array, n_images: int, dtype: str) -> Detections:

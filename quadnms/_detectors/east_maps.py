@@ -2,9 +2,10 @@
 
 import math
 
-from quadnms._core.call import Array, Call, as_array, exact_dtype, is_tensor
+from quadnms._core.call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor
 from quadnms._core.checks import check_choice, check_number
-from quadnms._core.contracts import Head
+from quadnms._core.contracts import MOST_ROWS, EastMaps, Head
+from quadnms._suppression.candidates import score_cutoff
 
 #: A cell's origin, in cells, and the sign that makes the angle clockwise.
 _CONVENTIONS = {"east": (0.0, -1.0), "nemotron": (0.5, 1.0)}
@@ -23,14 +24,34 @@ def make_head(convention: str, stride: float, n_channels: int) -> Head:
     return Head(stride, offset, turn)
 
 
-def take_maps(call: Call, score: Array, geometry: Array, layout: str | None) -> tuple[Array, Array]:
-    """Return contiguous (B, H, W) scores, and geometry as a (B, H, W, C) view of its own layout."""
+def take_maps(
+    call: Call,
+    score: Array,
+    geometry: Array,
+    *,
+    convention: str,
+    stride: float,
+    score_threshold: float | None,
+    layout: str | None,
+) -> EastMaps:
+    """Check and convert the maps, and the options that say how to read them."""
     score, geometry = as_array("score", score), as_array("geometry", geometry)
-    layout = _find_layout(tuple(score.shape), tuple(geometry.shape), layout)
-    geometry = call.take(geometry if geometry.ndim == 4 else geometry[None], exact_dtype(geometry))
-    if layout == "channels_first":
-        geometry = (geometry.permute if is_tensor(geometry) else geometry.transpose)(0, 2, 3, 1)
-    return call.take(score, exact_dtype(score)).reshape(geometry.shape[:3]), geometry
+    sizes = tuple(geometry.shape)
+    channels_last = _find_layout(tuple(score.shape), sizes, layout) == "channels_last"
+    n_images = sizes[0] if len(sizes) == 4 else 1
+    height, width, n_channels = sizes[-3:] if channels_last else (*sizes[-2:], sizes[-3])
+    head, threshold = make_head(convention, stride, n_channels), score_cutoff(score_threshold, score)
+    if n_images * height * width > MOST_ROWS and (score >= threshold).sum() > MOST_ROWS:
+        raise ValueError(f"one call takes at most {MOST_ROWS:,} cells that reach score_threshold")
+    shape = n_images, height, width, n_channels
+    return EastMaps(_take(call, score), _take(call, geometry), shape, channels_last, head, threshold)
+
+
+def _take(call: Call, array: Array) -> Array:
+    """The Triton kernel reads a network's 16-bit floats as they are."""
+    if call.triton and is_tensor(array) and dtype_name(array) in ("float16", "bfloat16"):
+        return array.contiguous()
+    return call.take(array, exact_dtype(array))
 
 
 def _find_layout(score: tuple[int, ...], geometry: tuple[int, ...], layout: str | None) -> str:

@@ -1,23 +1,13 @@
 """The arguments that the merge, NMS and adjacency share, and the error for an invalid row."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from quadnms._core.call import Array, Call, dtype_name, exact_dtype, to_numpy
 from quadnms._core.checks import check_integer, check_number, is_ios
-from quadnms._core.contracts import LARGEST_COORDINATE, MOST_ROWS, TIE_MARGIN, Rules
+from quadnms._core.contracts import LARGEST_COORDINATE, MOST_ROWS, TIE_MARGIN, Candidates, Rules
 from quadnms._core.inputs import as_column, as_ids
-
-
-class Candidates(NamedTuple):
-    """Checked rows, as kernels take them."""
-
-    shapes: Array
-    scores: Array
-    groups: Array | None
-    counts: Array | None
 
 
 def take_candidates(

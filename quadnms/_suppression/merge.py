@@ -4,10 +4,10 @@ from typing import Any
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, result_dtype
 from quadnms._core.checks import check_choice, raises_on_invalid
-from quadnms._core.contracts import SCORE_MODES, Rules
+from quadnms._core.contracts import SCORE_MODES, Candidates, Merging, Rules
 from quadnms._core.inputs import as_quads
 from quadnms._results import Merged
-from quadnms._suppression.candidates import Candidates, invalid_row, prepare
+from quadnms._suppression.candidates import invalid_row, prepare
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, region_columns, row_count, unknown_size
 
@@ -77,15 +77,8 @@ def merge_quads(
         metric=metric,
         max_output=max_output,
     )
-    return _merge(
-        call,
-        rows,
-        rules,
-        greedy=is_greedy(method),
-        score=score,
-        on_invalid=on_invalid,
-        dtype=result_dtype(quads),
-    )
+    merging = make_merging(quads, method=method, score=score)
+    return _merge(call, rows, rules, merging, on_invalid=on_invalid)
 
 
 @compilable(lambda given: merged_outputs(unknown_size(), given.quads), waits=True)
@@ -113,34 +106,20 @@ def merge_from_adjacency(
     quads = as_quads("quads", quads)
     rows, rules = prepare(call, quads, scores, counts=counts)
     edges = _take_edges(call, edges, len(quads))
-    return _merge(
-        call, rows, rules, edges=edges, score=score, on_invalid=on_invalid, dtype=result_dtype(quads)
-    )
+    return _merge(call, rows, rules, make_merging(quads, score=score), on_invalid=on_invalid, edges=edges)
 
 
-def is_greedy(method: str) -> bool:
-    return check_choice("method", method, ("union_find", "greedy")) == "greedy"
-
-
-def score_mode(score: str) -> int:
-    return SCORE_MODES.index(check_choice("score", score, SCORE_MODES))
+def make_merging(source: Array, *, method: str = "union_find", score: str = "mean") -> Merging:
+    """Check the options. Results are as precise as the coordinates in `source`."""
+    greedy = check_choice("method", method, ("union_find", "greedy")) == "greedy"
+    return Merging(result_dtype(source), greedy, SCORE_MODES.index(check_choice("score", score, SCORE_MODES)))
 
 
 def _merge(
-    call: Call,
-    rows: Candidates,
-    rules: Rules,
-    *,
-    edges: Array | None = None,
-    greedy: bool = False,
-    score: str,
-    on_invalid: str,
-    dtype: str,
+    call: Call, rows: Candidates, rules: Rules, merging: Merging, *, on_invalid: str, edges: Array = None
 ) -> Merged:
     strict = raises_on_invalid(on_invalid)
-    regions, invalid = call.kernels("suppression.merge").merge(
-        *rows, edges, rules, greedy, score_mode(score), dtype
-    )
+    regions, invalid = call.kernels("suppression.merge").merge(rows, rules, merging, edges)
     if strict and invalid >= 0:
         raise invalid_row("quads", invalid, rows.shapes, rows.scores, rows.counts)
     return Merged(*call.give_all(regions))

@@ -2,10 +2,10 @@
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import raises_on_invalid
-from quadnms._core.contracts import Rules
+from quadnms._core.contracts import Candidates, Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
-from quadnms._suppression.candidates import Candidates, invalid_row, prepare
+from quadnms._suppression.candidates import invalid_row, prepare
 from quadnms._torch import compilable
 from quadnms._torch.shapes import unknown_size
 

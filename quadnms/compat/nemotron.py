@@ -7,7 +7,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor, result_dtype
 from quadnms._core.checks import check_integer, check_number, raises_on_invalid
-from quadnms._core.contracts import MEAN, MOST_ROWS, TIE_MARGIN, Regions, Rules
+from quadnms._core.contracts import MOST_ROWS, TIE_MARGIN, Candidates, EastMaps, Merging, Regions, Rules
 from quadnms._core.settings import check_output_size
 from quadnms._detectors.east_maps import make_head
 from quadnms._suppression.adjacency import quad_adjacency
@@ -49,9 +49,11 @@ def rrect_to_quads(rrects: Array, cell_size: float, *, backend: str = "auto") ->
     check_output_size(f"the quads of {n_cells:,} cells", n_cells * 8 * np.dtype(dtype).itemsize)
     cells = call.take(rrects, dtype)
     # The decoder leaves invalid cells out. Given each cell's number as its score, it tells which remain.
-    numbers = _arange(cells, n_cells, "float64").reshape(grid)
+    numbers = _arange(cells, n_cells, "float64")
     head = make_head("nemotron", cell_size, 5)
-    quads, valid, _, invalid = call.kernels("detectors.east").decode(numbers, cells, head, -math.inf)
+    (quads, valid, _, _), invalid = call.kernels("detectors.east").decode(
+        EastMaps(numbers, cells, cells.shape, channels_last=True, head=head, score_threshold=-math.inf)
+    )
     if invalid >= 0:
         shape = (n_cells, 4, 2)
         dense = quads.new_full(shape, math.nan) if call.triton else np.full(shape, math.nan, dtype)
@@ -120,17 +122,8 @@ def quad_non_maximal_suppression(
 
     runs = _fuse_runs(call, quads, probs, cutoff, cut, raises_on_invalid(on_invalid))
     runs.scores[_covered_runs(call, runs, cut)] = -1.0  # below the next step's score threshold
-    regions, _ = call.kernels("suppression.merge").merge(
-        runs.quads,
-        runs.scores,
-        runs.groups,
-        runs.counts,
-        None,
-        Rules(0.0, cut, False, limit),
-        False,
-        MEAN,
-        "float64",
-    )
+    rows, rules = Candidates(runs.quads, runs.scores, runs.groups, runs.counts), Rules(0.0, cut, False, limit)
+    regions, _ = call.kernels("suppression.merge").merge(rows, rules, Merging("float64"))
     starts = _library(regions.groups).searchsorted(regions.groups, _arange(regions.groups, len(probs) + 1))
     counts = call.give(starts[1:] - starts[:-1], "int64")
     return call.give(regions.quads, "float32"), call.give(regions.scores, "float32"), counts
@@ -191,7 +184,7 @@ def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float
     neighbours = (cells[1:] == cells[:-1] + 1) & (cells[1:] % max(width, 1) != 0)
     (left,) = xp.where(neighbours & _are_linked(call, shapes[:-1], shapes[1:], cut))
     edges, rules = xp.stack([left, left + 1], 1), Rules(-math.inf, cut, False, None)
-    runs, invalid = call.kernels("suppression.merge").merge(*rows, edges, rules, False, MEAN, "float64")
+    runs, invalid = call.kernels("suppression.merge").merge(rows, rules, Merging("float64"), edges)
     if strict and invalid >= 0:
         image, row, column = map(int, np.unravel_index(int(cells[invalid]), tuple(probs.shape)))
         raise ValueError(

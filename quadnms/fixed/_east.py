@@ -1,13 +1,12 @@
 """EAST-style maps to text regions, in a fixed shape."""
 
 import math
-import sys
 
-from quadnms._core.call import Array, Call, as_array, result_dtype
-from quadnms._core.contracts import MEAN
-from quadnms._detectors.east_maps import make_head, take_maps
-from quadnms._suppression.candidates import make_rules, score_cutoff, take_candidates
-from quadnms._suppression.merge import is_greedy
+from quadnms._core.call import Array, Call, as_array
+from quadnms._core.contracts import MOST_ROWS
+from quadnms._detectors.east_maps import take_maps
+from quadnms._suppression.candidates import make_rules
+from quadnms._suppression.merge import make_merging
 from quadnms._torch import compilable
 from quadnms._transform import Transform, check_transform
 from quadnms.fixed._results import PaddedDetections, check_capacity, detections_outputs, give_flags
@@ -38,21 +37,25 @@ def postprocess_east(
     """
     call = Call(backend, score=score, geometry=geometry)
     geometry, capacity = as_array("geometry", geometry), check_capacity("capacity", capacity)
-    scores, cells = take_maps(call, score, geometry, layout)
-    head, dtype = make_head(convention, stride, cells.shape[3]), result_dtype(geometry)
-    check_transform(transform, len(scores))
-    candidate_capacity = math.prod(scores.shape)
+    maps = take_maps(
+        call,
+        score,
+        geometry,
+        convention=convention,
+        stride=stride,
+        score_threshold=score_threshold,
+        layout=layout,
+    )
+    check_transform(transform, maps.shape[0])
+    candidate_capacity = min(math.prod(maps.shape[:3]), MOST_ROWS)
     if max_candidates is not None:
         candidate_capacity = min(candidate_capacity, check_capacity("max_candidates", max_candidates))
-    rules = make_rules(iou_threshold, metric, -sys.float_info.max, max_output)  # only padding is lower
-    greedy, cutoff = is_greedy(method), score_cutoff(score_threshold, scores)
-
-    quads, found_scores, image_ids, decoded = call.kernels("detectors.east").decode_padded(
-        scores, cells, head, cutoff, candidate_capacity
+    rules, merging = (
+        make_rules(iou_threshold, metric, max_output=max_output),
+        make_merging(geometry, method=method),
     )
-    rows = take_candidates(call, quads, found_scores, image_ids if len(scores) > 1 else None)
-    regions, status = call.kernels("suppression.merge").merge_padded(
-        *rows, rules, greedy, MEAN, dtype, capacity
+    regions, status, decoded = call.kernels("detectors.east").find_regions_padded(
+        maps, rules, merging, capacity=capacity, candidate_capacity=candidate_capacity
     )
     quads, image_ids = regions.quads, regions.groups
     if transform is not None and len(transform):

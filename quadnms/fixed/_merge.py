@@ -1,9 +1,9 @@
 """The merge, in a fixed shape."""
 
-from quadnms._core.call import Array, Call, result_dtype
+from quadnms._core.call import Array, Call
 from quadnms._core.inputs import as_quads
 from quadnms._suppression.candidates import prepare
-from quadnms._suppression.merge import is_greedy, merged_outputs, score_mode
+from quadnms._suppression.merge import make_merging, merged_outputs
 from quadnms._torch import compilable
 from quadnms._torch.shapes import at_least_one
 from quadnms.fixed._results import FLAG_OUTPUTS, PaddedMerged, check_capacity, give_flags
@@ -46,6 +46,6 @@ def merge_quads(
         metric=metric,
         max_output=max_output,
     )
-    options = is_greedy(method), score_mode(score), result_dtype(quads), capacity
-    regions, status = call.kernels("suppression.merge").merge_padded(*rows, rules, *options)
+    merging = make_merging(quads, method=method, score=score)
+    regions, status = call.kernels("suppression.merge").merge_padded(rows, rules, merging, capacity)
     return PaddedMerged._make([*call.give_all(regions), *give_flags(call, status, capacity)])

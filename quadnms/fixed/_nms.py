@@ -1,10 +1,10 @@
 """Greedy non-maximum suppression, in a fixed shape."""
 
 from quadnms._core.call import Array, Call
-from quadnms._core.contracts import Rules
+from quadnms._core.contracts import Candidates, Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
-from quadnms._suppression.candidates import Candidates, prepare
+from quadnms._suppression.candidates import prepare
 from quadnms._torch import compilable
 from quadnms._torch.shapes import at_least_one
 from quadnms.fixed._results import FLAG_OUTPUTS, PaddedIndices, check_capacity, give_flags

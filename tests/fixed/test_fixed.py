@@ -83,7 +83,7 @@ def test_waits_for_the_device(name):
     assert activity.waits == []
     with Activity() as activity:
         getattr(quadnms, name)(*arguments, backend="triton", **options)
-    assert len(activity.waits) == (2 if name == "postprocess_east" else 1)
+    assert len(activity.waits) == 1
 
 
 @pytest.mark.triton

@@ -33,7 +33,7 @@ def graph(kind, size, rng):
 
 @pytest.mark.parametrize("kind", ["chain", "star", "cliques"])
 def test_union_find(kind, schedule):
-    from quadnms.kernels.gpu.suppression.components import join_edges
+    from quadnms.kernels.gpu.suppression.edges import join_edges
 
     size = 8_000 if ON_PTX else 200_000
     edges, parents = (

@@ -1,13 +1,14 @@
-"""From EAST-style dense maps to candidate quads."""
+"""From EAST-style dense maps to candidate quads, and on to regions."""
 
 import math
 
 import numpy as np
 
-from quadnms._core.contracts import Head
+from quadnms._core.contracts import Candidates, EastMaps, Merging, Regions, Rules
 from quadnms.kernels.cpu.geometry.quads import is_finite
-from quadnms.kernels.cpu.primitives.padding import padded, status
+from quadnms.kernels.cpu.primitives.padding import status
 from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.suppression.merge import merge, merge_padded
 
 
 @kernel
@@ -60,23 +61,31 @@ def _decode(
     return count, invalid
 
 
-def decode(
-    scores: np.ndarray, geometry: np.ndarray, head: Head, threshold: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """Decode the cells of (B, H, W) scores that reach the threshold. `geometry` is a (B, H, W, C) view.
-
-    Returns the valid ones' quads, scores and image ids, and the lowest invalid cell or -1.
-    """
+def decode(maps: EastMaps) -> tuple[Candidates, int]:
+    """The valid cells that reach the threshold, grouped by image, and the lowest invalid cell or -1."""
+    (scores, geometry), head, threshold = maps.cells(), maps.head, maps.score_threshold
     size = _count(scores.reshape(-1), threshold)
     out = np.empty((size, 4, 2), geometry.dtype), np.empty(size, scores.dtype), np.empty(size, np.int64)
     count, invalid = _decode(scores, geometry, threshold, head.stride, head.offset, head.turn, *out)
-    return out[0][:count], out[1][:count], out[2][:count], invalid
+    return Candidates(out[0][:count], out[1][:count], out[2][:count], None), invalid
 
 
-def decode_padded(
-    scores: np.ndarray, geometry: np.ndarray, head: Head, threshold: float, capacity: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The same as `capacity` rows. Padding has a score of -inf; the last is [how many, the invalid cell]."""
-    quads, found, image_ids, invalid = decode(scores, geometry, head, threshold)
-    columns = padded(quads, capacity, 0), padded(found, capacity, -np.inf), padded(image_ids, capacity, 0)
-    return *columns, status(len(found), invalid)
+def _for_merge(maps: EastMaps, found: Candidates, count: int) -> Candidates:
+    image_ids = found.groups[:count] if maps.shape[0] > 1 else None
+    return Candidates(found.shapes[:count], found.scores[:count].astype(np.float64), image_ids, None)
+
+
+def find_regions(maps: EastMaps, rules: Rules, merging: Merging) -> tuple[Regions, int, int]:
+    """Decode and merge. Also return the lowest invalid cell, and the first candidate of negative score."""
+    found, invalid_cell = decode(maps)
+    regions, invalid_row = merge(_for_merge(maps, found, len(found.scores)), rules, merging)
+    return regions, invalid_cell, invalid_row
+
+
+def find_regions_padded(
+    maps: EastMaps, rules: Rules, merging: Merging, *, capacity: int, candidate_capacity: int
+) -> tuple[Regions, np.ndarray, np.ndarray]:
+    """The same as `capacity` regions. Also return the status of the regions, and that of the candidates."""
+    found, invalid_cell = decode(maps)
+    regions, merged = merge_padded(_for_merge(maps, found, candidate_capacity), rules, merging, capacity)
+    return regions, merged, status(len(found.scores), invalid_cell)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadnms._core.contracts import Regions, Rules
+from quadnms._core.contracts import Candidates, Merging, Regions, Rules
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.runtime.threads import map_threads
 from quadnms.kernels.cpu.search.rows import ABSENT, lowest_invalid, pieces, select
@@ -12,17 +12,10 @@ from quadnms.kernels.cpu.suppression.reduce import number_regions, reduce_region
 
 
 def merge(
-    quads: np.ndarray,
-    scores: np.ndarray,
-    groups: np.ndarray | None,
-    counts: np.ndarray | None,
-    edges: np.ndarray | None,
-    rules: Rules,
-    greedy: bool,
-    mode: int,
-    dtype: str,
+    rows: Candidates, rules: Rules, merging: Merging, edges: np.ndarray | None = None
 ) -> tuple[Regions, int]:
     """Merge along `edges`, or else the pairs that `rules` link. Also return the lowest invalid row."""
+    (quads, scores, groups, counts), (dtype, greedy, mode) = rows, merging
     n_rows = len(scores)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
@@ -62,18 +55,10 @@ def merge(
 
 
 def merge_padded(
-    quads: np.ndarray,
-    scores: np.ndarray,
-    groups: np.ndarray | None,
-    counts: np.ndarray | None,
-    rules: Rules,
-    greedy: bool,
-    mode: int,
-    dtype: str,
-    capacity: int,
+    rows: Candidates, rules: Rules, merging: Merging, capacity: int
 ) -> tuple[Regions, np.ndarray]:
     """The same as `capacity` regions, and [how many were found, the invalid row]."""
-    found, invalid = merge(quads, scores, groups, counts, None, rules, greedy, mode, dtype)
+    found, invalid = merge(rows, rules, merging)
     regions = Regions(
         padded(found.quads, capacity, 0),
         padded(found.scores, capacity, 0),

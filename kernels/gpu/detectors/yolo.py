@@ -1,15 +1,13 @@
 """From an exported YOLO output to detections, as on the CPU. `output` may be float16 or bfloat16."""
 
 import torch
-import triton
 import triton.language as tl
 
 from quadnms._core.contracts import Rules
 from quadnms.kernels.gpu.detectors.anchors import image_block, vector_width
-from quadnms.kernels.gpu.geometry.quads import any_lane, store_corners
-from quadnms.kernels.gpu.geometry.quads import cos_sin as cos_sin
+from quadnms.kernels.gpu.geometry.quads import any_lane, cos_sin, load_wide, store_corners
 from quadnms.kernels.gpu.primitives.compact import Status, compact, place_of
-from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, ceil_div, kernel, launch
 from quadnms.kernels.gpu.suppression.nms import nms_padded
 
 _BLOCK = 256
@@ -54,7 +52,7 @@ def _detect(
     groups, cells = totals.new_empty(size), totals.new_empty(size)
     launch(
         _write_candidates,
-        triton.cdiv(len(best), _BLOCK),
+        ceil_div(len(best), _BLOCK),
         *(output, best, labels, totals, shapes, scores, groups, cells),
         *(size, len(best), n_channels, n_anchors, output.stride(0), int(agnostic), oriented, _BLOCK),
         num_warps=8,
@@ -63,7 +61,7 @@ def _detect(
     kept, suppression = nms_padded(shapes, scores, groups, rules, size)
     images = torch.empty_like(kept)
     arguments = images, kept, cells, suppression, status.tensor, size, n_images, n_anchors
-    launch(_find_images, triton.cdiv(size, _BLOCK), *arguments, _BLOCK)
+    launch(_find_images, ceil_div(size, _BLOCK), *arguments, _BLOCK)
     if n_images > 1:
         images, order = images.sort(stable=True)
         kept = kept[order]
@@ -80,7 +78,7 @@ def _detect(
         kept.new_empty(n_rows),
     )
     sources = kept, shapes, scores, cells, labels, n_rows, n_anchors
-    launch(_gather, triton.cdiv(n_rows, _BLOCK), *out, *sources, oriented, _BLOCK)
+    launch(_gather, ceil_div(n_rows, _BLOCK), *out, *sources, oriented, _BLOCK)
     return out, status, selection
 
 
@@ -96,7 +94,7 @@ def _score_cells(
     width = vector_width(n_anchors, output.stride(0), output.storage_offset())
     launch(
         _best_classes,
-        n_images * triton.cdiv(n_anchors, _BLOCK),
+        n_images * ceil_div(n_anchors, _BLOCK),
         *(
             output,
             best,
@@ -170,10 +168,10 @@ def _write_candidates(
     if any_lane(placed):
         image = cell // n_anchors
         at = output_ptr + image * image_step + cell % n_anchors
-        x, y = _load_wide(at, placed), _load_wide(at + n_anchors, placed)
-        dx, dy = 0.5 * _load_wide(at + 2 * n_anchors, placed), 0.5 * _load_wide(at + 3 * n_anchors, placed)
+        x, y = load_wide(at, placed), load_wide(at + n_anchors, placed)
+        dx, dy = 0.5 * load_wide(at + 2 * n_anchors, placed), 0.5 * load_wide(at + 3 * n_anchors, placed)
         if ORIENTED:
-            cos, sin = cos_sin(_load_wide(at + (n_channels - 1) * n_anchors, placed))
+            cos, sin = cos_sin(load_wide(at + (n_channels - 1) * n_anchors, placed))
             left_x, left_y, right_x, right_y = x - dx * cos, y - dx * sin, x + dx * cos, y + dx * sin
             xs = left_x + dy * sin, right_x + dy * sin, right_x - dy * sin, left_x - dy * sin
             ys = left_y - dy * cos, right_y - dy * cos, right_y + dy * cos, left_y + dy * cos
@@ -186,14 +184,6 @@ def _write_candidates(
         tl.store(groups_ptr + row, image * n_channels + label, placed)
         tl.store(scores_ptr + row, tl.load(best_ptr + cell, placed), placed)
         tl.store(cells_ptr + row, cell, placed)
-
-
-@triton.jit
-def _load_wide(at: tl.tensor, mask: tl.tensor) -> tl.tensor:
-    value = tl.load(at, mask)
-    if value.dtype != tl.float64:
-        value = value.to(tl.float32)  # bfloat16 converts to nothing else
-    return value.to(tl.float64)
 
 
 @kernel

@@ -1,16 +1,13 @@
 """Overlap of all pairs, or of aligned pairs, of quads or upright boxes."""
 
 import torch
-import triton
 import triton.language as tl
 
-from quadnms.kernels.gpu.geometry.quads import outline, overlap, store_corners
-from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, kernel, launch
-from quadnms.kernels.gpu.search.links import ONE_WARP
+from quadnms.kernels.gpu.geometry.quads import load_corners, outline, overlap, store_corners
+from quadnms.kernels.gpu.runtime.launch import ONE_WARP, as_float64, block_indices, ceil_div, kernel, launch
 
-#: Pairs in one step. On a GPU it is one warp's worth, so that a warp of pairs that lie apart skips the
-#: exact test by itself. The interpreter's cost is for each step, so there it is large.
-_PAIRS = tl.constexpr(4096 if triton.knobs.runtime.interpret else 32)
+#: Pairs in one step: one warp's worth, so that a warp of pairs that lie apart skips the exact test by itself.
+_PAIRS = tl.constexpr(32)
 _STEPS = tl.constexpr(16)
 _BLOCK = 128
 
@@ -54,10 +51,10 @@ def _overlap_pairs(
     row, column, row_step, column_step = pairs // n_b, pairs % n_b, _PAIRS // n_b, _PAIRS % n_b
     while start < stop:
         inside = pairs < stop
-        a, b = tl.where(aligned != 0, pairs, row), n_a + column
-        a_x, b_x = tl.load(outlines_ptr + a * 8, inside, 0), tl.load(outlines_ptr + b * 8, inside, 0)
-        finite = (a_x == a_x) & (b_x == b_x)
-        value = overlap(outlines_ptr, a, b, inside & finite, ios, as_float64(0.0), BOXES, False)
+        a = load_corners(outlines_ptr, tl.where(aligned != 0, pairs, row), inside)
+        b = load_corners(outlines_ptr, n_a + column, inside)
+        finite = (a[0][0] == a[0][0]) & (b[0][0] == b[0][0])
+        value = overlap(a, b, inside & finite, ios, as_float64(0.0), BOXES, DECIDING=False)
         tl.store(out_ptr + pairs, tl.where(finite, value, float("nan")), inside)
         start, pairs, column = start + _PAIRS, pairs + _PAIRS, column + column_step
         row += row_step + (column >= n_b).to(tl.int64)
@@ -68,20 +65,29 @@ def overlap_matrix(a: torch.Tensor, b: torch.Tensor, aligned: bool, ios: bool, d
     out = a.new_empty(len(a) if aligned else (len(a), len(b)), dtype=getattr(torch, dtype))
     if out.numel():
         boxes, outlines = a.ndim == 2, a.new_empty(len(a) + len(b), 8)
-        n_blocks = triton.cdiv(len(a), _BLOCK) + triton.cdiv(len(b), _BLOCK)
         launch(
             _write_outlines,
-            n_blocks,
+            ceil_div(len(a), _BLOCK) + ceil_div(len(b), _BLOCK),
             a,
             b,
             outlines,
-            len(a),
-            len(outlines),
-            boxes,
-            _BLOCK,
+            n_a=len(a),
+            n_rows=len(outlines),
+            BOXES=boxes,
+            BLOCK=_BLOCK,
             enable_fp_fusion=False,
         )
-        n_programs = triton.cdiv(out.numel(), _PAIRS.value * _STEPS.value)
-        sizes = len(a), len(b), out.numel()
-        launch(_overlap_pairs, n_programs, outlines, out, *sizes, int(aligned), int(ios), boxes, **ONE_WARP)
+        launch(
+            _overlap_pairs,
+            ceil_div(out.numel(), _PAIRS.value * _STEPS.value),
+            outlines,
+            out,
+            n_a=len(a),
+            n_b=len(b),
+            n_pairs=out.numel(),
+            aligned=int(aligned),
+            ios=int(ios),
+            BOXES=boxes,
+            **ONE_WARP,
+        )
     return out

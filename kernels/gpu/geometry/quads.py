@@ -8,7 +8,7 @@ from quadnms.kernels.gpu.runtime.launch import as_float64
 
 _LARGEST = tl.constexpr(contracts.LARGEST_COORDINATE)
 #: A float32 overlap is within this times (the pair's reach)² / (the area divided by). The worst seen on
-#: a million hard pairs, in the interpreter, is a quarter of it.
+#: a million hard pairs is a quarter of it.
 _SINGLE_ERROR = tl.constexpr(1e-6)
 
 
@@ -53,11 +53,29 @@ def choose(mask: tl.tensor, a: tl.tuple, b: tl.tuple) -> tl.tuple:
 
 
 @triton.jit
+def load_wide(at: tl.tensor, mask: tl.tensor) -> tl.tensor:
+    """Read floats of any type as float64."""
+    value = tl.load(at, mask, 0.0)
+    if value.dtype != tl.float64:
+        value = value.to(tl.float32)  # bfloat16 converts to nothing else
+    return value.to(tl.float64)
+
+
+@triton.jit
+def _load_four(at: tl.tensor, mask: tl.tensor, STEP: tl.constexpr) -> tl.tuple:
+    first, second = tl.load(at, mask, 0), tl.load(at + STEP, mask, 0)
+    return first, second, tl.load(at + 2 * STEP, mask, 0), tl.load(at + 3 * STEP, mask, 0)
+
+
+@triton.jit
+def load_spaced_corners(at: tl.tensor, mask: tl.tensor, STEP: tl.constexpr) -> tl.tuple:
+    """Read eight coordinates, x and y in turn, that lie STEP apart."""
+    return _load_four(at, mask, 2 * STEP), _load_four(at + STEP, mask, 2 * STEP)
+
+
+@triton.jit
 def load_corners(quads_ptr: tl.tensor, rows: tl.tensor, mask: tl.tensor) -> tl.tuple:
-    at = quads_ptr + rows.to(tl.int64) * 8
-    x = tl.load(at, mask, 0), tl.load(at + 2, mask, 0), tl.load(at + 4, mask, 0), tl.load(at + 6, mask, 0)
-    y = tl.load(at + 1, mask, 0), tl.load(at + 3, mask, 0), tl.load(at + 5, mask, 0), tl.load(at + 7, mask, 0)
-    return x, y
+    return load_spaced_corners(quads_ptr + rows.to(tl.int64) * 8, mask, 1)
 
 
 @triton.jit
@@ -123,15 +141,7 @@ def outline(shapes_ptr: tl.tensor, rows: tl.tensor, mask: tl.tensor, BOXES: tl.c
     Launch with enable_fp_fusion=False, so that the signs of turns are those that the CPU finds.
     """
     if BOXES:
-        at = shapes_ptr + rows.to(tl.int64) * 4
-        box = widened(
-            (
-                tl.load(at, mask, 0),
-                tl.load(at + 1, mask, 0),
-                tl.load(at + 2, mask, 0),
-                tl.load(at + 3, mask, 0),
-            )
-        )
+        box = widened(_load_four(shapes_ptr + rows.to(tl.int64) * 4, mask, 1))
         finite = is_finite(box)
         right, bottom = tl.maximum(box[0], box[2]), tl.maximum(box[1], box[3])
         x, y = (box[0], right, right, box[0]), (box[1], box[1], bottom, bottom)
@@ -219,21 +229,20 @@ def _quad_overlap(ax: tl.tuple, ay: tl.tuple, bx: tl.tuple, by: tl.tuple, ios: t
 
 @triton.jit
 def overlap(
-    outlines_ptr: tl.tensor,
-    a: tl.tensor,
-    b: tl.tensor,
+    a: tl.tuple,
+    b: tl.tuple,
     mask: tl.tensor,
     ios: tl.tensor,
-    cut: tl.tensor,
+    threshold: tl.tensor,
     BOXES: tl.constexpr,
     DECIDING: tl.constexpr,
 ) -> tl.tensor:
-    """The overlap of the outlines `a` and `b`: within 1e-4, or if DECIDING, on the right side of `cut`.
+    """The overlap of two outlines: within 1e-4, or if DECIDING, on the right side of `threshold`.
 
     float32 outlines are tried in float32, and again in float64 where that is not good enough.
     """
-    ax, ay = load_corners(outlines_ptr, a, mask)
-    bx, by = load_corners(outlines_ptr, b, mask)
+    ax, ay = a
+    bx, by = b
     if BOXES:
         ax, ay, bx, by = widened(ax), widened(ay), widened(bx), widened(by)
         width = tl.maximum(tl.minimum(ax[2], bx[2]) - tl.maximum(ax[0], bx[0]), 0.0)
@@ -244,11 +253,11 @@ def overlap(
         mask &= (least(ax) < greatest(bx)) & (least(bx) < greatest(ax))
         mask &= (least(ay) < greatest(by)) & (least(by) < greatest(ay))
         result = tl.zeros(mask.shape, tl.float64)
-        if outlines_ptr.dtype.element_ty == tl.float32:  # noqa: SIM102 (the first is known at compile time)
+        if ax[0].dtype == tl.float32:  # noqa: SIM102 (the first is known at compile time)
             if any_lane(mask):
                 value, error, reach = _quad_overlap(ax, ay, bx, by, ios)
                 sure = (reach > 1e-20) & (reach < 1e20)  # far from underflow and overflow
-                sure &= tl.abs(value - cut.to(tl.float32)) > 4 * error if DECIDING else error < 1e-4
+                sure &= tl.abs(value - threshold.to(tl.float32)) > 4 * error if DECIDING else error < 1e-4
                 result = tl.where(mask, value, 0.0).to(tl.float64)
                 mask &= ~sure
         if any_lane(mask):

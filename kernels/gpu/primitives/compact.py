@@ -8,16 +8,19 @@ import torch
 import triton
 import triton.language as tl
 
-from quadnms.kernels.gpu.runtime.launch import block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import block_indices, ceil_div, kernel, launch
 
 _BLOCK = 1024
 
 
 class Status:
-    """`tensor` is int64: how many results were found, and the lowest invalid row or -1."""
+    """`tensor` is int64: how many results were found, and the lowest invalid row or -1.
 
-    def __init__(self, device: torch.device) -> None:
-        self.tensor = torch.full((2,), -1, dtype=torch.int64, device=device)
+    With `n_stages`, the same two follow for each earlier stage, so that one wait reads them all.
+    """
+
+    def __init__(self, device: torch.device, n_stages: int = 1) -> None:
+        self.tensor = torch.full((2 * n_stages,), -1, dtype=torch.int64, device=device)
         self._values: list[int] | None = None
 
     def count(self, flags: torch.Tensor) -> torch.Tensor:
@@ -29,16 +32,17 @@ class Status:
             self.tensor[:1].zero_()
         return totals
 
-    def _read(self) -> list[int]:
+    def read(self) -> list[int]:
+        """Wait for the device, the first time."""
         if self._values is None:
             self._values = self.tensor.tolist()
         return self._values
 
     def size(self, capacity: int | None) -> int:
-        return self._read()[0] if capacity is None else capacity
+        return self.read()[0] if capacity is None else capacity
 
     def invalid(self) -> int:
-        return self._read()[1]
+        return self.read()[1]
 
 
 @triton.jit
@@ -74,7 +78,7 @@ def compact(values: torch.Tensor, flags: torch.Tensor, status: Status, capacity:
     totals = status.count(flags)
     out = values.new_full((status.size(capacity),), -1)
     if len(out):
-        launch(_scatter, triton.cdiv(len(values), _BLOCK), totals, values, out, len(values), len(out), _BLOCK)
+        launch(_scatter, ceil_div(len(values), _BLOCK), totals, values, out, len(values), len(out), _BLOCK)
     return out
 
 

@@ -1,4 +1,8 @@
-"""How every Triton kernel is declared and launched."""
+"""How every Triton kernel is declared and launched.
+
+At each launch Triton checks every global that the kernel uses, once for each module, at half a microsecond
+apiece. So kernels that run on every page keep their layouts in small functions, and not in named constants.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -8,6 +12,10 @@ import numpy as np
 import torch
 import triton
 import triton.language as tl
+
+#: How to launch a kernel that tests pairs. A program is one warp, so that its lanes agree on every branch.
+#: Left to itself, the assembler spills a few registers to fit more warps.
+ONE_WARP = {"num_warps": 1, "maxnreg": 255}
 
 
 def kernel(function: Callable[..., None]) -> Any:
@@ -36,10 +44,26 @@ def launch(function: Any, n_programs: int, *arguments: Any, **options: Any) -> N
             function[(n_programs,)](*arguments, **options)
 
 
+def ceil_div(size: int, step: int) -> int:
+    """`triton.cdiv` takes microseconds on the host."""
+    return -(-size // step)
+
+
+def optional(column: torch.Tensor | None, unused: torch.Tensor) -> tuple[torch.Tensor, int]:
+    """A pointer and a flag, so that a kernel compiles once for both cases. `unused` has the same dtype."""
+    return (unused, 0) if column is None else (column, 1)
+
+
 @triton.jit
 def block_indices(BLOCK: tl.constexpr) -> tl.tensor:
     """This program's BLOCK consecutive indices, in int64 so that addresses are safe past 2**31."""
     return tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+
+
+@triton.jit
+def lane_numbers() -> tl.tensor:
+    """For a program that is one warp."""
+    return tl.arange(0, 32)
 
 
 @triton.jit

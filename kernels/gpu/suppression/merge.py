@@ -1,93 +1,63 @@
-"""The merge: select rows, give each an owner, and reduce the rows of each owner to a region."""
-
-from typing import TypeAlias
+"""The merge: join the rows into sets, and reduce each set to a region."""
 
 import torch
 
-from quadnms._core.contracts import Regions, Rules
+from quadnms._core.contracts import Candidates, Merging, Regions, Rules
 from quadnms.kernels.gpu.primitives.compact import Status, compact, first_of_each_group
-from quadnms.kernels.gpu.search.rows import select
-from quadnms.kernels.gpu.suppression.components import find_components, join_edges
+from quadnms.kernels.gpu.search.order import spatial_order
+from quadnms.kernels.gpu.suppression.components import find_components
+from quadnms.kernels.gpu.suppression.edges import join_edges, select_rows
 from quadnms.kernels.gpu.suppression.nms import find_leaders
 from quadnms.kernels.gpu.suppression.reduce import reduce_regions
 
-Column: TypeAlias = torch.Tensor | None
-
 
 def merge(
-    quads: torch.Tensor,
-    scores: torch.Tensor,
-    groups: Column,
-    counts: Column,
-    edges: Column,
-    rules: Rules,
-    greedy: bool,
-    mode: int,
-    dtype: str,
+    rows: Candidates, rules: Rules, merging: Merging, edges: torch.Tensor | None = None
 ) -> tuple[Regions, int]:
     """Merge along `edges`, or else along the pairs that `rules` link. Also return the lowest invalid row."""
-    status = Status(quads.device)
-    parents = _parents(quads, scores, groups, counts, edges, rules, greedy, status)
-    return _regions(
-        (quads, scores, groups, counts, parents), rules, mode, dtype, status, None
-    ), status.invalid()
+    status = Status(rows.scores.device)
+    return merge_rows(rows, rules, merging, status, edges=edges), status.invalid()
 
 
 def merge_padded(
-    quads: torch.Tensor,
-    scores: torch.Tensor,
-    groups: Column,
-    counts: Column,
-    rules: Rules,
-    greedy: bool,
-    mode: int,
-    dtype: str,
-    capacity: int,
+    rows: Candidates, rules: Rules, merging: Merging, capacity: int
 ) -> tuple[Regions, torch.Tensor]:
     """The same without a wait: `capacity` regions, and [how many were found, the invalid row]."""
-    status = Status(quads.device)
-    parents = _parents(quads, scores, groups, counts, None, rules, greedy, status)
-    return _regions(
-        (quads, scores, groups, counts, parents), rules, mode, dtype, status, capacity
-    ), status.tensor
+    status = Status(rows.scores.device)
+    return merge_rows(rows, rules, merging, status, capacity=capacity), status.tensor
 
 
-def _parents(
-    quads: torch.Tensor,
-    scores: torch.Tensor,
-    groups: Column,
-    counts: Column,
-    edges: Column,
+def merge_rows(
+    rows: Candidates,
     rules: Rules,
-    greedy: bool,
+    merging: Merging,
     status: Status,
-) -> torch.Tensor:
-    if greedy:
-        ranking, items = find_leaders(quads, scores, groups, counts, rules, True, status)
-        leaders = torch.where(items.owners < 0, -1, ranking[items.owners]).int()
-        return items.owners.scatter(0, ranking, leaders)
-    items = select(quads, scores, groups, counts, rules.score_threshold, True, status)
-    if edges is None:
-        find_components(items, rules, status)
-    else:
-        join_edges(edges, items.owners)
-    return items.owners
-
-
-def _regions(
-    rows: tuple[torch.Tensor, torch.Tensor, Column, Column, torch.Tensor],
-    rules: Rules,
-    mode: int,
-    dtype: str,
-    status: Status,
-    capacity: int | None,
+    *,
+    capacity: int | None = None,
+    edges: torch.Tensor | None = None,
+    order: torch.Tensor | None = None,
 ) -> Regions:
+    """A map's rows need no sort: they come by group, and with an `order` that keeps neighbours together."""
+    by_group = None if rows.groups is None or order is not None else rows.groups.argsort(stable=True)
+    if edges is not None:
+        parents = select_rows(rows, rules.score_threshold, status)
+        join_edges(edges, parents)
+    elif merging.greedy:
+        parents = find_leaders(rows, rules, status)
+    else:
+        order = spatial_order(rows, rules.score_threshold) if order is None else order
+        parents = find_components(rows, order, rules, status)
     if rules.max_output is None:
-        return reduce_regions(*rows, mode, dtype, status, capacity)
+        return reduce_regions(rows, parents, merging, status, capacity=capacity, by_group=by_group)
     # One place more than there can be regions: the last is padding, for the index -1 to pick.
-    quads, scores, counts, groups, labels = reduce_regions(*rows, mode, dtype, status, len(rows[0]) + 1)
+    regions = reduce_regions(rows, parents, merging, status, capacity=len(parents) + 1, by_group=by_group)
+    return _keep_best(regions, rules.max_output, status, capacity)
+
+
+def _keep_best(regions: Regions, limit: int, status: Status, capacity: int | None) -> Regions:
+    quads, scores, counts, groups, labels = regions
     ranking = (0.0 - scores.float()).argsort(stable=True)  # in float32, as on the CPU
-    best = first_of_each_group(counts[ranking] > 0, groups[ranking], rules.max_output)
+    best = first_of_each_group(counts[ranking] > 0, groups[ranking], limit)
     flags = best.scatter(0, ranking, best)
     kept = compact(torch.arange(len(flags), device=flags.device), flags, status, capacity)
     places = flags.cumsum(0) - 1

@@ -1,70 +1,24 @@
-"""From each row's owner to regions: numbering, corner alignment and weighted means.
+"""From a forest of rows to regions: corner alignment and weighted means.
 
-Rows are sorted by region and summed in a fixed pattern, so the bits never depend on the schedule. Only
-integers go through atomics.
+Sums are in 64-bit fixed point, so they need no sort and their bits never depend on the schedule. With n
+members, a term's rounding is n / 2**60 of the largest that one can be.
 """
 
 import torch
 import triton
 import triton.language as tl
 
-from quadnms._core import contracts
-from quadnms._core.contracts import Regions
-from quadnms.kernels.gpu.geometry.quads import any_lane, choose, load_corners, shifted, widened
+from quadnms._core.contracts import MEAN, SUM, Candidates, Merging, Regions
+from quadnms.kernels.gpu.geometry.quads import any_lane, choose, shifted
 from quadnms.kernels.gpu.primitives.compact import Status
-from quadnms.kernels.gpu.primitives.union_find import find
-from quadnms.kernels.gpu.runtime.launch import block_indices, kernel, launch
-from quadnms.kernels.gpu.search.rows import or_unused
+from quadnms.kernels.gpu.primitives.fixed_point import scaled, to_fixed
+from quadnms.kernels.gpu.primitives.runs import add_by_run, find_runs, run_lengths
+from quadnms.kernels.gpu.runtime.launch import block_indices, ceil_div, kernel, launch, optional
+from quadnms.kernels.gpu.suppression.tally import load_members, load_tally, region_of, tally_regions
 
-_MEAN, _SUM = tl.constexpr(contracts.MEAN), tl.constexpr(contracts.SUM)
-#: Sorted rows are summed in chunks, so that one huge region is still work for many programs.
-_STEPS = tl.constexpr(8)
-_CHUNK = tl.constexpr(2**_STEPS.value)
-#: A piece is a region's share of a chunk: 8 weighted moves, weight, score shortfall, count.
-_PIECE = tl.constexpr(11)
-_BLOCK = 128
-
-
-@triton.jit
-def _score_key(scores_ptr: tl.tensor, rows: tl.tensor, mask: tl.tensor) -> tl.tensor:
-    """An integer that falls as a score, which is not negative, rises."""
-    return -tl.abs(tl.load(scores_ptr + rows, mask, 0).to(tl.float64)).to(tl.int64, bitcast=True)
-
-
-@kernel
-def _find_extremes(
-    parents_ptr: tl.tensor,
-    scores_ptr: tl.tensor,
-    extremes_ptr: tl.tensor,
-    n_rows: tl.int64,
-    BLOCK: tl.constexpr,
-) -> None:
-    """Point each row at its root, and give the root its region's first row and best score."""
-    rows = block_indices(BLOCK)
-    member = tl.load(parents_ptr + rows, rows < n_rows, -1) >= 0
-    roots = find(parents_ptr, rows.to(tl.int32), member)
-    tl.atomic_min(parents_ptr + rows, roots, member, sem="relaxed")
-    at = extremes_ptr + roots.to(tl.int64) * 3
-    tl.atomic_min(at, rows, member, sem="relaxed")
-    tl.atomic_min(at + 1, _score_key(scores_ptr, rows, member), member, sem="relaxed")
-
-
-@kernel
-def _find_best(
-    roots_ptr: tl.tensor,
-    scores_ptr: tl.tensor,
-    extremes_ptr: tl.tensor,
-    firsts_ptr: tl.tensor,
-    n_rows: tl.int64,
-    BLOCK: tl.constexpr,
-) -> None:
-    """Give each root the lowest row with the best score, and each row its region's first row, or -1."""
-    rows = block_indices(BLOCK)
-    roots = tl.load(roots_ptr + rows, rows < n_rows, -1).to(tl.int64)
-    member, at = roots >= 0, extremes_ptr + roots * 3
-    best = member & (tl.load(at + 1, member, 0) == _score_key(scores_ptr, rows, member))
-    tl.atomic_min(at + 2, rows, best, sem="relaxed")
-    tl.store(firsts_ptr + rows, tl.load(at, member, -1), rows < n_rows)
+_MEAN, _SUM = tl.constexpr(MEAN), tl.constexpr(SUM)
+#: A region's int64 sums: 8 weighted moves from the best member, weight, score shortfall, members added.
+_SUMS = tl.constexpr(11)
 
 
 @triton.jit
@@ -85,176 +39,118 @@ def _nearest_order(x: tl.tuple, y: tl.tuple, to_x: tl.tuple, to_y: tl.tuple) -> 
 
 
 @triton.jit
-def _store_sums(at: tl.tensor, values: tl.tensor, behind: tl.tensor, last: tl.tensor) -> None:
-    """Add to each value the `behind` values before it, and store the sums of the `last` lanes."""
-    lanes = tl.arange(0, _CHUNK)
-    for step in tl.static_range(_STEPS):
-        values += tl.where(behind >= 1 << step, tl.gather(values, tl.maximum(lanes - (1 << step), 0), 0), 0.0)
-    tl.store(at, values, last)
+def _add_members(
+    sums: tl.tensor, own: tl.tuple, best: tl.tuple, exponents: tl.tuple, runs: tl.tuple
+) -> tl.tensor:
+    """Sum differences from the best member, so that equal members average exactly. At the end of each run,
+    return how many of its region's members are now added. Their sums can then be read as volatile."""
+    x, y, score, count = own
+    _, to_x, to_y, top = best
+    for_move, for_weight, for_shortfall = exponents
+    x, y = _nearest_order(x, y, to_x, to_y)
+    weight = scaled(tl.where(top > 0, score * count, 1.0), for_weight)
+    for corner in tl.static_range(4):
+        add_by_run(sums + 2 * corner, to_fixed(scaled(x[corner] - to_x[corner], for_move) * weight), runs)
+        add_by_run(sums + 2 * corner + 1, to_fixed(scaled(y[corner] - to_y[corner], for_move) * weight), runs)
+    add_by_run(sums + 8, to_fixed(weight), runs)
+    add_by_run(sums + 9, to_fixed(scaled(top - score, for_shortfall) * count), runs)
+    tl.debug_barrier()  # a run's last lane counts for all, so its release must cover their sums too
+    lengths = run_lengths(runs)
+    return tl.atomic_add(sums + 10, lengths, runs[1], sem="acq_rel") + lengths
+
+
+@triton.jit
+def _load_sum(at: tl.tensor, mask: tl.tensor) -> tl.tensor:
+    return tl.load(at, mask, 0, volatile=True).to(tl.float64)
 
 
 @kernel
-def _sum_pieces(
+def _reduce(
     quads_ptr: tl.tensor,
     scores_ptr: tl.tensor,
     counts_ptr: tl.tensor,
     has_counts: tl.int32,
-    roots_ptr: tl.tensor,
-    extremes_ptr: tl.tensor,
-    order_ptr: tl.tensor,
-    totals_ptr: tl.tensor,
-    pieces_ptr: tl.tensor,
-    spans_ptr: tl.tensor,
-    labels_ptr: tl.tensor,
-    n_rows: tl.int64,
-    size: tl.int64,
-) -> None:
-    """Sum differences from the best member, so that equal members average exactly."""
-    lanes, places = tl.arange(0, _CHUNK), block_indices(_CHUNK)
-    rows = tl.load(order_ptr + places, places < n_rows, 0)
-    roots = tl.load(roots_ptr + rows, places < n_rows, -1).to(tl.int64)
-    regions = tl.load(totals_ptr + places, places < n_rows, 0) - 1
-    member = (roots >= 0) & (regions < size)
-    tl.store(labels_ptr + rows, tl.where(member, regions, -1), places < n_rows)
-    best = tl.load(extremes_ptr + roots * 3 + 2, member, 0)
-    has_next = places + 1 < n_rows
-    first = member & (tl.load(extremes_ptr + roots * 3, member, 0) == rows)
-    last = member & (tl.load(roots_ptr + tl.load(order_ptr + places + 1, has_next, 0), has_next, -1) != roots)
-    tl.store(spans_ptr + regions * 3, places // _CHUNK, first)
-    tl.store(spans_ptr + regions * 3 + 1, places // _CHUNK, last)
-    tl.store(spans_ptr + regions * 3 + 2, best, last)
-
-    own_x, own_y = load_corners(quads_ptr, rows, member)
-    best_x, best_y = load_corners(quads_ptr, best, member)
-    to_x, to_y = widened(best_x), widened(best_y)
-    x, y = _nearest_order(widened(own_x), widened(own_y), to_x, to_y)
-    score, top = (
-        tl.load(scores_ptr + rows, member, 0).to(tl.float64),
-        tl.load(scores_ptr + best, member, 0).to(tl.float64),
-    )
-    count = tl.load(counts_ptr + rows, member & (has_counts != 0), 1).to(tl.float64)
-    weight = tl.where(top > 0, score * count, 1.0)
-
-    start = tl.where(first, lanes, 0)  # spread to the whole region, by doubling
-    for step in tl.static_range(_STEPS):
-        start = tl.maximum(start, tl.gather(start, tl.maximum(lanes - (1 << step), 0), 0))
-    behind, ends_piece = lanes - start, last | (member & (lanes == _CHUNK - 1))
-    # Region plus chunk grows from each piece to the next, so it numbers them.
-    at = pieces_ptr + (regions + tl.program_id(0)) * _PIECE
-    for corner in tl.static_range(4):
-        _store_sums(at + 2 * corner, (x[corner] - to_x[corner]) * weight, behind, ends_piece)
-        _store_sums(at + 2 * corner + 1, (y[corner] - to_y[corner]) * weight, behind, ends_piece)
-    _store_sums(at + 8, weight, behind, ends_piece)
-    _store_sums(at + 9, (top - score) * count, behind, ends_piece)
-    _store_sums(at + 10, count, behind, ends_piece)
-
-
-@kernel
-def _write_regions(
-    quads_ptr: tl.tensor,
-    scores_ptr: tl.tensor,
     groups_ptr: tl.tensor,
     has_groups: tl.int32,
-    pieces_ptr: tl.tensor,
-    spans_ptr: tl.tensor,
-    status_ptr: tl.tensor,
     out_quads_ptr: tl.tensor,
     out_scores_ptr: tl.tensor,
     out_counts_ptr: tl.tensor,
     out_groups_ptr: tl.tensor,
+    labels_ptr: tl.tensor,
+    roots_ptr: tl.tensor,
+    tallies_ptr: tl.tensor,
+    totals_ptr: tl.tensor,
+    sums_ptr: tl.tensor,
+    n_rows: tl.int64,
     size: tl.int64,
     mode: tl.int32,
-    BLOCK: tl.constexpr,
 ) -> None:
-    """Add up each region's pieces in order. Places past the last region are zeros, in group -1."""
-    regions, fields = block_indices(BLOCK), tl.arange(0, 8)[None, :]
-    real = regions < tl.minimum(size, tl.load(status_ptr))
-    chunk, last_chunk = (
-        tl.load(spans_ptr + regions * 3, real, 0),
-        tl.load(spans_ptr + regions * 3 + 1, real, -1),
-    )
-    best = tl.load(spans_ptr + regions * 3 + 2, real, 0).to(tl.int64)
-    moves, weight = tl.zeros([BLOCK, 8], tl.float64), tl.zeros([BLOCK], tl.float64)
-    shortfall, count = weight, weight
-    while any_lane(chunk <= last_chunk):
-        at, more = pieces_ptr + (regions + chunk) * _PIECE, chunk <= last_chunk
-        moves += tl.load(at[:, None] + fields, more[:, None], 0)
-        weight += tl.load(at + 8, more, 0)
-        shortfall += tl.load(at + 9, more, 0)
-        count += tl.load(at + 10, more, 0)
-        chunk += 1
-    corners = (
-        tl.load(quads_ptr + best[:, None] * 8 + fields, real[:, None], 0)
-        + moves / tl.where(real, weight, 1.0)[:, None]
-    )
-    top = tl.load(scores_ptr + best, real, 0).to(tl.float64)
-    score = tl.where((mode == _SUM) & (top > 0), weight, top)
-    score = tl.where((mode == _MEAN) & real, top - shortfall / count, score)
-    inside = regions < size
-    tl.store(out_quads_ptr + regions[:, None] * 8 + fields, corners, inside[:, None])
-    tl.store(out_scores_ptr + regions, score, inside)
-    tl.store(out_counts_ptr + regions, count.to(tl.int64), inside)
-    tl.store(
-        out_groups_ptr + regions,
-        tl.where(real, tl.load(groups_ptr + best, real & (has_groups != 0), 0), -1),
-        inside,
-    )
+    """The lane that adds a region's last members writes it. Places past the last are zeros, in group -1."""
+    rows, columns = block_indices(32), (quads_ptr, scores_ptr)
+    roots = tl.load(roots_ptr + rows, rows < n_rows, -1)
+    regions = region_of(tallies_ptr, totals_ptr, roots).to(tl.int64)
+    regions = tl.where(regions < size, regions, -1)
+    member = regions >= 0
+    if any_lane(member):
+        best, counts, exponents = load_tally(columns, tallies_ptr, roots, member)
+        x, y, score, _ = load_members(columns, rows, member)
+        own = x, y, score, tl.load(counts_ptr + rows, member & (has_counts != 0), 1).to(tl.float64)
+        sums, runs = sums_ptr + regions * _SUMS, find_runs(regions.to(tl.int32))
+        last = runs[1] & (_add_members(sums, own, best, exponents, runs) == counts[1])
+
+        best_row, best_x, best_y, top = best
+        for_move, for_weight, for_shortfall = exponents
+        weight = _load_sum(sums + 8, last)
+        for field in tl.static_range(8):
+            corner = (best_y if field % 2 else best_x)[field // 2]
+            move = scaled(_load_sum(sums + field, last) / tl.where(last, weight, 1.0), -for_move)
+            tl.store(out_quads_ptr + regions * 8 + field, corner + move, last)
+        mean = top - scaled(_load_sum(sums + 9, last) / counts[0], -for_shortfall)
+        score = tl.where((mode == _SUM) & (top > 0), scaled(weight, -for_weight), top)
+        tl.store(out_scores_ptr + regions, tl.where(mode == _MEAN, mean, score), last)
+        tl.store(out_counts_ptr + regions, counts[0], last)
+        tl.store(out_groups_ptr + regions, tl.load(groups_ptr + best_row, last & (has_groups != 0), 0), last)
+
+    tl.store(labels_ptr + rows, regions, rows < n_rows)
+    padding = (rows >= tl.load(totals_ptr + n_rows - 1, n_rows > 0, 0)) & (rows < size)
+    for field in tl.static_range(8):
+        tl.store(out_quads_ptr + rows * 8 + field, 0.0, padding)
+    tl.store(out_scores_ptr + rows, 0.0, padding)
+    tl.store(out_counts_ptr + rows, 0, padding)
+    tl.store(out_groups_ptr + rows, -1, padding)
 
 
 def reduce_regions(
-    quads: torch.Tensor,
-    scores: torch.Tensor,
-    groups: torch.Tensor | None,
-    counts: torch.Tensor | None,
+    rows: Candidates,
     parents: torch.Tensor,
-    mode: int,
-    dtype: str,
+    merging: Merging,
     status: Status,
+    *,
     capacity: int | None,
+    by_group: torch.Tensor | None,
 ) -> Regions:
-    """Make a region of each tree of `parents`, where -1 marks a row that is left out."""
-    n_rows, n_blocks = len(parents), triton.cdiv(len(parents), _BLOCK)
-    extremes, firsts = status.tensor.new_full((n_rows, 3), 2**62), torch.empty_like(parents)
-    launch(_find_extremes, n_blocks, parents, scores, extremes, n_rows, _BLOCK)
-    launch(_find_best, n_blocks, parents, scores, extremes, firsts, n_rows, _BLOCK)
-    firsts, order = firsts.sort(stable=True)
-    if groups is not None:
-        by_group = groups[order].argsort(stable=True)
-        firsts, order = firsts[by_group], order[by_group]
-    totals = status.count(firsts == order)
-
-    size, n_chunks = status.size(capacity), triton.cdiv(n_rows, _CHUNK.value)
-    pieces = quads.new_empty(min(size, n_rows) + n_chunks, _PIECE.value, dtype=torch.float64)
-    spans, floats = parents.new_empty(size, 3), getattr(torch, dtype)
-    out = Regions(
-        quads.new_empty(size, 4, 2, dtype=floats),
-        quads.new_empty(size, dtype=floats),
-        order.new_empty(size),
-        order.new_empty(size),
-        order.new_empty(n_rows),
-    )
+    """Make a region of each tree of `parents`, in the order of their roots: by row, or as in `by_group`."""
+    n_rows, dtype = parents.shape[0], getattr(torch, merging.dtype)
+    tallies, totals = tally_regions(rows, parents, status, by_group)
+    size = status.size(capacity)
+    floats = tallies.new_empty(size, 4, 2, dtype=dtype), tallies.new_empty(size, dtype=dtype)
+    regions = Regions(*floats, tallies.new_empty(size), tallies.new_empty(size), tallies.new_empty(n_rows))
     launch(
-        _sum_pieces,
-        n_chunks,
-        *(quads, scores, *or_unused(counts, status), parents, extremes, order, totals),
-        *(pieces, spans, out.labels, n_rows, size),
-        num_warps=8,
+        _reduce,
+        ceil_div(max(n_rows, size), 32),
+        rows.shapes,
+        rows.scores,
+        *optional(rows.counts, tallies),
+        *optional(rows.groups, tallies),
+        *regions,
+        roots_ptr=parents,
+        tallies_ptr=tallies,
+        totals_ptr=totals,
+        sums_ptr=tallies.new_zeros(min(size, n_rows) * _SUMS.value),
+        n_rows=n_rows,
+        size=size,
+        mode=merging.mode,
+        num_warps=1,
         enable_fp_fusion=False,  # so that corner orders tie where they do on the CPU
     )
-    launch(
-        _write_regions,
-        triton.cdiv(size, _BLOCK),
-        *(
-            quads,
-            scores,
-            *or_unused(groups, status),
-            pieces,
-            spans,
-            status.tensor,
-            *out[:4],
-            size,
-            mode,
-            _BLOCK,
-        ),
-    )
-    return out
+    return regions

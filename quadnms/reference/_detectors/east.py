@@ -22,7 +22,10 @@ def decode_rbox(
     on_invalid: str = "raise",
 ) -> Detections:
     """Mirror `quadnms.decode_rbox`."""
-    score, geometry = take_maps(Call("cpu"), score, geometry, layout)  # (B, H, W) and (B, H, W, C)
+    maps = take_maps(
+        Call("cpu"), score, geometry, convention="east", stride=1, score_threshold=None, layout=layout
+    )
+    score, geometry = maps.cells()  # only the layout is shared with the back ends
     chosen = ~(score < score.dtype.type(-np.inf if score_threshold is None else score_threshold))
     images, rows, columns = np.nonzero(chosen)
     values, scores = geometry[chosen].astype(np.float64), score[chosen].astype(np.float64)
