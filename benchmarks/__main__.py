@@ -15,6 +15,7 @@ MODULES = (
     "scale",
     "compat",
     "db",
+    "craft",
     "images",
     "decode",
     "pipeline",

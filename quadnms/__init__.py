@@ -6,6 +6,7 @@ from types import ModuleType
 from quadnms import _old_pickles, fixed, io  # noqa: F401
 from quadnms._core.settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
 from quadnms._detectors.anchors import anchor_grid, decode_dfl, decode_ltrb, decode_obb
+from quadnms._detectors.craft import postprocess_craft
 from quadnms._detectors.db import postprocess_db
 from quadnms._detectors.east import decode_rbox, postprocess_east
 from quadnms._detectors.yolo import postprocess_yolo
@@ -56,6 +57,7 @@ __all__ = [
     "merge_lines",
     "merge_quads",
     "order_corners",
+    "postprocess_craft",
     "postprocess_db",
     "postprocess_east",
     "postprocess_yolo",

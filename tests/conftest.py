@@ -13,7 +13,6 @@ from tools import ptxrun
 
 #: The kernels that the tests launched, and with xdist those of all workers.
 _launched = set()
-_RACES_TO_MEND = ("components.py:94", "reduce.py:44", "nms.py:105")
 
 
 def pytest_addoption(parser):
@@ -82,7 +81,6 @@ def pytest_runtest_call(item):
         races = [f"a race: {first}, then {second}" for first, second in ptxrun.races]
         ptxrun.races.clear()
     faults = [] if item.get_closest_marker("plants_races") else races
-    faults = [race for race in faults if not any(place in race for place in _RACES_TO_MEND)]
     while ptxrun.compiled:
         from tools import spills
 

@@ -53,7 +53,7 @@ def as_array(name: str, value: Array) -> Array:
                 raise TypeError(f"{name} must hold real numbers, got dtype {dtype_name(value)}")
             if value.layout is not sys.modules["torch"].strided:
                 raise TypeError(f"{name} must be a dense tensor, got layout {value.layout}")
-            return value.detach()
+            return value.detach() if value.requires_grad else value
         if offers_only_dlpack(value):
             return as_array(name, from_dlpack(name, value))
         if hasattr(value, "quads"):

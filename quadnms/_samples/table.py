@@ -47,6 +47,7 @@ SAMPLES: dict[str, Samples] = {
     "decode_obb": yolo.decode_obb,
     "postprocess_yolo": yolo.postprocess_yolo,
     "postprocess_db": db.postprocess_db,
+    "postprocess_craft": craft.postprocess_craft,
     "letterbox": imaging.letterbox,
     "crop_quads": imaging.crop_quads,
     "reading_order": pages.ordered_words,

@@ -1,5 +1,6 @@
 """The operations in plain shapely and NumPy: slow, short, and the definition of a right answer."""
 
+from quadnms.reference._detectors.craft import postprocess_craft
 from quadnms.reference._detectors.db import postprocess_db
 from quadnms.reference._detectors.east import decode_rbox, postprocess_east
 from quadnms.reference._detectors.yolo import (
@@ -25,6 +26,7 @@ __all__ = [
     "letterbox",
     "merge_from_adjacency",
     "merge_quads",
+    "postprocess_craft",
     "postprocess_db",
     "postprocess_east",
     "postprocess_yolo",

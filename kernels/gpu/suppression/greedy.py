@@ -69,7 +69,7 @@ def _find_blockers(
     firsts, pending = tl.zeros([32], tl.int32), tl.zeros([32], tl.int32)
     while tile >= 0:
         at = node_at(nodes_ptr, tile, lanes)
-        ranks, _ = load_rank(at)
+        ranks = load_rank(at)[0]
         close = (ranks < tl.max(below)) & may_link(around, load_bound(at), rule[0], rule[1])
         close &= in_part(tree, tile, part, n_parts)
         if tile < n_tiles:
