@@ -46,14 +46,21 @@ def add_options(parser: argparse.ArgumentParser, methods: tuple[str, ...]) -> No
         "--score-threshold",
         type=bounded(float, -np.inf, np.inf),
         metavar="T",
-        help="leave out lower scores; default: 0.8 for EAST maps, the preset's for DB maps, none for quads",
+        help="leave out lower scores; default: 0.8 for EAST maps, 0.7 for CRAFT maps, the preset's for DB "
+        "maps, none for quads",
     )
     add("--method", choices=methods, default="union_find", help="default: union_find")
     add("--metric", choices=("iou", "ios"), default="iou", help="ios divides by the smaller area")
     add("--by-class", action="store_true", help="keep apart quads whose text or class differs")
     add = parser.add_argument_group("maps").add_argument
     add("--convention", choices=("east", "nemotron"), default="east", help="EAST head; default: east")
-    add("--stride", type=bounded(int, 1, 4096), default=4, metavar="N", help="pixels in a cell; default: 4")
+    add(
+        "--stride",
+        type=bounded(int, 1, 4096),
+        default=4,
+        metavar="N",
+        help="pixels in a cell of EAST maps; default: 4",
+    )
     add("--layout", choices=("channels_first", "channels_last"), help="only if the shapes allow both")
     add_reading_options(parser)
 

@@ -38,7 +38,7 @@ def postprocess_db(
             continue
         rectangle, width, height = _tightest_rectangle(np.rint(shapely.get_coordinates(grown)))
         if min(width, height) >= min_size + 2 - 1e-4:
-            quads.append(np.clip(np.rint(rectangle), 0, np.array(prob.shape[::-1]) - 1))
+            quads.append(np.clip(np.rint(rectangle), 0, prob.shape[::-1]))
             scores.append(score)
     ids = np.zeros(len(scores), np.int64)
     return Detections(
