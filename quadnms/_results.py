@@ -1,12 +1,15 @@
 """What the merge and the detectors' post-processing return."""
 
-from collections.abc import Iterator
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from quadnms._core.call import Array, is_tensor, to_numpy
+from quadnms._core.checks import check_flag
 
 
 @dataclass(eq=False, slots=True)
@@ -84,3 +87,53 @@ class Detections:
         starts = np.searchsorted(image_ids[order], np.arange(self.n_images + 1)).tolist()
         ordered = self[order]
         return [ordered[starts[image] : starts[image + 1]] for image in range(self.n_images)]
+
+    @staticmethod
+    def concatenate(items: Iterable["Detections"], *, renumber: bool = True) -> "Detections":
+        """Join batches into one, with their rows in order.
+
+        Each item's images are numbered on from those before it: for batches of tiles, `image_ids` become the
+        `tile_ids` of `merge_tiles`. With `renumber=False` they keep their ids, which suits selections from
+        one batch, such as the items of `per_image()`. No items give no rows and no images.
+
+        Examples
+        --------
+        >>> batch = Detections(np.zeros((1, 4, 2)), np.ones(1), np.array([1]), np.array([0]), n_images=2)
+        >>> both = Detections.concatenate([batch, batch])
+        >>> both.image_ids.tolist(), both.n_images
+        ([1, 3], 4)
+        """
+        if isinstance(items, Detections):
+            raise TypeError("items must be a list of Detections, got one Detections")
+        renumber, batches = check_flag("renumber", renumber), list(items)
+        for index, item in enumerate(batches):
+            if not isinstance(item, Detections):
+                raise TypeError(f"items[{index}] must be Detections, got {type(item).__name__}")
+        if not batches:
+            ids = np.zeros(0, np.int64)
+            return Detections(np.zeros((0, 4, 2), np.float32), np.zeros(0, np.float32), ids, ids.copy(), 0)
+        places = {
+            f"tensors on {item.quads.device}" if is_tensor(item.quads) else "arrays" for item in batches
+        }
+        if len(places) > 1:
+            raise TypeError(f"items must all be of one kind, got {' and '.join(sorted(places))}")
+        join = np.concatenate if places == {"arrays"} else sys.modules["torch"].cat
+        sizes = [item.n_images for item in batches]
+        starts = itertools.accumulate(sizes[:-1], initial=0) if renumber else [0] * len(sizes)
+        return Detections(
+            quads=join([item.quads for item in batches]),
+            scores=join([item.scores for item in batches]),
+            image_ids=join([item.image_ids + start for item, start in zip(batches, starts, strict=True)]),
+            class_ids=join([item.class_ids for item in batches]),
+            n_images=sum(sizes) if renumber else max(sizes),
+        )
+
+    def to_dict(self) -> dict[str, list]:
+        """Columns of plain numbers, with a row for each region: for `pandas.DataFrame`, or for JSON.
+
+        They are `image_id`, `class_id`, `score`, and the four corners as `x1`, `y1` to `x4`, `y4`.
+        """
+        columns = {"image_id": self.image_ids, "class_id": self.class_ids, "score": self.scores}
+        names = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+        columns.update(zip(names, to_numpy(self.quads).reshape(-1, 8).T, strict=True))
+        return {name: to_numpy(column).tolist() for name, column in columns.items()}
