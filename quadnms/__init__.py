@@ -25,6 +25,7 @@ from quadnms._suppression.adjacency import quad_adjacency
 from quadnms._suppression.merge import merge_from_adjacency, merge_quads
 from quadnms._suppression.nms import box_nms, quad_nms
 from quadnms._transform import Transform
+from quadnms._warm import warm
 
 __version__ = "0.1.0"
 
@@ -67,6 +68,7 @@ __all__ = [
     "reading_order",
     "set_num_threads",
     "set_output_limit",
+    "warm",
 ]
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ import pytest
 import quadnms
 from quadnms import io
 from quadnms._cli import main
+from quadnms._cli.compiling import NOTICE
 from tools.samples import DATA
 
 ROOT = Path(__file__).parents[2]
@@ -27,6 +29,7 @@ REGIONS = f"1,0,41,0,41,10,1,10,0.5\n{FAR},0.5\n"
 def command(tmp_path, monkeypatch, capsys):
     """Run a command in a scratch folder that has `files`, and return its status, output and errors."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("quadnms._cli.announce_compiling", nullcontext)  # it depends on the tests before
 
     def command(line, *arguments, files=None):
         for name, text in (files or {}).items():
@@ -52,7 +55,7 @@ def test_the_demo_command_needs_no_torch(tmp_path):
         capture_output=True,
         text=True,
     )
-    assert (run.returncode, run.stderr) == (0, "")
+    assert (run.returncode, run.stderr.removeprefix(f"quadnms: {NOTICE}\n")) == (0, "")
     assert re.match(r"291 regions in [\d.]+ m?s", run.stdout)
     page = io.read_page(tmp_path / "out.txt")
     with np.load(maps) as expected:
