@@ -1,1 +1,1 @@
-"""Regions on a page: reading order and lines."""
+"""Regions on a page: reading order, lines and blocks."""

@@ -1,11 +1,11 @@
-"""Word quads to line quads."""
+"""Words to lines, and words or lines to paragraphs."""
 
 import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
-from quadnms._core.checks import check_flag, check_number
+from quadnms._core.checks import check_number, raises_on_invalid
 from quadnms._core.inputs import as_column, as_quads, finite_rows
-from quadnms._layout.pages import split_pages
+from quadnms._layout.pages import Frame, read_pages
 from quadnms._results import Merged
 
 
@@ -16,12 +16,14 @@ def merge_lines(
     max_gap: float = 1.0,
     columns: bool = False,
     right_to_left: bool = False,
+    angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
 ) -> Merged:
     """Enclose the words of each line in one rectangle, splitting lines at wide gaps.
 
-    Lines are those of `reading_order`. It computes on the CPU, and returns tensors to their device.
+    Lines are those of `reading_order`, so a vertical line or a tall initial keeps a region of its own. It
+    computes on the CPU, and returns tensors to their device.
 
     Parameters
     ----------
@@ -29,11 +31,14 @@ def merge_lines(
     scores : (N,), optional
         A line's score is the mean of its words'. By default, every score is 1.
     max_gap : float
-        Split where a gap is wider than this many heights of the taller word beside it. `math.inf` never does.
+        Split where a gap is wider than this many heights of the tallest word close to it. `math.inf` never
+        does.
     columns : bool
         Also split at gutters, however narrow, and return the lines column by column.
     right_to_left : bool
         Return columns, and the pieces of a line, from the right.
+    angle : float, optional
+        The direction of the text, in degrees clockwise from +x, as in `reading_order`.
     groups : (N,) integers, optional
         Each row's page.
     on_invalid : "raise" or "drop"
@@ -42,8 +47,8 @@ def merge_lines(
     Returns
     -------
     Merged
-        Ordered by group and then in reading order, with corners clockwise from each line's top-left.
-        `counts` is the number of words, and `labels` gives each word's line.
+        Ordered by group and then in reading order, with corners clockwise from the top-left of each line as
+        it is read. `counts` is the number of words, and `labels` gives each word's line.
 
     Examples
     --------
@@ -52,33 +57,115 @@ def merge_lines(
     >>> lines.labels.tolist(), lines.quads[0].tolist()
     ([0, 0, 1], [[0.0, 0.0], [85.0, 0.0], [85.0, 10.0], [0.0, 10.0]])
     """
+    frame = Frame.of_text(angle, right_to_left)
+    return _merge(
+        "split_lines",
+        quads,
+        scores,
+        max_gap=max_gap,
+        columns=columns,
+        frame=frame,
+        groups=groups,
+        on_invalid=on_invalid,
+    )
+
+
+def merge_blocks(
+    quads: Array,
+    scores: Array = None,
+    *,
+    max_gap: float = 1.5,
+    columns: bool = True,
+    right_to_left: bool = False,
+    angle: float | None = None,
+    groups: Array = None,
+    on_invalid: str = "raise",
+) -> Merged:
+    """Enclose each paragraph, heading or other block of lines in one rectangle.
+
+    A block is a run of the lines of `reading_order`. It ends with its column, at a wider step between lines
+    than the page's usual one, at a change of print size, before an indent, and after a short line of
+    justified text. It computes on the CPU, and returns tensors to their device.
+
+    Parameters
+    ----------
+    quads : (N, 4, 2) or (N, 8), of words or lines, with any first corner and winding
+    scores : (N,), optional
+        A block's score is the mean of its rows'. By default, every score is 1.
+    max_gap : float
+        Lines with more than this many text heights of space between them are never in one block.
+    columns : bool
+        Find columns, as `reading_order` does. If false, lines and blocks run across the whole page.
+    right_to_left, angle, groups
+        As in `reading_order`.
+    on_invalid : "raise" or "drop"
+        A row with a non-finite coordinate or a NaN score is a ValueError, or gets label -1.
+
+    Returns
+    -------
+    Merged
+        Ordered by group and then in reading order, with corners clockwise from the top-left of each block as
+        it is read. `counts` is the number of input rows, and `labels` gives each row's block.
+
+    Examples
+    --------
+    >>> line = np.array([[0, 0], [200, 0], [200, 10], [0, 10]])
+    >>> blocks = merge_blocks([line + (0, y) for y in (0, 13, 26, 52, 65)])
+    >>> blocks.labels.tolist(), blocks.quads[1].tolist()
+    ([0, 0, 0, 1, 1], [[0.0, 52.0], [200.0, 52.0], [200.0, 75.0], [0.0, 75.0]])
+    """
+    frame = Frame.of_text(angle, right_to_left)
+    return _merge(
+        "split_paragraphs",
+        quads,
+        scores,
+        max_gap=max_gap,
+        columns=columns,
+        frame=frame,
+        groups=groups,
+        on_invalid=on_invalid,
+    )
+
+
+def _merge(
+    split: str,
+    quads: Array,
+    scores: Array,
+    *,
+    max_gap: float,
+    columns: bool,
+    frame: Frame,
+    groups: Array,
+    on_invalid: str,
+) -> Merged:
+    """Order each page, cut the order with the kernel named `split`, and enclose each run."""
     quads = as_quads("quads", quads)
     call, dtype = Call("cpu", quads=quads, scores=scores, groups=groups), result_dtype(quads)
-    max_gap, columns = check_number("max_gap", max_gap, 0), check_flag("columns", columns)
+    max_gap = check_number("max_gap", max_gap, 0)
     quads, n_rows = call.take(quads, "float64"), quads.shape[0]
     scores = np.ones(n_rows) if scores is None else call.take(as_column("scores", scores, n_rows), "float64")
     valid, unscored = finite_rows(quads, on_invalid), np.isnan(scores)
-    if on_invalid == "raise" and unscored.any():
+    if raises_on_invalid(on_invalid) and unscored.any():
         raise ValueError(
             f'scores must be numbers, got NaN in row {unscored.argmax()}. on_invalid="drop" leaves it out'
         )
     valid = valid[~unscored[valid]]
 
-    mirror = (-1, 1) if check_flag("right_to_left", right_to_left) else (1, 1)
-    kernels = call.kernels("layout.page")
-    lines, labels = [np.empty((0, 4, 2))], np.full(n_rows, -1, np.int64)
-    line_groups: list[int] = []
-    for group, rows in split_pages(call, valid, groups, n_rows):
-        words = quads[rows] * mirror
-        enclosing, pieces = kernels.enclose_lines(words, kernels.read_page(words, columns), max_gap)
-        lines.append(enclosing[:, [1, 0, 3, 2]] * mirror if right_to_left else enclosing)
-        labels[rows] = pieces + len(line_groups)
-        line_groups += [group] * len(enclosing)
+    kernels = call.kernels("layout.regions")
+    regions, labels = [np.empty((0, 4, 2))], np.full(n_rows, -1, np.int64)
+    region_groups: list[int] = []
+    for group, rows, page in read_pages(call, quads, valid, groups=groups, frame=frame, columns=columns):
+        enclosing, runs = kernels.enclose(
+            frame.enter(quads[rows]), page, getattr(kernels, split)(page, max_gap)
+        )
+        regions.append(frame.leave(enclosing))
+        labels[rows] = runs + len(region_groups)
+        region_groups += [group] * len(enclosing)
     counts = np.bincount(labels[valid])
     return Merged(
-        call.give(np.concatenate(lines), dtype),
+        call.give(np.concatenate(regions), dtype),
         call.give(np.bincount(labels[valid], scores[valid]) / counts, dtype),
         call.give(counts, "int64"),
-        call.give(np.array(line_groups, np.int64)),
+        call.give(np.array(region_groups, np.int64)),
         call.give(labels),
     )

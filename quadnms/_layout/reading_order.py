@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.call import Array, Call
-from quadnms._core.checks import check_flag
 from quadnms._core.inputs import as_quads, finite_rows
-from quadnms._layout.pages import split_pages
+from quadnms._layout.pages import Frame, read_pages
 
 
 class ReadingOrder(NamedTuple):
@@ -28,6 +27,7 @@ def reading_order(
     *,
     columns: bool = False,
     right_to_left: bool = False,
+    angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
 ) -> ReadingOrder:
@@ -35,16 +35,22 @@ def reading_order(
 
     It follows the page's skew, up to 45 degrees, and measures in text heights, never in pixels. Two quads can
     share a line, however far apart, if the centre of one is level with some part of the other. Quads that lie
-    one above the other never do. It computes on the CPU, and returns tensors to their device.
+    one above the other never do. A vertical line has a line id of its own, and so has a tall initial, which
+    comes before the lines beside it. It computes on the CPU, and returns tensors to their device.
 
     Parameters
     ----------
     quads : (N, 4, 2) or (N, 8), with any first corner and winding
     columns : bool
-        Read columns of running text one after another, with what spans them in its place. Tables of short
-        cells are still read by rows. By default, every line runs across the whole page.
+        Read columns of running text one after another, with what spans them in its place, and notes
+        in the margin after their text. Tables of short cells are still read by rows. By default, every line
+        runs across the whole page.
     right_to_left : bool
         Read lines, and columns, from the right.
+    angle : float, optional
+        The direction of the text, in degrees clockwise from +x: 180 for a page upside down. The quads' own
+        skew corrects it by up to 15 degrees. With `right_to_left`, an upright page is still at 0. By default
+        it is measured, within 45 degrees of level. See `text_angle`.
     groups : (N,) integers, optional
         Each row's page. Pages are ordered on their own, and follow each other by ascending id.
     on_invalid : "raise" or "drop"
@@ -59,15 +65,37 @@ def reading_order(
     """
     quads = as_quads("quads", quads)
     call = Call("cpu", quads=quads, groups=groups)
-    columns = check_flag("columns", columns)
-    quads = call.take(quads, "float64")
-    pages = split_pages(call, finite_rows(quads, on_invalid), groups, len(quads))
-    if check_flag("right_to_left", right_to_left):
-        quads = quads * (-1, 1)
+    quads, frame = call.take(quads, "float64"), Frame.of_text(angle, right_to_left)
+    valid = finite_rows(quads, on_invalid)
     orders, line_ids, n_lines = [np.empty(0, np.int64)], np.full(len(quads), -1, np.int64), 0
-    for _, rows in pages:
-        page = call.kernels("layout.page").read_page(quads[rows], columns)
-        orders.append(rows[page.order])
-        line_ids[orders[-1]] = page.lines + n_lines
-        n_lines += page.lines[-1] + 1
+    for _, rows, page in read_pages(call, quads, valid, groups=groups, frame=frame, columns=columns):
+        orders.append(rows[page.lines.order])
+        line_ids[orders[-1]] = page.lines.ids + n_lines
+        n_lines += page.lines.ids[-1] + 1
     return ReadingOrder(call.give(np.concatenate(orders)), call.give(line_ids))
+
+
+def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
+    """Measure the direction of one page's lines, in degrees clockwise from +x, within (-90, 90].
+
+    Geometry cannot tell a direction from its opposite: the text runs at this angle or at 180 degrees more,
+    and a recogniser's confidence tells which. Pass that as `angle=` to `reading_order`. No quads give 0.
+
+    Parameters
+    ----------
+    quads : (N, 4, 2) or (N, 8), of characters, words or lines, with any first corner and winding
+    on_invalid : "raise" or "drop"
+        A row with a non-finite coordinate is a ValueError, or is left out.
+
+    Examples
+    --------
+    >>> sideways = np.array([[0, 0], [10, 0], [10, 40], [0, 40]])
+    >>> text_angle([sideways, sideways + (0, 45), sideways + (15, 0)])
+    90.0
+    """
+    quads = as_quads("quads", quads)
+    call = Call("cpu", quads=quads)
+    quads = call.take(quads, "float64")
+    quads = quads[finite_rows(quads, on_invalid)]
+    angle = call.kernels("layout.page").line_direction(quads) if len(quads) else 0.0
+    return angle - 180 if angle > 90 + 1e-9 else min(angle, 90.0)
