@@ -1,4 +1,4 @@
-"""Print a picture's text in reading order, with the PP-OCR networks under ONNX Runtime.
+"""Print a picture's text in reading order, whichever way up, with the PP-OCR networks under ONNX Runtime.
 
     python examples/read_text.py data/images/page_skewed.jpg [--columns] [--models FOLDER]
 
@@ -18,8 +18,10 @@ import numpy as np
 import onnxruntime
 
 import quadnms
+from quadnms._layout.reading_order import text_angle
 
 BATCH = 6
+SAMPLE = 3
 MIN_CONFIDENCE = 0.5
 SURE = 0.9
 
@@ -58,6 +60,13 @@ class Reader:
 
     def __call__(self, image: np.ndarray, columns: bool = False) -> list[Text]:
         quads = self.detect(image)
+        angle = self.direction(image, quads)
+        # The detector runs sideways lines together, so it looks again at a page turned upright.
+        if quarters := round(angle / 90) % 4:
+            upright = np.rot90(image, quarters)
+            quads = turn_back(self.detect(upright), upright.shape, quarters)
+            angle = self.direction(image, quads)
+        quads = start_along(quads, angle)
         readings = self.recognise(image, quads)
         # A doubtful line may be upside down. Starting its quad at the opposite corner turns its crop over.
         doubtful = [row for row, (_, score) in enumerate(readings) if score < SURE]
@@ -66,13 +75,25 @@ class Reader:
             if score >= SURE:
                 readings[row] = text, score
         kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
-        order, line_ids = quadnms.reading_order(quads[kept], columns=columns)
+        order, line_ids = quadnms.reading_order(quads[kept], columns=columns, angle=angle)
         return [Text(*readings[kept[row]], quads[kept[row]], int(line_ids[row])) for row in order]
 
     def detect(self, image: np.ndarray) -> np.ndarray:
         size = detector_size(*image.shape[:2])
         batch, transform = quadnms.letterbox(image, size, stretch=True, mean=0.5, std=0.5)
         return quadnms.postprocess_db(self.detector(batch), preset="rapidocr", transform=transform).quads
+
+    def direction(self, image: np.ndarray, quads: np.ndarray) -> float:
+        """The quads give the text's angle up to a half turn. The recogniser is surer the right way up."""
+        angle = text_angle(quads)
+        quads = start_along(quads, angle)
+        width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
+        longest = quads[np.argsort(height / width)[:SAMPLE]]
+        forwards, backwards = (
+            sum(score for _, score in self.recognise(image, np.roll(longest, turn, axis=1)))
+            for turn in (0, 2)
+        )
+        return angle if forwards >= backwards else angle + 180
 
     def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
         # Crops of like widths go together, so that little of a batch is padding.
@@ -92,6 +113,22 @@ class Reader:
         kept = np.flatnonzero((symbols != 0) & (np.diff(symbols, prepend=0) != 0))
         confidence = float(steps[kept, symbols[kept]].mean()) if len(kept) else 0.0
         return "".join(self.alphabet[symbol] for symbol in symbols[kept]), confidence
+
+
+def start_along(quads: np.ndarray, angle: float) -> np.ndarray:
+    """Start each clockwise quad with the side that points most nearly at `angle`: the top of its crop."""
+    sides = (np.roll(quads, -1, axis=1) - quads) @ (1, 1j)
+    first = np.cos(np.angle(sides) - np.radians(angle)).argmax(1)
+    return quads[np.arange(len(quads))[:, None], (first[:, None] + np.arange(4)) % 4]
+
+
+def turn_back(quads: np.ndarray, shape: tuple[int, ...], quarters: int) -> np.ndarray:
+    """Map quads on `np.rot90(image, quarters)`, which has this shape, to the image."""
+    height, width = shape[:2]
+    for _ in range(quarters):
+        quads = np.stack([height - quads[..., 1], quads[..., 0]], axis=2)
+        height, width = width, height
+    return quads
 
 
 def detector_size(height: int, width: int) -> tuple[int, int]:

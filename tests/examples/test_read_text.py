@@ -48,8 +48,10 @@ def test_reads_columns(reader):
     assert_reads([found.text for found in reader(render(-6), columns=True)], LEFT + RIGHT)
 
 
-def test_reads_upside_down_lines(reader):
-    assert_reads([found.text for found in reader(render(180), columns=True)], (LEFT + RIGHT)[::-1])
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_reads_a_turned_page(reader, quarters):
+    page = np.rot90(render(3), quarters)
+    assert_reads([found.text for found in reader(page, columns=True)], LEFT + RIGHT)
 
 
 def test_a_blank_page(reader):
