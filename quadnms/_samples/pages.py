@@ -14,6 +14,10 @@ def ordered_words(size: Size) -> Iterator[Sample]:
     yield sample(quads, columns=True, right_to_left=True)
 
 
+def text_angle(size: Size) -> Iterator[Sample]:
+    yield sample(two_columns(size.n_rows))
+
+
 def evaluate(size: Size) -> Iterator[Sample]:
     quads = word_quads(size.n_rows)
     yield sample(quads, quads + 1, ignore=np.arange(size.n_rows) % 3 == 0)
