@@ -21,6 +21,8 @@ _DTYPES = {name: np.dtype(name) for name in ("uint8", "int32", "int64", "float16
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _FLOAT32 = _DTYPES["float32"]
 _WIDE = ("float64", "float128", "int32", "int64", "uint32", "uint64")
+#: Loaded by name, like all of the kernels, but before any thread can ask for one. It imports no Numba.
+_FORKS = importlib.import_module("quadnms.kernels.cpu.runtime.forks")
 
 
 def is_tensor(value: object) -> bool:
@@ -144,7 +146,8 @@ class Call:
 
 @functools.cache
 def _load(triton: bool, stage: str) -> ModuleType:
-    return importlib.import_module(f"quadnms.kernels.{'gpu' if triton else 'cpu'}.{stage}")
+    with _FORKS.loading:  # a child forked during the import would wait for ever on the module's lock
+        return importlib.import_module(f"quadnms.kernels.{'gpu' if triton else 'cpu'}.{stage}")
 
 
 def _common_device(arrays: dict[str, Array]) -> Any:

@@ -12,8 +12,8 @@ from quadnms._samples.sample import Sample, Size
 _SIZES = (Size(5, 1), Size(700, 2))
 #: Enough rows for their groups to be shared out among threads.
 _THREADED_SIZE = Size(10_000, 4)
-#: Narrower floats are computed in float32. Wide integers are computed in float64, but give float32.
-_DTYPES = (np.float32, np.float64, np.int64)
+#: Some kernels read float16 as it is. Wide integers are computed in float64, but give float32.
+_DTYPES = (np.float16, np.float32, np.float64, np.int64)
 
 
 def compiled_variants(samples: Callable[[Size], Iterator[Sample]]) -> Iterator[Sample]:

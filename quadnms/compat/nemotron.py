@@ -117,12 +117,15 @@ def quad_non_maximal_suppression(
         quads, probs = quads[None], probs[None]
     cutoff = score_cutoff(check_number("prob_threshold", prob_threshold), probs)
     # Unlike everywhere else in quadnms, an exact tie links.
-    cut = max(check_number("iou_threshold", iou_threshold, 0.0, 1.0) - TIE_MARGIN, TIE_MARGIN)
+    link_threshold = max(check_number("iou_threshold", iou_threshold, 0.0, 1.0) - TIE_MARGIN, TIE_MARGIN)
     limit = min(check_integer("max_regions", max_regions), MOST_ROWS) or None
 
-    runs = _fuse_runs(call, quads, probs, cutoff, cut, raises_on_invalid(on_invalid))
-    runs.scores[_covered_runs(call, runs, cut)] = -1.0  # below the next step's score threshold
-    rows, rules = Candidates(runs.quads, runs.scores, runs.groups, runs.counts), Rules(0.0, cut, False, limit)
+    runs = _fuse_runs(call, quads, probs, cutoff, link_threshold, raises_on_invalid(on_invalid))
+    runs.scores[_covered_runs(call, runs, link_threshold)] = -1.0  # below the next step's score threshold
+    rows, rules = (
+        Candidates(runs.quads, runs.scores, runs.groups, runs.counts),
+        Rules(0.0, link_threshold, ios=False, max_output=limit),
+    )
     regions, _ = call.kernels("suppression.merge").merge(rows, rules, Merging("float64"))
     starts = _library(regions.groups).searchsorted(regions.groups, _arange(regions.groups, len(probs) + 1))
     counts = call.give(starts[1:] - starts[:-1], "int64")
@@ -167,12 +170,14 @@ def _arange(beside: Array, size: int, dtype: str = "int64") -> Array:
     return xp.arange(size, dtype=getattr(xp, dtype), **({} if xp is np else {"device": beside.device}))
 
 
-def _are_linked(call: Call, a: Array, b: Array, cut: float) -> Array:
+def _are_linked(call: Call, a: Array, b: Array, link_threshold: float) -> Array:
     """Compare row i with row i. In float64, every back end decides alike."""
-    return call.kernels("geometry.iou").overlap_matrix(a, b, True, False, "float64") > cut
+    return call.kernels("geometry.iou").overlap_matrix(a, b, True, False, "float64") > link_threshold
 
 
-def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float, strict: bool) -> Regions:
+def _fuse_runs(
+    call: Call, quads: Array, probs: Array, cutoff: float, link_threshold: float, strict: bool
+) -> Regions:
     """Merge each cell that takes part with its left neighbour, where the two link."""
     _, height, width = probs.shape
     flat = call.take(probs, exact_dtype(probs)).reshape(-1)
@@ -182,8 +187,8 @@ def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float
     # No groups: the merge takes either them or edges, and no edge leaves its image.
     rows = take_candidates(call, shapes, call.take(flat[cells], "float64"), None)
     neighbours = (cells[1:] == cells[:-1] + 1) & (cells[1:] % max(width, 1) != 0)
-    (left,) = xp.where(neighbours & _are_linked(call, shapes[:-1], shapes[1:], cut))
-    edges, rules = xp.stack([left, left + 1], 1), Rules(-math.inf, cut, False, None)
+    (left,) = xp.where(neighbours & _are_linked(call, shapes[:-1], shapes[1:], link_threshold))
+    edges, rules = xp.stack([left, left + 1], 1), Rules(-math.inf, link_threshold, ios=False, max_output=None)
     runs, invalid = call.kernels("suppression.merge").merge(rows, rules, Merging("float64"), edges)
     if strict and invalid >= 0:
         image, row, column = map(int, np.unravel_index(int(cells[invalid]), tuple(probs.shape)))
@@ -197,7 +202,7 @@ def _fuse_runs(call: Call, quads: Array, probs: Array, cutoff: float, cut: float
     return runs._replace(groups=images[:-1])
 
 
-def _covered_runs(call: Call, runs: Regions, cut: float) -> Array:
+def _covered_runs(call: Call, runs: Regions, link_threshold: float) -> Array:
     """The runs that the containment rule strikes out. Of two that cover each other, it is the smaller."""
     xp, x, y = _library(runs.quads), runs.quads[..., 0], runs.quads[..., 1]
     heights = xp.hypot(x[:, 3] - x[:, 0], y[:, 3] - y[:, 0]) + xp.hypot(x[:, 2] - x[:, 1], y[:, 2] - y[:, 1])
@@ -209,4 +214,4 @@ def _covered_runs(call: Call, runs: Regions, cut: float) -> Array:
         heights[a], heights[b]
     )
     smaller = xp.where(areas[a] < (1 - TIE_MARGIN) * areas[b], a, b)
-    return smaller[alike & ~_are_linked(call, runs.quads[a], runs.quads[b], cut)]
+    return smaller[alike & ~_are_linked(call, runs.quads[a], runs.quads[b], link_threshold)]

@@ -117,8 +117,8 @@ def _make_rules(max_output: Any, iou_threshold: Any) -> Rules:
     limit = check_integer(name, _scalar(name, max_output, 0), -(2**63))
     threshold = np.float32(check_number("iou_threshold", _scalar("iou_threshold", iou_threshold, 0.0), 0, 1))
     # The operator compares in float32, where 7/10 equals 0.7: cut where an overlap rounds to the next value.
-    cut = float(threshold) + max(float(np.spacing(threshold)) / 2, TIE_MARGIN)
-    return Rules(-math.inf, cut, False, min(max(limit, 0), MOST_ROWS))
+    rounds_up = float(threshold) + max(float(np.spacing(threshold)) / 2, TIE_MARGIN)
+    return Rules(-math.inf, rounds_up, ios=False, max_output=min(max(limit, 0), MOST_ROWS))
 
 
 def _corners(xp: Any, boxes: Array, centred: int) -> Array:
