@@ -19,6 +19,7 @@ test: $(DEV)/ready
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check .
 	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/lint-imports --no-cache
 	$(DEV)/bin/mypy
 	$(DEV)/bin/mypy -p tools.ptxrun -m tools.spills -m tools.gpu_run
 

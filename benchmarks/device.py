@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import torch
-import triton
 
 from benchmarks.harness import duration, medians, ratio
 from tools import ptxrun
@@ -12,7 +11,7 @@ REHEARSAL = not torch.cuda.is_available()
 DEVICE = "cpu" if REHEARSAL else "cuda"
 NOT_MEASURED = "not measured"
 
-if REHEARSAL and not triton.knobs.runtime.interpret:
+if REHEARSAL:
     ptxrun.install(poison=False)
 
 

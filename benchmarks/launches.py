@@ -1,11 +1,6 @@
 """Launches and waits for each operation of the Triton back end. The counts need no card."""
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -43,21 +38,14 @@ def count() -> dict[str, list[tuple[int, int, int]]]:
     return counts
 
 
-def _count_in_the_interpreter() -> dict[str, list[tuple[int, int, int]]]:
-    """In another process, because Triton picks its mode when it is imported."""
-    script = "import json, benchmarks.launches as launches; print(json.dumps(launches.count()))"
-    environment, root = os.environ | {"TRITON_INTERPRET": "1"}, Path(__file__).parents[1]
-    return json.loads(subprocess.check_output([sys.executable, "-c", script], env=environment, cwd=root))
-
-
 def tables() -> Iterator[Table]:
     rows = []
-    for name, tallies in (_count_in_the_interpreter() if REHEARSAL else count()).items():
+    for name, tallies in count().items():
         launches, operators, waits = zip(*tallies, strict=True)
         missed = max(waits) > (MOST_WAITS if DECLARED[name].waits else 0)
         cells = [" / ".join(map(str, column)) for column in (launches, operators, waits)]
         rows.append([f"`{name}`", *cells[:2], cells[2] + (" (missed)" if missed else "")])
-    where = "in Triton's interpreter" if REHEARSAL else f"on {torch.cuda.get_device_name()}"
+    where = "without a card" if REHEARSAL else f"on {torch.cuda.get_device_name()}"
     yield Table(
         "Launches and waits for the device",
         f"One call at a batch of {BATCHES[0]} / of {BATCHES[1]}, with {ROWS} candidates for each image, "

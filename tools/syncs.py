@@ -12,7 +12,6 @@ from unittest import mock
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
-from triton.runtime.interpreter import InterpretedFunction
 from triton.runtime.jit import JITFunction
 
 #: Methods that copy to the host, and functions that copy from pageable host memory, which waits too.
@@ -61,8 +60,7 @@ class Activity(ExitStack):
         self.launches: list[str] = []
         self.operators: list[str] = []
         self.waits: list[str] = []
-        for kind in (InterpretedFunction, JITFunction):
-            self.enter_context(mock.patch.object(kind, "run", self._counted(kind.run)))
+        self.enter_context(mock.patch.object(JITFunction, "run", self._counted(JITFunction.run)))
         self.enter_context(_Methods(self.waits))
         self.enter_context(_Operators(self.waits, self.operators))
         return self
@@ -70,7 +68,7 @@ class Activity(ExitStack):
     def _counted(self, run: Any) -> Any:
         def counted(kernel: Any, *arguments: Any, **options: Any) -> Any:
             self.launches.append(kernel.fn.__name__)
-            with _disable_current_modes(), torch._C.DisableTorchFunction():  # the interpreter's own copies
+            with _disable_current_modes(), torch._C.DisableTorchFunction():  # ptxrun's own calls
                 return run(kernel, *arguments, **options)
 
         return counted

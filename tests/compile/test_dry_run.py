@@ -1,7 +1,7 @@
 """What can be shown of the GPU path without a card: no waits, the right device, and no new kernels."""
 
 import inspect
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from unittest import mock
 
 import pytest
@@ -12,7 +12,6 @@ triton = pytest.importorskip("triton")
 import triton.language as tl  # noqa: E402
 from torch._subclasses import FakeTensorMode  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
-from triton.runtime.interpreter import InterpretedFunction  # noqa: E402
 from triton.runtime.jit import JITFunction  # noqa: E402
 
 import quadnms  # noqa: E402
@@ -41,9 +40,7 @@ def launches(run):
 
         return record
 
-    with ExitStack() as stack:
-        for kind in (InterpretedFunction, JITFunction):
-            stack.enter_context(mock.patch.object(kind, "run", recording(kind.run)))
+    with mock.patch.object(JITFunction, "run", recording(JITFunction.run)):
         yield found
 
 
@@ -105,7 +102,7 @@ def test_the_others_wait_at_most_twice_and_need_no_new_kernel(name):
         return variants(found)
 
     warm = compiled_for(72) | (compiled_for(73) if "yolo" in name else set())
-    for n_rows in (1, 16, 17, 1000) if DEVICE == "cuda" else (1, 16, 17):
+    for n_rows in (1, 16, 17, 1000):
         assert compiled_for(n_rows) <= warm
 
 
