@@ -65,6 +65,5 @@ def declared_kernels() -> set[str]:
     return {
         f"quadnms.kernels.gpu.{path.parent.name}.{path.stem}.{name}"
         for path in KERNELS.glob("*/*.py")
-        if path.name != "probe.py"  # compiled to see whether Triton works, and never launched
         for name in re.findall(r"^@kernel\b.*\ndef (\w+)", path.read_text(), re.MULTILINE)
     }
