@@ -45,9 +45,9 @@ $(DEMO)/ready: pyproject.toml
 	$(DEMO)/bin/pip install -q -e ".[examples]"
 	touch $@
 
-# lsnms would force an old Numba, and the other two a second OpenCV: the test extra has what they import.
+# lsnms would force an old Numba, and the others a second OpenCV: the test extra has what they import.
 $(DEV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
 	$(DEV)/bin/pip install -q -e ".[test]"
-	$(DEV)/bin/pip install -q --no-deps lsnms "python-doctr==1.1.*" "ultralytics==8.4.*"
+	$(DEV)/bin/pip install -q --no-deps lsnms "python-doctr==1.1.*" "sahi==0.12.*" "ultralytics==8.4.*"
 	touch $@
