@@ -18,6 +18,7 @@ MODULES = (
     "craft",
     "images",
     "decode",
+    "order",
     "pipeline",
     "accuracy",
     "launches",

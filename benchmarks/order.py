@@ -14,8 +14,7 @@ import numpy as np
 
 from benchmarks.harness import Table, duration, medians, ratio, show
 from benchmarks.released import run_python
-from quadnms import merge_lines, order_corners, reading_order
-from quadnms._layout.lines import merge_blocks
+from quadnms import merge_blocks, merge_lines, order_corners, reading_order
 from tools.samples import DATA
 
 PAGES = {

@@ -18,7 +18,6 @@ import numpy as np
 import onnxruntime
 
 import quadnms
-from quadnms._layout.reading_order import text_angle
 
 BATCH = 6
 SAMPLE = 3
@@ -85,7 +84,7 @@ class Reader:
 
     def direction(self, image: np.ndarray, quads: np.ndarray) -> float:
         """The quads give the text's angle up to a half turn. The recogniser is surer the right way up."""
-        angle = text_angle(quads)
+        angle = quadnms.text_angle(quads)
         quads = start_along(quads, angle)
         width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
         longest = quads[np.argsort(height / width)[:SAMPLE]]

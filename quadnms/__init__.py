@@ -16,8 +16,8 @@ from quadnms._geometry.iou import box_iou, quad_iou
 from quadnms._imaging.crops import Crops, crop_quads
 from quadnms._imaging.draw import draw
 from quadnms._imaging.letterbox import letterbox
-from quadnms._layout.lines import merge_lines
-from quadnms._layout.reading_order import ReadingOrder, reading_order
+from quadnms._layout.lines import merge_blocks, merge_lines
+from quadnms._layout.reading_order import ReadingOrder, reading_order, text_angle
 from quadnms._metrics.compare import Comparison, compare
 from quadnms._metrics.evaluate import Evaluation, evaluate
 from quadnms._results import Detections, Merged
@@ -54,6 +54,7 @@ __all__ = [
     "get_output_limit",
     "io",
     "letterbox",
+    "merge_blocks",
     "merge_from_adjacency",
     "merge_lines",
     "merge_quads",
@@ -68,6 +69,7 @@ __all__ = [
     "reading_order",
     "set_num_threads",
     "set_output_limit",
+    "text_angle",
     "warm",
 ]
 

@@ -52,6 +52,8 @@ SAMPLES: dict[str, Samples] = {
     "crop_quads": imaging.crop_quads,
     "reading_order": pages.ordered_words,
     "merge_lines": pages.ordered_words,
+    "merge_blocks": pages.ordered_words,
+    "text_angle": pages.text_angle,
     "evaluate": pages.evaluate,
     "fixed.merge_quads": padded(suppression.merge_quads),
     "fixed.quad_nms": padded(suppression.quad_nms),

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from quadnms import merge_lines, reading_order
-from quadnms._layout.lines import merge_blocks
-from quadnms._layout.reading_order import text_angle
+from quadnms import merge_blocks, merge_lines, reading_order, text_angle
 from tests.layout.pages import assert_read_as_given, enclose, load, paragraph, turn, upright
 
 PAGE = np.concatenate([paragraph(0, 200, 0, 10), paragraph(220, 420, 0, 10)])

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from quadnms import reading_order
-from quadnms._layout.lines import merge_blocks
+from quadnms import merge_blocks, reading_order
 from tests.layout.pages import load, paragraph, table, turn, upright
 
 
