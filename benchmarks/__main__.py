@@ -17,6 +17,7 @@ MODULES = (
     "db",
     "craft",
     "images",
+    "tiles",
     "decode",
     "order",
     "pipeline",
@@ -34,6 +35,7 @@ PEERS = (
     "powerboxes",
     "lsnms",
     "rapidocr",
+    "sahi",
 )
 
 

@@ -16,6 +16,9 @@ from quadnms._geometry.iou import box_iou, quad_iou
 from quadnms._imaging.crops import Crops, crop_quads
 from quadnms._imaging.draw import draw
 from quadnms._imaging.letterbox import letterbox
+from quadnms._imaging.tiles import tile_grid
+from quadnms._imaging.tiles_merge import merge_tiles
+from quadnms._imaging.tiles_stitch import stitch_maps
 from quadnms._layout.lines import merge_blocks, merge_lines
 from quadnms._layout.reading_order import ReadingOrder, reading_order, text_angle
 from quadnms._metrics.compare import Comparison, compare
@@ -58,6 +61,7 @@ __all__ = [
     "merge_from_adjacency",
     "merge_lines",
     "merge_quads",
+    "merge_tiles",
     "order_corners",
     "postprocess_craft",
     "postprocess_db",
@@ -69,7 +73,9 @@ __all__ = [
     "reading_order",
     "set_num_threads",
     "set_output_limit",
+    "stitch_maps",
     "text_angle",
+    "tile_grid",
     "warm",
 ]
 

@@ -9,7 +9,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from quadnms._samples import compat, craft, db, east, geometry, imaging, pages, suppression, yolo
+from quadnms._samples import compat, craft, db, east, geometry, imaging, pages, suppression, tiles, yolo
 from quadnms._samples.sample import Sample, Size
 
 Samples: TypeAlias = Callable[[Size], Iterator[Sample]]
@@ -50,6 +50,9 @@ SAMPLES: dict[str, Samples] = {
     "postprocess_craft": craft.postprocess_craft,
     "letterbox": imaging.letterbox,
     "crop_quads": imaging.crop_quads,
+    "tile_grid": tiles.tile_grid,
+    "stitch_maps": tiles.stitch_maps,
+    "merge_tiles": tiles.merge_tiles,
     "reading_order": pages.ordered_words,
     "merge_lines": pages.ordered_words,
     "merge_blocks": pages.ordered_words,
