@@ -78,10 +78,8 @@ def test_a_cell_that_is_not_finite_decodes_to_nan_in_its_place(ops):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_pages_follow_the_rules(ops, page):
-    if ops.interpreted and page != "poster":
-        pytest.skip("one page is enough for the interpreter")
     score, geometry = stored(page)["score"], stored(page)["geometry"]
-    window = np.s_[100 : 108 if ops.interpreted else 140, 50:151]  # not a multiple of 32 wide
+    window = np.s_[100:140, 50:151]  # not a multiple of 32 wide
     cells = reference.decode_rbox(score[window], geometry[(slice(None), *window)], score_threshold=0.0)
     probs = score[window].astype(np.float32)
     dense = cells.quads.reshape(*probs.shape, 4, 2).astype(np.float32)

@@ -52,8 +52,8 @@ def test_the_examples_of_the_specification(ops):
 @pytest.mark.parametrize("whole", [False, True], ids=["any", "ties"])
 def test_random_input(ops, centred, whole):
     rng = np.random.default_rng(centred)
-    for _ in range(2 if ops.interpreted else 150):
-        n_images, n_classes, n_boxes = rng.integers(1, [3, 4, 30 if ops.interpreted else 200])
+    for _ in range(10 if ops.on_ptx else 150):
+        n_images, n_classes, n_boxes = rng.integers(1, [3, 4, 200])
         boxes = rng.uniform(-2, 10, (n_images, n_boxes, 4)).astype(np.float32)
         scores = rng.uniform(-0.2, 1, (n_images, n_classes, n_boxes)).astype(np.float32)
         if whole:
@@ -65,8 +65,6 @@ def test_random_input(ops, centred, whole):
 
 
 def test_a_page(ops):
-    if ops.interpreted:
-        pytest.skip("minutes in the interpreter")
     quads, scores = candidates("journal")
     boxes = np.hstack([quads.min(1), quads.max(1)])
     assert len(assert_equals_onnxruntime(ops, boxes[None], scores[None, None], 10_000, 0.3, 0.9)) > 500
