@@ -56,7 +56,7 @@ class Ops:
     def __init__(self, backend):
         self.backend = backend
         #: ptxrun takes about a second for a page: the largest tests give it less input.
-        self.on_ptx = self.interpreted = backend == "triton" and ON_PTX
+        self.on_ptx = backend == "triton" and ON_PTX
 
     def call(self, function, *arguments, **options):
         if self.backend == "triton":

@@ -104,4 +104,4 @@ def may_link(own: tl.tuple, other: tl.tuple, threshold: tl.tensor, ios: tl.tenso
         across * across_other < need * (crossing - 1e-6)
     )
     same_group = (first_group <= own_last) & (own_first <= last_group)
-    return ~(apart & (need > 1e-30)) & same_group & (threshold < 1)  # no overlap is above 1
+    return tl.where(threshold < 1, ~(apart & (need > 1e-30)) & same_group, False)  # no overlap is above 1

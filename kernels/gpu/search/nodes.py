@@ -4,7 +4,7 @@ The leaves, one for each row, come first. Each level above follows in whole tile
 below it. A node's fields are:
 
     0 to 9  its bound
-    10      NO_RANK less the lowest rank below it, so that zero is an empty node
+    10      the lowest rank below it xor NO_RANK, so that zero is an empty node
     11      a leaf's row. Above the leaves, a row that all below are known to be joined with, or -1
     12      above the leaves, the tile below it
     13      in a tile's first lane, how many of the tile's nodes are written
@@ -69,7 +69,7 @@ def load_bound(at: tl.tensor, VOLATILE: tl.constexpr = False) -> tl.tuple:
 def load_rank(at: tl.tensor, VOLATILE: tl.constexpr = False) -> tl.tuple:
     """The rank, which is NO_RANK for an empty node, and whether the node holds anything."""
     word = tl.load(at + 10 * 32, volatile=VOLATILE)
-    return NO_RANK - word, word != 0
+    return word ^ NO_RANK, word != 0
 
 
 @triton.jit
@@ -91,7 +91,7 @@ def store_leaves(
     at = node_at(nodes_ptr, tile, lanes)
     for field in tl.static_range(10):
         tl.store(at + field * 32, bound[field].to(tl.int32, bitcast=True), mask)
-    tl.store(at + 10 * 32, NO_RANK - ranks, mask)
+    tl.store(at + 10 * 32, ranks ^ NO_RANK, mask)
     tl.store(at + 11 * 32, rows, mask)
     tl.atomic_max(nodes_ptr, tile + 1, sem="relaxed")
 
@@ -104,7 +104,7 @@ def publish_node(nodes_ptr: tl.tensor, tile: tl.tensor, lane: tl.tensor, fields:
     """
     bound, rank, row, child = fields
     numbers = lane_numbers()
-    words = tl.where(numbers == 10, NO_RANK - rank, tl.where(numbers == 11, row, child))
+    words = tl.where(numbers == 10, rank ^ NO_RANK, tl.where(numbers == 11, row, child))
     for field in tl.static_range(10):
         words = tl.where(numbers == field, bound[field].to(tl.int32, bitcast=True), words)
     tl.atomic_xchg(node_at(nodes_ptr, tile, lane) + numbers * 32, words, numbers < 13, sem="relaxed")

@@ -39,7 +39,7 @@ from quadnms.kernels.gpu.search.walk import (
 )
 
 #: About as many one-warp programs as an H100 holds at once.
-_PROGRAMS = tl.constexpr(1536)
+_PROGRAMS = 1536
 #: An item's verdict is 0 while undecided, KEPT if so, and else KEPT plus how far its leader is ahead of it.
 KEPT = tl.constexpr(1)
 #: A stored blocker is 0 before a search, _DONE once the item has no more to ask of this part, or an item + 1.
@@ -106,7 +106,7 @@ def _work_on(
         below = items - tl.maximum(verdicts - KEPT, 0)  # a suppressed item can only get a better leader
         waiting &= (verdicts == 0) | ((find_leaders != 0) & (blockers < below))
         suppressed, searching = waiting & (theirs == KEPT), waiting & (theirs > KEPT)
-        tl.atomic_max(verdicts_ptr + items, KEPT + items - blockers, suppressed, sem="relaxed")
+        tl.atomic_max(verdicts_ptr + items, items - blockers + KEPT, suppressed, sem="relaxed")
         waiting &= ~suppressed
         moving = any_lane(suppressed | searching)
         # A search is dear, so first let every suppression that is already due take effect.
@@ -142,7 +142,7 @@ def _scan(
     tree, rule = (nodes_ptr, outlines_ptr, groups_ptr, has_groups, n_tiles), (as_float64(threshold), ios)
     done_ptr, taken_ptr = queue_ptr + 1, queue_ptr + 2
     n_used = tiles_in_use(nodes_ptr)
-    n_parts = count_parts(n_used, _PROGRAMS)
+    n_parts = count_parts(n_used, tl.num_programs(0))
     n_tasks = n_used * n_parts
     # Scalars go through atomics, which one lane does for all: lanes that load for themselves could disagree.
     while (tl.program_id(0) < n_tasks) & (tl.atomic_add(done_ptr, 0, sem="relaxed") < n_tasks):
@@ -166,12 +166,12 @@ def scan(rows: Candidates, rules: Rules, status: Status, *, find_leaders: bool) 
         rows, order, status, score_threshold=rules.score_threshold, weighted=find_leaders, ranking=ranking
     )
     build_levels(tree)
-    n_items, n_tasks = tree.n_tiles * 32, count_tasks(tree.n_tiles, _PROGRAMS.value)
+    n_items, n_tasks = tree.n_tiles * 32, count_tasks(tree.n_tiles, _PROGRAMS)
     sizes = n_items, n_items, n_tasks * 32, 2 + n_tasks
     verdicts, cleared, blockers, queue = parents.new_zeros(sum(sizes)).split(sizes)
     launch(
         _scan,
-        min(n_tasks, _PROGRAMS.value),
+        min(n_tasks, _PROGRAMS),
         *tree,
         verdicts_ptr=verdicts,
         cleared_ptr=cleared,
