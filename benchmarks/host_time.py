@@ -18,9 +18,18 @@ from tools import ptxrun
 from tools.samples import stored
 
 PAGE, ROUNDS = "page_skewed", 2
-#: What the host reads back, and the operators whose work would be the device's but is slow on a CPU.
+#: What the host reads back.
 READS = [(torch.Tensor, name) for name in ("tolist", "item", "__int__", "__bool__", "__index__")]
-SCANS = list(itertools.product((torch, torch.Tensor), ("sort", "argsort", "cumsum")))
+#: Operators whose work would be the device's but is slow on a CPU, each with arguments for one element.
+_ONE = torch.zeros(1)
+WORK: dict[tuple[Any, str], tuple[Any, ...]] = {
+    **{key: (_ONE, 0) for key in itertools.product((torch, torch.Tensor), ("sort", "argsort", "cumsum"))},
+    (torch.Tensor, "cumsum_"): (_ONE, 0),
+    (torch.Tensor, "new_zeros"): (_ONE, 1),
+    (torch.Tensor, "__eq__"): (_ONE, 0),
+    (torch, "zeros"): (1,),
+    (torch, "arange"): (1,),
+}
 
 
 def record(call: Callable[[], object]) -> dict[tuple[Any, str], list[Any]]:
@@ -37,25 +46,21 @@ def record(call: Callable[[], object]) -> dict[tuple[Any, str], list[Any]]:
         return function
 
     with ExitStack() as stack:
-        for key in READS + SCANS:
+        for key in [*READS, *WORK]:
             stack.enter_context(mock.patch.object(*key, recording(key)))
         call()
     return results
 
 
 def replaying(key: tuple[Any, str], results: list[Any]) -> Callable[..., Any]:
-    """A function that returns `results` in turn. It calls the real one too: a scan, on one element."""
-    real, answers, speck = getattr(*key), itertools.cycle(results), torch.zeros(1)
+    """A function that returns `results` in turn. It calls the real one too, for the cost of the call."""
+    real, answers, stand_ins = getattr(*key), itertools.cycle(results), WORK.get(key)
 
-    def read(tensor: torch.Tensor) -> Any:
-        real(tensor)
+    def function(*arguments: Any, **options: Any) -> Any:
+        real(*(stand_ins or arguments))
         return next(answers)
 
-    def scan(*arguments: Any, **options: Any) -> Any:
-        real(speck, dim=0)
-        return next(answers)
-
-    return read if key in READS else scan
+    return function
 
 
 def launches(call: Callable[[], object]) -> list[tuple[str, Any]]:
@@ -85,8 +90,9 @@ def tables() -> Iterator[Table]:
     yield Table(
         "Host time of the GPU path",
         f"`postprocess_east` on {PAGE} in float32 CPU tensors, without a card. A launch returns once Triton "
-        "has bound its arguments. Sorts, sums and values read back are replayed from a real run, so the call "
-        f"makes the same launches. The lower median of {ROUNDS} processes. Target: half the time of 0.1.0.",
+        "has bound its arguments. Sorts, sums and fills do one element; their results and the values read "
+        "back are replayed from a real run, so the call makes the same launches. The lower median of "
+        f"{ROUNDS} processes. Target: half the time of 0.1.0.",
         ("version", "launches", "host time", "against 0.1.0"),
         [
             ("0.1.0", launches_before, duration(before), ""),
