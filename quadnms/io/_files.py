@@ -6,10 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from quadnms._core.checks import check_choice, check_integer
 from quadnms._core.settings import get_output_limit
+from quadnms._polygons import Polygons
 from quadnms._results import Detections, Merged
 from quadnms.io._atomic import write_atomically
 from quadnms.io._formats import FORMATS, READ_FORMATS, WRITTEN_FORMATS
@@ -60,11 +59,11 @@ def read(
 
 def read_leniently(
     path: FilePath,
+    *,
     format: str | None,
     ninth: str | None,
     encoding: str | None,
     default_ninth: str | None,
-    *,
     columns: str | Sequence[str] | None = None,
 ) -> list[Page]:
     """`read`, for a caller that knows what it needs where a lone ninth number could be either."""
@@ -182,15 +181,15 @@ def _dump(pages: Any, format: str, decimals: int | None, file_name: str) -> str:
 
 
 def _as_pages(value: Any, decimals: int | None) -> list[Page]:
-    if isinstance(value, Detections):
+    if isinstance(value, (Detections, Polygons)):
         value = value.per_image()
     pages = []
     for item in value if isinstance(value, Iterable) else [value]:
-        if not isinstance(item, (Page, Merged, Detections)):
-            raise TypeError(f"pages must be Page, Merged or Detections, got {type(item).__name__}")
+        if not isinstance(item, (Page, Merged, Detections, Polygons)):
+            raise TypeError(f"pages must be Page, Merged, Detections or Polygons, got {type(item).__name__}")
         pages.append(as_page(item))
     if decimals is not None:
         for page in pages:
-            rounded = [round(number, decimals) for number in page.quads.ravel().tolist()]
-            page.quads = np.array(rounded, page.quads.dtype).reshape(-1, 4, 2)
+            for outline in page.polygons or [page.quads]:  # the page's own copies
+                outline.flat = [round(number, decimals) for number in outline.ravel().tolist()]
     return pages

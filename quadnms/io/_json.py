@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms.io._page import FormatError, Page, brief, plain_numbers
+from quadnms.io._page import FormatError, Page, brief, plain_numbers, plain_outlines
 
 
 @contextlib.contextmanager
@@ -49,17 +49,17 @@ def get_field(entry: Any, key: str, kind: type, default: Any = ...) -> Any:
 
 
 def read_regions(regions: list[Any], name: str) -> Page:
-    quads, scores, texts, ignore = [], [], [], []
+    outlines, scores, texts, ignore = [], [], [], []
     for number, region in enumerate(regions, 1):
         with errors_at(f"region {number}"):
-            quads.append(_corners(get_field(region, "points", list)))
+            outlines.append(read_points(get_field(region, "points", list)))
             scores.append(get_field(region, "score" if "score" in region else "confidence", float, None))
             if (scores[-1] is None) != (scores[0] is None):
                 raise ValueError("expected a 'score' in every region or in none")
             texts.append(get_field(region, "text" if "text" in region else "transcription", str, None))
             ignore.append(get_field(region, "ignore", bool, False))
     return Page(
-        np.array(quads, np.float64),
+        outlines,
         scores=None if None in scores else np.array(scores, np.float64),
         texts=None if texts.count(None) == len(texts) else [text or "" for text in texts],
         ignore=ignore,
@@ -67,18 +67,25 @@ def read_regions(regions: list[Any], name: str) -> Page:
     )
 
 
-def _corners(points: list[Any]) -> list[Any]:
-    pairs = all(isinstance(point, list) and len(point) == 2 for point in points)
-    numbers = [value for point in points for value in point] if pairs else points
-    if len(numbers) != 8 or not all(type(value) in (int, float) for value in numbers):
-        raise ValueError(f"'points' must be four [x, y] corners, got {len(points)} items: {brief(points)}")
-    return numbers
+def read_points(points: Any, *, key: str = "points", least: int = 3) -> np.ndarray:
+    """A (V, 2) array from [x, y] pairs, or from x, y, x, y in one list."""
+    items = points if isinstance(points, list) else [points]
+    pairs = all(isinstance(point, list) and len(point) == 2 for point in items)
+    numbers = [value for point in items for value in point] if pairs else items
+    if len(numbers) < 2 * least or len(numbers) % 2 or not set(map(type, numbers)) <= {int, float}:
+        raise ValueError(
+            f"{key!r} must be {least} or more [x, y] corners, got {len(items)} items: {brief(points)}"
+        )
+    return np.array(numbers, np.float64).reshape(-1, 2)
+
+
+def point_lists(page: Page) -> list[list[tuple[float, float]]]:
+    return [list(zip(numbers[::2], numbers[1::2], strict=True)) for numbers in plain_outlines(page)]
 
 
 def region_objects(page: Page, text_key: str, texts: list[str] | None) -> list[dict[str, Any]]:
-    corners = np.array(plain_numbers(page.quads), object).reshape(-1, 4, 2).tolist()
     columns = {
-        "points": corners,
+        "points": point_lists(page),
         "score": None if page.scores is None else plain_numbers(page.scores),
         text_key: texts,
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadnms.io import _header
-from quadnms.io._page import FormatError, Page, brief, plain_numbers
+from quadnms.io._page import FormatError, Page, brief, plain_outlines
 from quadnms.io._rows import (
     SEPARATORS,
     Row,
@@ -198,8 +198,7 @@ def _is_damaged_quad(line: str) -> bool:
 
 
 def write_corners(page: Page, separator: str) -> list[str]:
-    numbers = list(map(str, plain_numbers(page.quads)))
-    return [separator.join(numbers[start : start + 8]) for start in range(0, len(numbers), 8)]
+    return [separator.join(map(str, numbers)) for numbers in plain_outlines(page)]
 
 
 def require_one_line(texts: list[str], format: str) -> None:

@@ -10,8 +10,9 @@ from quadnms.io._page import Page, brief
 from quadnms.io._rows import find_separator
 from quadnms.io._source import Source
 
-#: Raised only when an older release would misread the new files. Every earlier version stays readable.
-VERSION = 1
+#: The latest. Version 2 adds polygons, and is written only where there are some, so that older releases
+#: open all that they can.
+VERSION = 2
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
@@ -37,7 +38,7 @@ def read(source: Source) -> list[Page]:
         version = get_field(document, "version", float)
         if version not in range(1, VERSION + 1):
             raise ValueError(
-                f"this release reads format version {VERSION}, got {brief(version)}: upgrade quadnms"
+                f"this release reads format versions up to {VERSION}, got {brief(version)}: upgrade quadnms"
             )
         entries = get_field(document, "pages", list)
     pages = []
@@ -55,4 +56,5 @@ def dump(pages: list[Page], file_name: str) -> str:
             regions[row]["ignore"] = True
         body = ",".join(f"\n    {to_json(region)}" for region in regions)
         entries.append(f'\n  {{"name": {to_json(page.name)}, "regions": [{body}\n  ]}}')
-    return f'{{"format": "quadnms", "version": {VERSION}, "pages": [{",".join(entries)}\n]}}\n'
+    version = 2 if any(page.polygons for page in pages) else 1
+    return f'{{"format": "quadnms", "version": {version}, "pages": [{",".join(entries)}\n]}}\n'
