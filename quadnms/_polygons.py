@@ -129,8 +129,7 @@ def split_by_image(found: Any) -> list[Any]:
 
 def enclosing_quads(outlines: Outlines) -> np.ndarray:
     """`Polygons.quads` on the host, in float64. An outline that is not finite gets NaN."""
-    call = Call("cpu")
-    outlines = Outlines(call.take(outlines.points, "float64"), outlines.offsets)
+    call, outlines = Call("cpu"), outlines.on_host()
     quads = np.full((outlines.n_polygons, 4, 2), np.nan)
     is_quad = np.diff(outlines.offsets) == 4
     quads[is_quad] = outlines.select(np.flatnonzero(is_quad)).points.reshape(-1, 4, 2)

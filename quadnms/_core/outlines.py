@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quadnms._core.call import Array, as_array, dtype_name, is_tensor, to_numpy
+from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, to_numpy
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import LARGEST_COORDINATE
 
@@ -22,6 +22,10 @@ class Outlines(NamedTuple):
     @property
     def n_polygons(self) -> int:
         return len(self.offsets) - 1
+
+    def on_host(self) -> "Outlines":
+        """What the CPU kernels take: contiguous float64, which may be the caller's own memory."""
+        return Outlines(Call("cpu").take(self.points, "float64"), self.offsets)
 
     def select(self, rows: np.ndarray) -> "Outlines":
         """Copy out the polygons at these indices, none of which is negative."""

@@ -13,7 +13,7 @@ from quadnms._torch.shapes import Outputs, row_count
 
 def _outputs(given: Any) -> Outputs:
     shape = (row_count(given.a),) if given.aligned else (row_count(given.a), row_count(given.b))
-    return [(shape, _result_dtype(given.a, given.b))]
+    return [(shape, overlap_dtype(given.a, given.b))]
 
 
 @compilable(_outputs)
@@ -71,19 +71,25 @@ def box_iou(
     return _overlap(call, as_xyxy(call, a, fmt), as_xyxy(call, b, fmt), aligned, metric, dtype)
 
 
-def _result_dtype(a: Array, b: Array) -> str:
+def overlap_dtype(a: Array, b: Array) -> str:
+    """float64 if either set of coordinates is."""
     return "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
 
 
 def _check_result(a: Array, b: Array, aligned: bool) -> str:
     """Check that the result can be built, and return its dtype."""
-    dtype = _result_dtype(a, b)
-    if not aligned:
-        size = len(a) * len(b) * (8 if dtype == "float64" else 4)
-        check_output_size(f"the overlap of {len(a):,} x {len(b):,} pairs", size)
-    elif len(a) != len(b):
-        raise ValueError(f"aligned=True needs a and b of one length, got {len(a)} and {len(b)}")
+    dtype = overlap_dtype(a, b)
+    check_overlap_size(len(a), len(b), aligned, dtype)
     return dtype
+
+
+def check_overlap_size(n_a: int, n_b: int, aligned: bool, dtype: str) -> None:
+    """Require a matrix within the output limit, or aligned sets of one length."""
+    if not aligned:
+        size = n_a * n_b * (8 if dtype == "float64" else 4)
+        check_output_size(f"the overlap of {n_a:,} x {n_b:,} pairs", size)
+    elif n_a != n_b:
+        raise ValueError(f"aligned=True needs a and b of one length, got {n_a} and {n_b}")
 
 
 def _overlap(call: Call, a: Array, b: Array, aligned: bool, metric: str, dtype: str) -> Array:
