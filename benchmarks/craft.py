@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.db import count_matches
 from benchmarks.harness import Table, duration, medians, ratio, show
-from quadnms._detectors.craft import postprocess_craft
+from quadnms import postprocess_craft
 from quadnms.compat.easyocr import getDetBoxes, group_text_box
 from tools.masks import hard_masks
 from tools.samples import DATA

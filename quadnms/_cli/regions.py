@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 import quadnms
-from quadnms._cli.candidates import decode, merge_options, read_candidates
+from quadnms._cli.candidates import decode, merge_options, on_backend, read_candidates
 from quadnms._cli.messages import warn
 from quadnms._cli.paths import Input
 from quadnms._core.call import to_numpy
-from quadnms._detectors.craft import postprocess_craft
 from quadnms.io import Page, read_maps
 from quadnms.io._arrays import holds_maps
 
@@ -61,19 +60,21 @@ def _from_maps(maps: dict[str, np.ndarray], options: argparse.Namespace) -> list
     given = {name: value for name, value in thresholds.items() if value is not None}
     if "prob" in maps:
         found = quadnms.postprocess_db(
-            maps["prob"],
+            on_backend(maps["prob"], options),
             preset=options.preset,
             layout=options.layout,
             image_size=maps.get("image_hw"),
             unclip_ratio=options.unclip_ratio,
+            backend=options.backend,
             **given,
         )
     else:
-        found = postprocess_craft(
-            maps["region"],
-            maps["affinity"],
+        found = quadnms.postprocess_craft(
+            on_backend(maps["region"], options),
+            on_backend(maps["affinity"], options),
             link_threshold=options.link_threshold,
             stride=options.craft_stride,
+            backend=options.backend,
             **given,
         )
     return [Page(image.quads, scores=image.scores) for image in found.per_image()]

@@ -68,5 +68,5 @@ class Found(NamedTuple):
     scores: Any
     image_ids: Any
     class_ids: Any
-    #: int64: how many regions there are, whatever the capacity, and the first invalid pixel or -1.
+    #: How many regions there are, and the first invalid pixel or -1. On the host, unless there is a capacity.
     status: Any

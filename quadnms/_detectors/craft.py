@@ -1,16 +1,24 @@
 """A CRAFT detector's region and affinity maps to quads."""
 
 import math
+from typing import Any
 
-import numpy as np
-
-from quadnms._core.call import Array, Call, as_array, result_dtype, to_numpy
+from quadnms._core.call import Array, Call, as_array, result_dtype
 from quadnms._core.checks import check_number
 from quadnms._core.mask_contracts import CraftSettings
+from quadnms._detectors.mask_maps import give_regions, place_of_pixel, take_maps
 from quadnms._results import Detections
+from quadnms._torch import compilable
+from quadnms._torch.shapes import batch_size, region_columns, unknown_size
 from quadnms._transform import Transform, check_transform
 
 
+def _traced_result(given: Any, arrays: list[Array]) -> Detections:
+    quads, scores, image_ids, class_ids = arrays
+    return Detections(quads, scores, image_ids, class_ids, batch_size(given.region, 3))
+
+
+@compilable(lambda given: region_columns(unknown_size(), given.region), waits=True, result=_traced_result)
 def postprocess_craft(
     region: Array,
     affinity: Array,
@@ -20,6 +28,7 @@ def postprocess_craft(
     link_threshold: float = 0.4,
     stride: float = 2,
     transform: Transform | None = None,
+    backend: str = "auto",
 ) -> Detections:
     """Turn the two maps of a CRAFT text detector into one quad for each word, as EasyOCR does.
 
@@ -41,6 +50,7 @@ def postprocess_craft(
         The network's input pixels in one pixel of the maps.
     transform : Transform, optional
         What `letterbox` returned. Quads are then in source pixels, and otherwise in the input's.
+    backend : "auto", "cpu" or "triton"
 
     Returns
     -------
@@ -65,18 +75,17 @@ def postprocess_craft(
     if not 0 < settings.stride < math.inf:
         raise ValueError(f"stride must be positive and finite, got {stride!r}")
     region, affinity = as_craft_maps(region, affinity)
-    call, dtype = Call("cpu", region=region, affinity=affinity), result_dtype(region)
+    call, dtype = Call(backend, region=region, affinity=affinity), result_dtype(region)
     check_transform(transform, len(region))
     found = call.kernels("detectors.craft").find_regions(
-        to_numpy(region), to_numpy(affinity), settings, dtype
+        take_maps(call, region), take_maps(call, affinity), settings, dtype
     )
     refuse_invalid(region, affinity, int(found.status[1]))
     if transform is not None:
         found = found._replace(
             quads=transform.quads_to_source(found.quads, found.image_ids, backend=call.backend)
         )
-    quads, scores, image_ids, class_ids = call.give_all(found[:4])
-    return Detections(quads, scores, image_ids, class_ids, len(region))
+    return give_regions(call, found, len(region))
 
 
 def as_craft_maps(region: Array, affinity: Array) -> tuple[Array, Array]:
@@ -94,7 +103,7 @@ def as_craft_maps(region: Array, affinity: Array) -> tuple[Array, Array]:
 def refuse_invalid(region: Array, affinity: Array, pixel: int) -> None:
     """Raise if the kernels found a pixel that is not finite."""
     if pixel >= 0:
-        image, row, column = map(int, np.unravel_index(pixel, tuple(region.shape)))
+        image, row, column = place_of_pixel(pixel, region)
         raise ValueError(
             f"region and affinity must be finite, got {float(region[image, row, column]):g} and "
             f"{float(affinity[image, row, column]):g} in image {image} at row {row}, column {column}"

@@ -1,12 +1,23 @@
 """A DB detector's probability maps to quads."""
 
+from typing import Any
+
 from quadnms._core.call import Array
-from quadnms._detectors.db_maps import find_db_regions, refuse
+from quadnms._detectors.db_maps import as_maps, find_db_regions, refuse
 from quadnms._detectors.db_settings import db_settings
+from quadnms._detectors.mask_maps import give_regions
 from quadnms._results import Detections
+from quadnms._torch import compilable
+from quadnms._torch.shapes import region_columns, unknown_size
 from quadnms._transform import Transform
 
 
+def _traced_result(given: Any, arrays: list[Array]) -> Detections:
+    quads, scores, image_ids, class_ids = arrays
+    return Detections(quads, scores, image_ids, class_ids, as_maps(given.prob, given.layout).shape[0])
+
+
+@compilable(lambda given: region_columns(unknown_size(), given.prob), waits=True, result=_traced_result)
 def postprocess_db(
     prob: Array,
     *,
@@ -22,11 +33,12 @@ def postprocess_db(
     upright: bool | None = None,
     score_mode: str | None = None,
     layout: str | None = None,
+    backend: str = "auto",
 ) -> Detections:
     """Turn the probability maps of a DB text detector into one quad for each blob.
 
-    It computes on the CPU, the maps of a batch on several threads. Tensors on another device are copied over
-    once, and the result goes back to that device. The number of boxes has no cap.
+    The number of boxes has no cap. On the CPU, the maps of a batch are spread over threads. With Triton, it
+    waits for the device once.
 
     Parameters
     ----------
@@ -58,6 +70,7 @@ def postprocess_db(
         is fairer to curved text. "box", except for "doctr" with `upright=False`.
     layout : "channels_first" or "channels_last", optional
         Needed only where the shape does not tell. With it, three axes are one image's (C, H, W) or (H, W, C).
+    backend : "auto", "cpu" or "triton"
 
     Returns
     -------
@@ -86,9 +99,8 @@ def postprocess_db(
         upright=upright,
         score_mode=score_mode,
     )
-    call, found, maps = find_db_regions(prob, settings, image_size, transform, layout=layout, backend="cpu")
+    call, found, maps = find_db_regions(prob, settings, image_size, transform, layout=layout, backend=backend)
     invalid = int(found.status[1])
     if invalid >= 0:
         refuse(maps, image_size, invalid)
-    quads, scores, image_ids, class_ids = call.give_all(found[:4])
-    return Detections(quads, scores, image_ids, class_ids, len(maps))
+    return give_regions(call, found, len(maps))

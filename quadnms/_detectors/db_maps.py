@@ -3,11 +3,10 @@
 import math
 from typing import NoReturn
 
-import numpy as np
-
-from quadnms._core.call import Array, Call, as_array, result_dtype, to_numpy
+from quadnms._core.call import Array, Call, as_array, is_tensor, result_dtype, to_numpy
 from quadnms._core.checks import check_choice
 from quadnms._core.mask_contracts import DbSettings, Found, Frames
+from quadnms._detectors.mask_maps import place_of_pixel, take_maps
 from quadnms._transform import Transform, check_transform
 
 #: Without `layout`, an axis can be taken for the channels if it is at most this long.
@@ -27,15 +26,17 @@ def find_db_regions(
     """Return the call, what its kernels found, and the maps as (B, C, H, W)."""
     prob = as_array("prob", prob)
     call = Call(backend, prob=prob)
-    maps = as_maps(to_numpy(prob), layout)
-    frames = _frames(maps.shape, image_size, transform)
+    maps = as_maps(take_maps(call, prob), layout)
+    frames = _frames(call, maps.shape, image_size, transform)
     find_regions = call.kernels("detectors.db").find_regions
     return call, find_regions(maps, settings, frames, result_dtype(prob), capacity), maps
 
 
 def refuse(maps: Array, image_size: Array, pixel: int) -> NoReturn:
     """Raise for the invalid pixel that the kernels found."""
-    image, channel, row, column = map(int, np.unravel_index(pixel, maps.shape))
+    if pixel == math.prod(maps.shape):  # stands for an image size
+        _checked_sizes(image_size)
+    image, channel, row, column = place_of_pixel(pixel, maps)
     raise ValueError(
         f"prob must be within [0, 1], got {float(maps[image, channel, row, column]):g} in image {image} at "
         f"row {row}, column {column}. If these are logits, apply a sigmoid first"
@@ -69,7 +70,7 @@ def as_maps(prob: Array, layout: str | None) -> Array:
     return prob if layout == "channels_first" else prob.swapaxes(1, 3).swapaxes(2, 3)
 
 
-def _frames(shape: tuple[int, ...], image_size: Array, transform: Transform | None) -> Frames:
+def _frames(call: Call, shape: tuple[int, ...], image_size: Array, transform: Transform | None) -> Frames:
     check_transform(transform, shape[0])
     if transform is not None:
         if image_size is not None:
@@ -84,6 +85,8 @@ def _frames(shape: tuple[int, ...], image_size: Array, transform: Transform | No
         raise ValueError(
             f"image_size must be (h, w) or have shape ({shape[0]}, 2), got shape {tuple(sizes.shape)}"
         )
+    if call.triton and is_tensor(sizes) and sizes.device == call.device:
+        return Frames(sizes.expand(shape[0], 2))  # reading it would wait
     return Frames(_checked_sizes(sizes) * (shape[0] if sizes.ndim == 1 else 1))
 
 

@@ -12,7 +12,7 @@ def postprocess_db(size: Size) -> Iterator[Sample]:
     yield sample(prob, transform=batch_transform(size))
     yield sample(prob[0, 0], preset="rapidocr", image_size=(900, 70))
     yield sample(prob, preset="doctr")
-    yield sample(prob, preset="doctr", upright=False)
+    yield sample(prob, preset="doctr", upright=False, image_size=np.full((size.n_images, 2), (333, 500)))
 
 
 def db_maps(size: Size) -> np.ndarray:

@@ -5,9 +5,8 @@ import pytest
 import shapely
 
 import quadnms
+from quadnms import postprocess_craft
 from quadnms._cli import main
-from quadnms._detectors.craft import postprocess_craft
-from quadnms.reference._detectors.craft import postprocess_craft as reference_craft
 from tools.masks import hard_masks
 from tools.samples import DATA
 
@@ -37,7 +36,7 @@ def test_gives_the_recorded_boxes_of_easyocr(name):
 def assert_agrees_with_the_reference(region, affinity, **options):
     found, expected = (
         postprocess_craft(region, affinity, **options),
-        reference_craft(region, affinity, **options),
+        quadnms.reference.postprocess_craft(region, affinity, **options),
     )
     np.testing.assert_array_equal(found.scores, expected.scores)
     areas = [shapely.area(shapely.polygons(quads)) for quads in (found.quads, expected.quads)]

@@ -1,0 +1,72 @@
+"""DB and CRAFT with Triton, by ptxrun's cycle model."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import torch
+
+import quadnms
+from benchmarks.harness import Table, show
+from benchmarks.modelled import CLOCK, SCHEDULERS
+from tools import ptxrun
+from tools.masks import hard_masks
+from tools.samples import DATA
+
+#: In microseconds, for a page of 1024 x 1024.
+TARGET = 150
+
+
+def _modelled(function: Callable[..., quadnms.Detections], *maps: np.ndarray, target: float = np.inf) -> str:
+    ptxrun.reports.clear()
+    found, expected = function(*map(torch.tensor, maps), backend="triton"), function(*maps)
+    assert np.array_equal(found.quads, expected.quads) and np.array_equal(found.scores, expected.scores)
+    cycles = np.array(
+        [(report.reordered_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports]
+    )
+    time, slowest_warps = 1e6 / CLOCK * cycles.max(1).sum(), 1e6 / CLOCK * cycles[:, 0].sum()
+    return f"{time:,.0f} ({slowest_warps:,.0f})" + (" (missed)" if time > target else "")
+
+
+def tables() -> Iterator[Table]:
+    ptxrun.install(poison=False)
+    rows = []
+    for name in ("page_skewed", "journal", "vertical"):
+        prob = np.load(DATA / f"db/{name}.npz")["prob"]
+        target = TARGET if prob.size <= 1024**2 else np.inf
+        presets = (
+            partial(quadnms.postprocess_db, preset=preset) for preset in ("paddleocr", "rapidocr", "doctr")
+        )
+        rows.append(
+            [
+                name,
+                "{} × {}".format(*prob.shape),
+                *(_modelled(function, prob, target=target) for function in presets),
+                "",
+            ]
+        )
+    for name in ("page_skewed", "page_small_print"):
+        with np.load(DATA / f"craft/{name}.npz") as page:
+            time = _modelled(quadnms.postprocess_craft, page["region"], page["affinity"], target=TARGET)
+            rows.append([name, "{} × {}".format(*page["region"].shape), "", "", "", time])
+    for name in ("ones", "spiral", "rings", "checkerboard", "dense noise"):
+        mask = hard_masks(512, 512)[name].astype(np.float16)
+        times = (
+            _modelled(quadnms.postprocess_db, mask),
+            "",
+            "",
+            _modelled(quadnms.postprocess_craft, mask, mask),
+        )
+        rows.append([name, "512 × 512", *times])
+    yield Table(
+        "DB and CRAFT kernel time by a model, not measured",
+        "Microseconds for float16 maps, by the same uncalibrated model as for the merge: each launch counts "
+        "as the larger of its slowest warp and its issue cycles, and in brackets the first alone. torch's "
+        f"cumulative sum is left out. Target: {TARGET} for a page of up to 1024 × 1024.",
+        ["map", "size", "paddleocr", "rapidocr", "doctr", "CRAFT"],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    show(tables())

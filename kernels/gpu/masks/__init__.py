@@ -1,0 +1,1 @@
+"""The blobs of a thresholded map, and the rectangles around them."""
