@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[1]
 PYTHON = (sys.executable, "-u", "-m")
 TOTAL_SECONDS, TEST_SECONDS, SANITIZER_SECONDS = 580, 240, 40
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
-BENCHMARKS = ("gpu_nemotron", "gpu_graphs", "gpu_pairs", "gpu_images", "gpu_decode")
+BENCHMARKS = ("gpu_nemotron", "gpu_graphs", "gpu_pairs", "gpu_images", "gpu_masks", "gpu_decode")
 
 
 class Step(NamedTuple):

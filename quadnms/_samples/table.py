@@ -61,6 +61,7 @@ SAMPLES: dict[str, Samples] = {
     "fixed.merge_quads": padded(suppression.merge_quads),
     "fixed.quad_nms": padded(suppression.quad_nms),
     "fixed.box_nms": padded(suppression.box_nms),
+    "fixed.postprocess_db": padded(db.postprocess_db),
     "fixed.postprocess_east": padded(east.postprocess_east),
     "fixed.postprocess_yolo": padded(yolo.postprocess_yolo),
     "compat.easyocr.getDetBoxes": craft.get_det_boxes,

@@ -4,6 +4,7 @@ Each takes a `capacity`, and returns that many rows of which the first `count` a
 on the data can raise without a wait, so such faults are flags in the result: check `overflow` and `invalid`.
 """
 
+from quadnms.fixed._db import postprocess_db
 from quadnms.fixed._east import postprocess_east
 from quadnms.fixed._merge import merge_quads
 from quadnms.fixed._nms import box_nms, quad_nms
@@ -16,6 +17,7 @@ __all__ = [
     "PaddedMerged",
     "box_nms",
     "merge_quads",
+    "postprocess_db",
     "postprocess_east",
     "postprocess_yolo",
     "quad_nms",
