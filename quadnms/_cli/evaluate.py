@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import json
 import os
 import re
@@ -14,10 +15,10 @@ from quadnms._cli.candidates import bounded
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
 from quadnms._cli.reading import add_reading_options, for_side, read_pages
-from quadnms.io import Page
+from quadnms.io._page import Page, outlines_of
 
 #: A page's name may have dots of its own, so only these are taken off.
-_SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
+_SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|xml|hocr|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -82,9 +83,9 @@ def _load(argument: str, options: argparse.Namespace, *, truth: bool) -> tuple[l
 
 
 def _key(name: str, with_folder: bool) -> str:
-    """The same for gt_img_1.txt, res_img_1.txt and img_1.jpg."""
+    """The same for gt_img_1.txt, res_img_1.txt, poly_gt_img_1.txt and img_1.jpg."""
     path = PurePosixPath(name.replace("\\", "/"))
-    stem = re.sub(r"^(gt|res)_", "", _SUFFIX.sub("", path.name))
+    stem = re.sub(r"^(poly_gt|gt|res)_", "", _SUFFIX.sub("", path.name))
     return f"{path.parent}/{stem}" if with_folder else stem
 
 
@@ -106,7 +107,7 @@ def _pair(predictions: list[Page], truth: list[Page]) -> tuple[list[tuple[Page, 
                 raise ValueError(f"{' and '.join(names)} are the same page: keep one of them")
         if not true:
             strays.append(found[0].name)
-        elif all(np.array_equal(page.quads, found[0].quads) for page in found):
+        elif all(_same_regions(page, found[0]) for page in found):
             n_missing += 0 if found else len(true)
             pairs += [(found[0] if found else Page([], scores=[]), page) for page in true]
         elif len(found) == len(true):
@@ -121,12 +122,16 @@ def _pair(predictions: list[Page], truth: list[Page]) -> tuple[list[tuple[Page, 
     return pairs, strays
 
 
-def _confident(page: Page, options: argparse.Namespace) -> np.ndarray:
+def _same_regions(first: Page, second: Page) -> bool:
+    return first is second or all(map(np.array_equal, outlines_of(first), outlines_of(second)))
+
+
+def _confident(page: Page, options: argparse.Namespace) -> Page:
     if options.score_threshold is None:
-        return page.quads
+        return page
     if page.scores is None:
         raise ValueError(f"{page.name}: --score-threshold needs scores, and these predictions have none")
-    return page.quads[page.scores >= options.score_threshold]
+    return Page(list(itertools.compress(page.outlines(), page.scores >= options.score_threshold)))
 
 
 def _figures(result: quadnms.Evaluation) -> dict[str, float]:

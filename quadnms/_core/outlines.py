@@ -10,6 +10,8 @@ from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, to_
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import LARGEST_COORDINATE
 
+#: A point of a polygon, and of one of OpenCV's contours.
+POINT_SHAPES = ((2,), (1, 2))
 _FORMS = "a Polygons, a list of (V, 2) arrays or a (K, V, 2) array"
 
 
@@ -69,7 +71,7 @@ def as_outlines(name: str, value: Any) -> Outlines:
     """
     if hasattr(value, "offsets") and hasattr(value, "points"):
         return _from_offsets(name, value.points, value.offsets)
-    if isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.dtype.kind == "O"):
+    if is_list(value):
         return _from_items(name, value)
     array = as_array(name, value)
     shape = tuple(array.shape)
@@ -80,9 +82,33 @@ def as_outlines(name: str, value: Any) -> Outlines:
     return Outlines(array.reshape(shape[0] * size, 2), np.arange(shape[0] + 1, dtype=np.int64) * size)
 
 
+def are_polygons(value: Any) -> bool:
+    """Tell polygons from quads, where either is taken.
+
+    Flat rows are never polygons there: six or ten numbers are more often a box or a quad with a score.
+    """
+    if hasattr(value, "offsets"):
+        return True
+    shapes = set(map(leading_shape, value)) if is_list(value) else {leading_shape(value)[1:]}
+    return any(shape[1:] in POINT_SHAPES and shape != (4, 2) for shape in shapes)
+
+
+def is_list(value: Any) -> bool:
+    """Whether `value` is a sequence whose items may differ in size."""
+    is_ragged_array = isinstance(value, np.ndarray) and value.dtype.kind == "O" and value.ndim > 0
+    return is_ragged_array or isinstance(value, (list, tuple))
+
+
+def leading_shape(value: Any) -> tuple[int, ...]:
+    """The shape that nested lists would have if every item were like the first."""
+    if is_list(value):
+        return (len(value), *leading_shape(value[0])) if len(value) else (0,)
+    return tuple(getattr(value, "shape", ()))
+
+
 def _n_points(shape: tuple[int, ...]) -> int | None:
     """The number of points in one polygon of this shape, or None if it is no polygon."""
-    if shape[1:] in ((2,), (1, 2)):
+    if shape[1:] in POINT_SHAPES:
         return shape[0]
     return shape[0] // 2 if len(shape) == 1 and shape[0] >= 6 and shape[0] % 2 == 0 else None
 

@@ -1,18 +1,16 @@
-"""Precision, recall and F of detected quads, by the ICDAR 2015 protocol."""
+"""Precision, recall and F of detected regions, by the ICDAR 2015 protocol."""
 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from quadnms._core.call import Array, as_array
+from quadnms._core.call import Array, Call, as_array, to_numpy
 from quadnms._core.checks import check_number
 from quadnms._core.contracts import TIE_MARGIN
-from quadnms._geometry.iou import quad_iou
+from quadnms._core.inputs import as_column
+from quadnms._core.outlines import POINT_SHAPES, is_list, leading_shape
+from quadnms._polygons import Polygons
 from quadnms._results import Detections
-from quadnms.io._page import Page, as_page, is_one_image
-
-_PAIRS_AT_ONCE = 1 << 22
+from quadnms.io._page import Page, as_page, is_one_image, outlines_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,18 +63,19 @@ class Evaluation:
 
 
 def evaluate(predictions: Any, truth: Any, *, ignore: Array = None, iou_threshold: float = 0.5) -> Evaluation:
-    """Score predicted quads against the true ones, as the ICDAR 2015 challenge does.
+    """Score predicted quads or polygons against the true ones, as the ICDAR 2015 challenge does.
 
     A prediction with more than half of its area in one ignored region is left out. Then each true region,
     in order, takes the first free prediction whose IoU with it is above `iou_threshold`. Scores play no
-    part. Unlike the challenge's script, this accepts either winding, and reads a self-crossing quad as its
-    convex hull. It computes on the CPU.
+    part. Unlike the challenge's script, this accepts either winding, and reads an outline that crosses
+    itself as `polygon_iou` does. It computes on the CPU, in time close to linear in the number of regions.
 
     Parameters
     ----------
     predictions, truth : one page, or a list of pages in the same order
-        A page is (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, an `io.Page` or a `Merged`. `Detections`
-        is one page for each image, and in a list must be of one image.
+        A page is (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, polygons as a list of (V, 2) arrays or as
+        (N, V, 2), an `io.Page` or a `Merged`. `Detections` and `Polygons` are one page for each image, and
+        in a list must be of one image.
     ignore : (N,) bool, or a list of them for a list of pages, optional
         True regions to leave out, besides those that an `io.Page` marks itself.
     iou_threshold : float
@@ -109,46 +108,32 @@ def evaluate(predictions: Any, truth: Any, *, ignore: Array = None, iou_threshol
         ignore = [ignore]
     elif len(ignore) != len(true):
         raise ValueError(f"ignore must have a mask for each of the {len(true)} pages, got {len(ignore)}")
-    total = Evaluation()
-    for predicted, page, mask in zip(found, true, ignore, strict=True):
-        ignored = page.ignore | Page(page.quads, ignore=mask).ignore
-        quads = page.quads.astype(np.float64)
-        total += _match(
-            _outside(predicted.quads.astype(np.float64), quads[ignored]), quads[~ignored], threshold
-        )
-    return total
+    pages = zip(found, true, ignore, strict=True)
+    return sum((_match(predicted, page, mask, threshold) for predicted, page, mask in pages), Evaluation())
 
 
 def _pages(name: str, value: Any) -> list[Page]:
-    items = value.per_image() if isinstance(value, Detections) else [value]
-    if isinstance(value, (list, tuple)) and value:
-        first = value[0]
-        if hasattr(first, "quads") or as_array(name, first).shape not in ((), (2,), (4,), (8,), (9,), (4, 2)):
-            items = list(value)
+    items = value.per_image() if isinstance(value, (Detections, Polygons)) else [value]
+    if isinstance(value, (list, tuple)) and value and _is_page(name, value[0]):
+        items = list(value)
     try:
         return [as_page(item) for item in items]
     except (ValueError, TypeError) as error:
         raise type(error)(f"{name}: {error}") from None
 
 
-def _outside(quads: np.ndarray, ignored: np.ndarray) -> np.ndarray:
-    """The quads that have at most half of their area in each ignored region."""
-    if not len(quads) or not len(ignored):
-        return quads
-    import shapely
-
-    polygons = shapely.polygons(np.concatenate([quads, ignored]))
-    polygons = np.where(shapely.is_valid(polygons), polygons, shapely.convex_hull(polygons))
-    own, regions = polygons[: len(quads)], polygons[len(quads) :]
-    rows, columns = shapely.STRtree(regions).query(own)
-    inside = shapely.area(shapely.intersection(own[rows], regions[columns]))
-    return np.delete(quads, rows[inside > (0.5 + TIE_MARGIN) * shapely.area(own[rows])], 0)
+def _is_page(name: str, item: Any) -> bool:
+    """Tell a page from one of a page's regions."""
+    if isinstance(item, (Page, Polygons)) or hasattr(item, "quads"):
+        return True
+    shape = leading_shape(item if is_list(item) else as_array(name, item))
+    return shape == (0,) or (len(shape) > 1 and shape[1:] not in POINT_SHAPES)
 
 
-def _match(predictions: np.ndarray, truth: np.ndarray, threshold: float) -> Evaluation:
-    free = np.ones(len(predictions), bool)
-    step = max(_PAIRS_AT_ONCE // max(len(predictions), 1), 1)
-    for start in range(0, len(truth), step):
-        for close in quad_iou(truth[start : start + step], predictions) > threshold:
-            free[np.flatnonzero(close & free)[:1]] = False
-    return Evaluation(int((~free).sum()), len(predictions), len(truth))
+def _match(predictions: Page, truth: Page, mask: Array, threshold: float) -> Evaluation:
+    ignored = truth.ignore
+    if mask is not None:
+        ignored = ignored | (to_numpy(as_column("ignore", mask, len(truth))) != 0)
+    found, true = outlines_of(predictions).on_host(), outlines_of(truth).on_host()
+    n_matches, n_left_out = Call("cpu").kernels("metrics.matching").match(found, true, ignored, threshold)
+    return Evaluation(n_matches, len(predictions) - n_left_out, int((~ignored).sum()))

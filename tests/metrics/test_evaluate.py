@@ -6,7 +6,9 @@ from shapely import Polygon
 
 import quadnms
 from quadnms import Evaluation, evaluate
+from quadnms._polygons import Polygons
 from quadnms.io import Page
+from tools.outlines import candidates
 from tools.samples import DATA
 
 
@@ -31,8 +33,7 @@ def by_the_rules(predictions, truth, ignore, threshold):
 
 
 @pytest.mark.parametrize("threshold", [0.1, 0.5, 0.75])
-def test_random_pages(threshold, monkeypatch):
-    monkeypatch.setattr("quadnms._metrics.evaluate._PAIRS_AT_ONCE", 500)
+def test_random_pages(threshold):
     rng = np.random.default_rng(0)
     for _ in range(5):
         truth = np.reshape(box(0, 0, 40, 16), (4, 2)) + rng.uniform(0, 150, (30, 1, 2))
@@ -43,6 +44,32 @@ def test_random_pages(threshold, monkeypatch):
         result = evaluate(predictions, truth, ignore=ignore, iou_threshold=threshold)
         assert result == by_the_rules(predictions, truth, ignore, threshold)
         assert result.n_matches > 0 and result.n_predictions < 50
+
+
+def test_curved_lines():
+    rng = np.random.default_rng(0)
+    lines = [line for line in candidates(rng, 200, 5) if Polygon(line).is_valid]
+    predictions, truth = np.array(lines[:120]), np.array(lines[120:])
+    ignore = rng.random(len(truth)) < 0.1
+    result = evaluate(predictions, truth, ignore=ignore, iou_threshold=0.7)
+    assert result == by_the_rules(predictions, truth, ignore, 0.7)
+    assert 0 < result.n_matches < result.n_truth and result.n_predictions < 120
+
+
+def test_a_page_of_polygons_is_told_from_a_list_of_pages():
+    corner, quad = [[0, 0], [9, 0], [9, 2], [2, 2], [2, 9], [0, 9]], [[0, 0], [9, 0], [9, 9], [0, 9]]
+    contours = [np.reshape(each, (-1, 1, 2)) for each in (corner, quad)]
+    for page in ([corner, quad], [quad, corner], contours, Polygons.from_outlines(contours), Page(contours)):
+        assert evaluate(page, [corner]) == Evaluation(1, 2, 1)
+        assert evaluate([page, page], [[corner], []]) == Evaluation(1, 4, 1)
+    batch = Polygons.from_outlines([quad, corner], image_ids=[0, 2])
+    assert evaluate(batch, [[corner]] * 3) == Evaluation(1, 2, 3)
+
+
+def test_a_region_without_area_counts_but_matches_nothing():
+    point, word = [[5, 5]], np.reshape(box(0, 0, 9, 9), (4, 2))
+    assert evaluate([point, word], [point, word]) == Evaluation(1, 2, 2)
+    assert evaluate([point, word], [point, word], ignore=[1, 1]) == Evaluation(0, 1, 0)
 
 
 def test_a_rendered_page():
