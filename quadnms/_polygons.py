@@ -1,7 +1,7 @@
 """Outlines with any number of points. Pickles name this module."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from quadnms._core.call import Array, Call, is_tensor, result_dtype, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.inputs import as_column, as_ids
-from quadnms._core.outlines import Outlines, as_outlines
+from quadnms._core.outlines import Outlines, as_outlines, is_list
 
 
 @dataclass(eq=False, slots=True)
@@ -125,6 +125,15 @@ def split_by_image(found: Any) -> list[Any]:
     starts = np.searchsorted(image_ids[order], np.arange(found.n_images + 1)).tolist()
     ordered = found[order]
     return [ordered[starts[image] : starts[image + 1]] for image in range(found.n_images)]
+
+
+def with_points(polygons: Any, moved: Outlines) -> Any:
+    """Give moved outlines the form that `polygons` has: a `Polygons`, a list or an array."""
+    if isinstance(polygons, Polygons):
+        return replace(polygons, points=moved.points)
+    if is_list(polygons) or hasattr(polygons, "offsets"):
+        return moved.split()
+    return moved.points.reshape(moved.n_polygons, len(moved.points) // max(moved.n_polygons, 1), 2)
 
 
 def enclosing_quads(outlines: Outlines) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from quadnms._core.call import Array, is_tensor, to_numpy
 from quadnms._core.checks import check_flag
+from quadnms._polygons import split_by_image
 
 
 @dataclass(eq=False, slots=True)
@@ -82,11 +83,7 @@ class Detections:
 
     def per_image(self) -> list["Detections"]:
         """Split by image: `n_images` items, empty where nothing was found. Rows keep their order and ids."""
-        image_ids = to_numpy(self.image_ids)
-        order = np.argsort(image_ids, kind="stable")
-        starts = np.searchsorted(image_ids[order], np.arange(self.n_images + 1)).tolist()
-        ordered = self[order]
-        return [ordered[starts[image] : starts[image + 1]] for image in range(self.n_images)]
+        return split_by_image(self)
 
     @staticmethod
     def concatenate(items: Iterable["Detections"], *, renumber: bool = True) -> "Detections":

@@ -4,10 +4,14 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.checks import check_flag
 from quadnms._core.images import check_pair, check_side
 from quadnms._core.inputs import as_boxes, as_ids, as_quads
+from quadnms._core.outlines import Outlines, as_outlines
+from quadnms._polygons import Polygons, with_points
 from quadnms._torch import compilable
 from quadnms._torch.declarations import KINDS, Kind
 from quadnms._torch.shapes import one_for_each_row
@@ -172,6 +176,34 @@ class Transform:
             "boxes", as_boxes("boxes", boxes), image_ids, to_source=False, clip=clip, backend=backend
         )
 
+    def polygons_to_source(self, polygons: Any, image_ids: Array = None, *, clip: bool = False) -> Any:
+        """Map polygons in the way of `quads_to_source`, on the CPU.
+
+        A `Polygons` gives a `Polygons`, and brings its own `image_ids` to a transform of several images.
+        A list gives a list of (V, 2) arrays, and an array gives (K, V, 2).
+        """
+        return self._map_polygons(polygons, image_ids, to_source=True, clip=clip)
+
+    def polygons_to_input(self, polygons: Any, image_ids: Array = None, *, clip: bool = False) -> Any:
+        """Undo `polygons_to_source`. `clip` keeps points within `input_size`."""
+        return self._map_polygons(polygons, image_ids, to_source=False, clip=clip)
+
+    def _map_polygons(self, polygons: Any, image_ids: Array, *, to_source: bool, clip: bool) -> Any:
+        points, offsets = as_outlines("polygons", polygons)
+        if image_ids is None and isinstance(polygons, Polygons) and len(self) > 1:
+            image_ids = polygons.image_ids
+        if image_ids is not None:
+            call = Call("cpu", polygons=points, image_ids=image_ids)
+            ids = call.take(as_ids("image_ids", image_ids, len(offsets) - 1), "int64")
+            if len(outside := np.flatnonzero((ids < 0) | (ids >= len(self)))):
+                raise self._no_such_image(ids, outside[0])
+            image_ids = call.give(np.repeat(ids, np.diff(offsets)))
+        mapped = self._map("polygons", points, image_ids, to_source=to_source, clip=clip, backend="cpu")
+        return with_points(polygons, Outlines(mapped, offsets))
+
+    def _no_such_image(self, image_ids: Array, row: int) -> ValueError:
+        return ValueError(f"image_ids must be within [0, {len(self) - 1}], got {image_ids[row]} in row {row}")
+
     def _map(
         self, name: str, shapes: Array, image_ids: Array, *, to_source: bool, clip: bool, backend: str
     ) -> Array:
@@ -188,9 +220,7 @@ class Transform:
             call.take(shapes, result_dtype(shapes)), image_ids, runs, check_flag("clip", clip)
         )
         if row >= 0:
-            raise ValueError(
-                f"image_ids must be within [0, {len(self) - 1}], got {image_ids[row]} in row {row}"
-            )
+            raise self._no_such_image(image_ids, row)
         return call.give(mapped)
 
     def _runs(self, to_source: bool) -> list[tuple[int, ...]]:

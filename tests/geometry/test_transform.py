@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from quadnms import Transform
+from quadnms._polygons import Polygons
 
 SIZES = [(480, 640), (480, 640), (1571, 3775), (481, 271), (480, 640)]
 
@@ -153,3 +154,29 @@ def test_tensors_stay_tensors():
     mapped = Transform.from_sizes((100, 100), (50, 25)).boxes_to_source(boxes)
     assert mapped.dtype == torch.float32
     assert mapped.tolist() == [[8, 8, 24, 16]]
+
+
+def test_polygons_keep_their_form():
+    transform = Transform.from_sizes([(100, 100), (200, 400)], (50, 100), padding=(10, 0))
+    lines = [[[0, 10], [20, 10], [0, 30]], [[0, 0], [10, 10], [20, 10], [20, 70], [0, 30]]]
+    expected = [[[0, 0], [20, 0], [0, 40]], [[0, -40], [40, 0], [80, 0], [80, 240], [0, 80]]]
+    assert [line.tolist() for line in transform.polygons_to_source(lines, [0, 1])] == expected
+    found = Polygons.from_outlines(lines, [0.5, 1], image_ids=[0, 1])
+    mapped = transform.polygons_to_source(found)
+    assert [line.tolist() for line in mapped.outlines()] == expected and mapped.scores.tolist() == [0.5, 1]
+    np.testing.assert_array_equal(transform.polygons_to_input(mapped).points, found.points)
+    clipped = transform[1].polygons_to_source(found.per_image()[1], clip=True)
+    assert clipped.boxes.tolist() == [[0, 0, 80, 200]]
+    assert transform[0].polygons_to_source(np.array(lines[:1])).tolist() == expected[:1]
+    assert transform.polygons_to_source([]) == []
+    with pytest.raises(ValueError, match=r"within \[0, 1\], got 2 in row 1"):
+        transform.polygons_to_source(lines, [0, 2])
+    with pytest.raises(ValueError, match="image_ids must be given"):
+        transform.polygons_to_source(lines)
+
+
+def test_polygons_of_tensors_stay_tensors():
+    torch = pytest.importorskip("torch")
+    found = Polygons.from_outlines(torch.ones(2, 5, 2), image_ids=[0, 1])
+    mapped = Transform.from_sizes([(2, 2), (3, 3)], (1, 1)).polygons_to_source(found)
+    assert torch.equal(mapped.points[:, 0], torch.tensor([2.0] * 5 + [3.0] * 5))
