@@ -8,7 +8,9 @@ import numpy as np
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag, check_number
-from quadnms._core.inputs import as_ids
+from quadnms._core.inputs import as_ids, as_quads, finite_rows
+from quadnms._core.outlines import Outlines, are_polygons, as_outlines
+from quadnms._polygons import enclosing_quads
 
 if TYPE_CHECKING:
     from quadnms.kernels.cpu.layout.page import Page
@@ -47,6 +49,45 @@ class Frame(NamedTuple):
         for _ in range(self.quarters):
             quads = quads[..., ::-1] * (-1, 1)
         return np.ascontiguousarray(quads)
+
+
+def take_regions(regions: Array, groups: Array, on_invalid: str) -> tuple[Call, np.ndarray, np.ndarray]:
+    """Return the call, a float64 quad for each quad or polygon, and the finite rows."""
+    if are_polygons(regions):
+        outlines = as_outlines("polygons", regions)
+        call, rows = (
+            Call("cpu", polygons=outlines.points, groups=groups),
+            outlines.finite_rows("polygons", on_invalid),
+        )
+        quads = np.full((outlines.n_polygons, 4, 2), np.nan)
+        quads[rows] = _straightened(outlines.on_host().select(rows))
+        return call, quads, rows
+    quads = as_quads("quads", regions)
+    call = Call("cpu", quads=quads, groups=groups)
+    quads = call.take(quads, "float64")
+    return call, quads, finite_rows(quads, on_invalid)
+
+
+def _straightened(outlines: Outlines) -> np.ndarray:
+    """Each polygon's tightest rectangle, thinned about its middle to the polygon's own area.
+
+    That is about as high as the text. The whole rectangle of a curved line reaches into the lines beside it.
+    """
+    corners = enclosing_quads(outlines).view(np.complex128)[..., 0]
+    starts, stops = outlines.offsets[:-1], outlines.offsets[1:]
+    points = outlines.points.view(np.complex128)[:, 0]
+    points = points - np.repeat(points[starts], stops - starts)  # so that each closes through 0
+    areas = abs(np.add.reduceat((points.conj() * np.roll(points, -1)).imag, starts)) / 2
+    along, down = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
+    whole = abs(along) * abs(down)
+    spare = (
+        np.where((stops - starts != 4) & (areas < whole), 1 - areas / np.where(whole > 0, whole, 1), 0) / 2
+    )
+    is_wide = (abs(along) >= abs(down))[:, None]
+    corners += spare[:, None] * np.where(
+        is_wide, down[:, None] * [1, 1, -1, -1], along[:, None] * [1, -1, -1, 1]
+    )
+    return corners[..., None].view(np.float64)
 
 
 def read_pages(

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms._core.call import Array, Call
-from quadnms._core.inputs import as_quads, finite_rows
-from quadnms._layout.pages import Frame, read_pages
+from quadnms._core.call import Array
+from quadnms._layout.pages import Frame, read_pages, take_regions
 
 
 class ReadingOrder(NamedTuple):
@@ -41,6 +40,8 @@ def reading_order(
     Parameters
     ----------
     quads : (N, 4, 2) or (N, 8), with any first corner and winding
+        Or polygons: a `Polygons`, a list of (V, 2) arrays or (N, V, 2). A curved line counts as a straight
+        one of its own area, along the middle of its tightest rectangle.
     columns : bool
         Read columns of running text one after another, with what spans them in its place, and notes
         in the margin after their text. Tables of short cells are still read by rows. By default, every line
@@ -63,10 +64,8 @@ def reading_order(
     >>> found.order.tolist(), found.line_ids.tolist()
     ([2, 1, 0], [1, 0, 0])
     """
-    quads = as_quads("quads", quads)
-    call = Call("cpu", quads=quads, groups=groups)
-    quads, frame = call.take(quads, "float64"), Frame.of_text(angle, right_to_left)
-    valid = finite_rows(quads, on_invalid)
+    call, quads, valid = take_regions(quads, groups, on_invalid)
+    frame = Frame.of_text(angle, right_to_left)
     orders, line_ids, n_lines = [np.empty(0, np.int64)], np.full(len(quads), -1, np.int64), 0
     for _, rows, page in read_pages(call, quads, valid, groups=groups, frame=frame, columns=columns):
         orders.append(rows[page.lines.order])
@@ -83,7 +82,7 @@ def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8), of characters, words or lines, with any first corner and winding
+    quads : (N, 4, 2) or (N, 8), or polygons, of characters, words or lines, with any first corner and winding
     on_invalid : "raise" or "drop"
         A row with a non-finite coordinate is a ValueError, or is left out.
 
@@ -93,9 +92,6 @@ def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
     >>> text_angle([sideways, sideways + (0, 45), sideways + (15, 0)])
     90.0
     """
-    quads = as_quads("quads", quads)
-    call = Call("cpu", quads=quads)
-    quads = call.take(quads, "float64")
-    quads = quads[finite_rows(quads, on_invalid)]
-    angle = call.kernels("layout.page").line_direction(quads) if len(quads) else 0.0
+    call, quads, valid = take_regions(quads, groups=None, on_invalid=on_invalid)
+    angle = call.kernels("layout.page").line_direction(quads[valid]) if len(valid) else 0.0
     return angle - 180 if angle > 90 + 1e-9 else min(angle, 90.0)

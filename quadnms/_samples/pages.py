@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from quadnms._samples.polygons import bent
 from quadnms._samples.sample import Sample, Size, image_ids, sample, word_quads
 
 
@@ -14,8 +15,14 @@ def ordered_words(size: Size) -> Iterator[Sample]:
     yield sample(quads, columns=True, right_to_left=True)
 
 
+def reading_order(size: Size) -> Iterator[Sample]:
+    yield from ordered_words(size)
+    yield sample(bent(two_columns(size.n_rows)))
+
+
 def text_angle(size: Size) -> Iterator[Sample]:
     yield sample(two_columns(size.n_rows))
+    yield sample(bent(two_columns(size.n_rows)))
 
 
 def evaluate(size: Size) -> Iterator[Sample]:

@@ -53,7 +53,7 @@ SAMPLES: dict[str, Samples] = {
     "tile_grid": tiles.tile_grid,
     "stitch_maps": tiles.stitch_maps,
     "merge_tiles": tiles.merge_tiles,
-    "reading_order": pages.ordered_words,
+    "reading_order": pages.reading_order,
     "merge_lines": pages.ordered_words,
     "merge_blocks": pages.ordered_words,
     "text_angle": pages.text_angle,
