@@ -1,0 +1,84 @@
+"""EasyOCR: a `Reader`. Its modules bind `getDetBoxes` and `group_text_box` at import."""
+
+import inspect
+import sys
+from contextvars import ContextVar
+from typing import Any, ClassVar
+
+import numpy as np
+
+from quadnms._layout.reading_order import reading_order
+from quadnms.compat.easyocr import getDetBoxes, group_text_box
+from quadnms.integrations._mixins import Mixin, Part, check_globals, rebind
+
+#: Whether `recognize` is reading a whole page. A caller who passes boxes expects texts in the stock order.
+_whole_page = ContextVar("whole_page", default=False)
+
+
+class Reader(Mixin):
+    _reads = ("get_textbox", "model_lang")
+    _rebinds: ClassVar = {"detect": ("group_text_box", "get_textbox"), "recognize": ("get_text",)}
+
+    @property
+    def get_textbox(self) -> Any:
+        """The stock reader keeps its detector's function in an attribute, and `setDetector` replaces it."""
+        stock = vars(self)["get_textbox"]
+        if not _runs_craft(stock):
+            return stock
+        return rebind(stock, test_net=rebind(stock.__globals__["test_net"], getDetBoxes=getDetBoxes))
+
+    @get_textbox.setter
+    def get_textbox(self, function: Any) -> None:
+        vars(self)["get_textbox"] = function
+
+    def detect(self, *args: Any, **kwargs: Any) -> Any:
+        return rebind(self._stock.detect, group_text_box=group_text_box)(*args, **kwargs)
+
+    def recognize(self: Any, *args: Any, **kwargs: Any) -> Any:
+        stock = self._stock.recognize
+        options = inspect.signature(stock).bind(*args, **kwargs).arguments
+        # Paragraphs and "free_merge" have orders of their own.
+        if not _whole_page.get() or options.get("paragraph") or options.get("output_format") == "free_merge":
+            return stock(*args, **kwargs)
+        quads: list[Any] = []  # some formats of the result have no boxes
+
+        def get_text(*args: Any, **kwargs: Any) -> Any:
+            readings = stock.__globals__["get_text"](*args, **kwargs)
+            quads.extend(reading[0] for reading in readings)
+            return readings
+
+        results = rebind(stock, get_text=get_text)(*args, **kwargs)
+        order, _ = reading_order(
+            np.reshape(quads[: len(results)], (-1, 4, 2)),  # with rotation_info, they repeat for each angle
+            columns=self._recipe.columns,
+            right_to_left=self.model_lang == "arabic",
+        )
+        return [results[row] for row in order]
+
+    def readtext(self, *args: Any, **kwargs: Any) -> Any:
+        return _read_page(self._stock.readtext, args, kwargs)
+
+    def readtext_batched(self, *args: Any, **kwargs: Any) -> Any:
+        return _read_page(self._stock.readtext_batched, args, kwargs)
+
+
+def _read_page(read: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    token = _whole_page.set(True)
+    try:
+        return read(*args, **kwargs)
+    finally:
+        _whole_page.reset(token)
+
+
+def _runs_craft(get_textbox: Any) -> bool:
+    return getattr(get_textbox, "__module__", None) == "easyocr.detection"
+
+
+def check_detector(engine: Any) -> None:
+    if _runs_craft(vars(engine).get("get_textbox")):
+        check_globals(vars(engine)["get_textbox"], "test_net")
+        check_globals(getattr(sys.modules["easyocr.detection"], "test_net", None), "getDetBoxes")
+
+
+def find_parts(engine: Any) -> list[Part]:
+    return [Part("reader", engine, Reader)]

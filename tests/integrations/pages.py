@@ -1,0 +1,129 @@
+"""Pages and maps whose answers are known, and how results are compared."""
+
+import importlib.util
+
+import cv2
+import numpy as np
+import pytest
+
+from tools.samples import DATA, rectangles
+
+DB_MAPS = ("curved", "journal", "page_skewed", "poster", "receipt", "vertical")
+LEFT = ["The river rose at night", "and covered the low road.", "Nobody crossed for a week."]
+RIGHT = ["Boats came on Monday", "with bread and 40 blankets.", "The school opened in May."]
+BY_ROWS = [line for pair in zip(LEFT, RIGHT, strict=True) for line in pair]
+#: Degrees counter-clockwise: all the way round, and closely on each side of vertical.
+ANGLES = [*range(0, 360, 30), 45, 50, 55, 65, 70, 75, 80, 85, 88, 135, 225, 263, 267, 273, 277, 290, 315]
+
+
+def needs(package):
+    """Unlike `importorskip`, this lets an engine that is installed but cannot be imported fail."""
+    missing = importlib.util.find_spec(package) is None
+    return pytest.mark.skipif(missing, reason=f"needs {package}: python -m tools.engine_environments")
+
+
+def _write(page, text, x, y):
+    cv2.putText(page, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.85, (0, 0, 0), 2, cv2.LINE_AA)
+
+
+def _turned(image, degrees, fill=0):
+    height, width = image.shape[:2]
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+    return cv2.warpAffine(image, matrix, (width, height), borderValue=(fill,) * 3)
+
+
+def two_columns(degrees=0):
+    page = np.full((736, 960, 3), 255, np.uint8)
+    for x, lines in [(60, LEFT), (520, RIGHT)]:
+        for row, line in enumerate(lines):
+            _write(page, line, x, 320 + 48 * row)
+    return _turned(page, degrees, 255)
+
+
+def rising_lines():
+    """A page with the six lines, rising at 50 to 80 degrees."""
+    page = np.full((736, 960, 3), 255, np.uint8)
+    for place, line in enumerate(LEFT + RIGHT):
+        layer = np.full_like(page, 255)
+        _write(layer, line, 310, 376)
+        page = np.minimum(page, np.roll(_turned(layer, 50 + 6 * place, 255), 120 * place - 280, axis=1))
+    return page
+
+
+def all_the_way_round():
+    """A page with the line `turned N` at each of ANGLES."""
+    tiles = np.full((30, 192, 192, 3), 255, np.uint8)
+    for tile, degrees in zip(tiles, ANGLES, strict=False):
+        _write(tile, f"turned {degrees}", 20, 104)
+        tile[:] = _turned(tile, degrees, 255)
+    return np.vstack([np.hstack(row) for row in tiles.reshape(5, 6, 192, 192, 3)])
+
+
+def angles_read(texts):
+    texts = {text.replace(" ", "") for text in texts}
+    return {degrees for degrees in ANGLES if f"turned{degrees}" in texts}
+
+
+def db_map(name, degrees=0):
+    """A stored map of PP-OCR's detector as (1, 1, H, W), and its source's size."""
+    with np.load(DATA / "db" / f"{name}.npz") as archive:
+        prob, size = archive["prob"].astype(np.float32), tuple(archive["image_hw"].tolist())
+    return (_turned(prob, degrees) if degrees else prob)[None, None], size
+
+
+def blobs_at_every_angle(length):
+    """A (1, 1, H, W) map with a line at each degree of half a turn."""
+    side, cells = length + 50, np.arange(180)
+    lines = rectangles((cells % 15 + 0.5) * side, (cells // 15 + 0.5) * side, length, 12, np.radians(cells))
+    prob = np.zeros((12 * side, 15 * side), np.float32)
+    return cv2.fillPoly(prob, np.rint(lines).astype(np.int32), 0.9)[None, None]
+
+
+def two_columns_of_words(degrees):
+    """The (N, 4, 2) quads of a 1024-pixel page, and each one's column, line and place in the line."""
+    column, line, word = np.indices((2, 12, 5)).reshape(3, -1)
+    widths = np.random.default_rng(0).uniform(50, 85, (2, 12, 5))
+    widths *= 330 / widths.sum(2, keepdims=True)
+    x = (widths + 12).cumsum(2).ravel() - widths.ravel() / 2 + 450 * column - 425
+    centres = (x + 1j * (36 * line - 200)) * np.exp(1j * np.radians(degrees)) + (512 + 512j)
+    quads = rectangles(centres.real, centres.imag, widths.ravel(), 18, np.radians(degrees))
+    return quads, np.column_stack([column, line, word])
+
+
+def nearest(quads, among):
+    """For each quad, the row of `among` whose centre is nearest."""
+    centres, others = np.mean(quads, axis=1), np.mean(among, axis=1)
+    return np.linalg.norm(centres[:, None] - others, axis=2).argmin(1)
+
+
+def expected_order(places, columns):
+    return np.lexsort(places.T[::-1] if columns else places.T[[2, 0, 1]]).tolist()
+
+
+def assert_same_boxes(found, expected, share=1.0):
+    """Pair the quads by place: `share` of them have the same corners, in the same order.
+
+    The rest may be 2 pixels off: engines truncate OpenCV's float32 corners, where the last bit can decide.
+    """
+    found, expected = np.asarray(found, float), np.asarray(expected, float)
+    assert found.shape == expected.shape and len(found)
+    rows = nearest(expected, found)
+    same = np.isclose(found[rows], expected, rtol=0, atol=1e-3).all((1, 2)).mean()
+    assert same >= share, f"{same:.1%} of the boxes are the same"
+    np.testing.assert_allclose(found[rows], expected, rtol=0, atol=2)
+    return rows
+
+
+def assert_same_corners_off_the_diagonals(found, expected, share=0.9):
+    """At exactly 45 degrees, rounding picks the stock first corner. Ours makes the long side the top."""
+    found, expected = np.asarray(found, float), np.asarray(expected, float)
+    assert found.shape == expected.shape
+    found = found[nearest(expected, found)]
+    top, left = abs(found[:, 1] - found[:, 0]), abs(found[:, 3] - found[:, 0])
+    diagonal = abs(top[:, 0] - top[:, 1]) < 0.01
+    assert diagonal.mean() < 0.2 and (top[diagonal] >= left[diagonal] - 0.01).all()
+    # Two of the 400 words of one stored page get another rectangle of nearly the same area.
+    areas = [np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).prod(1) for quads in (found, expected)]
+    tied = ~diagonal & (abs(found - expected).max((1, 2)) > 2) & np.isclose(*areas, rtol=0.15)
+    assert tied.sum() <= 2
+    assert_same_boxes(found[~diagonal & ~tied], expected[~diagonal & ~tied], share)

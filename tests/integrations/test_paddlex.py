@@ -1,0 +1,211 @@
+"""PaddleOCR 3 and PaddleX, with real networks under ONNX Runtime."""
+
+import copy
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+import quadnms
+from quadnms.integrations import patch, unpatch
+from tests.integrations import pages
+from tools import engines
+
+pytestmark = pages.needs("paddleocr")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@pytest.fixture(scope="module")
+def shared(folder):
+    return engines.paddleocr(folder)
+
+
+@pytest.fixture
+def engine(shared):
+    post_op = shared.paddlex_pipeline.text_det_model.post_op
+    settings = dict(vars(post_op))
+    yield shared
+    vars(post_op).update(settings)
+    unpatch(shared)
+
+
+def post_process(engine, prob, size, **thresholds):
+    post_op = engine.paddlex_pipeline.text_det_model.post_op
+    (boxes,), (scores,) = post_op([prob], [np.array([*size, 1.0, 1.0])], **thresholds)
+    return boxes, scores
+
+
+def ocr_config(folder, detector, text_type="general"):
+    return {
+        "pipeline_name": "OCR",
+        "text_type": text_type,
+        "use_doc_preprocessor": False,
+        "use_textline_orientation": False,
+        "SubModules": {
+            "TextDetection": {"model_name": engines.PADDLE_NAMES["det"], "model_dir": str(detector)},
+            "TextRecognition": {"model_name": engines.PADDLE_NAMES["rec"], "model_dir": str(folder / "rec")},
+        },
+    }
+
+
+@pytest.mark.parametrize("degrees", [0, 4, 30])
+@pytest.mark.parametrize("name", pages.DB_MAPS)
+def test_the_preset_is_paddlex(engine, name, degrees):
+    prob, size = pages.db_map(name, degrees)
+    boxes, scores = post_process(engine, prob, size)
+    found = quadnms.postprocess_db(prob, preset="paddleocr", image_size=size)
+    rows = pages.assert_same_boxes(quadnms.order_corners(found.quads), quadnms.order_corners(boxes), 0.85)
+    errors = abs(found.scores[rows] - scores)
+    if degrees:  # a corner that is a pixel off moves a slanted side, and the mean inside
+        assert errors.max() <= 0.02 and np.median(errors) <= 0.003
+    else:
+        assert errors.max() <= 1e-3
+
+
+def test_the_preset_clips_as_paddlex_does(engine):
+    prob = np.ones((1, 1, 32, 64), np.float32)
+    expected = [[[0, 0], [64, 0], [64, 32], [0, 32]]]
+    assert (
+        quadnms.postprocess_db(prob).quads.tolist()
+        == post_process(engine, prob, (32, 64))[0].tolist()
+        == expected
+    )
+
+
+def test_reads_a_skewed_page_in_order(engine):
+    page = pages.two_columns(12)
+    (stock,) = engine.predict(page, return_word_box=True)
+    (result,) = patch(engine).predict(page, return_word_box=True)
+    assert result["rec_texts"] == pages.BY_ROWS != stock["rec_texts"]
+    assert {key: type(value) for key, value in result.items()} == {
+        key: type(value) for key, value in stock.items()
+    }
+    assert result["rec_polys"][0].dtype == stock["rec_polys"][0].dtype
+    assert sorted(result.json["res"]["text_word_boxes"]) == sorted(stock.json["res"]["text_word_boxes"])
+    assert patch(engine, columns=True).predict(page)[0]["rec_texts"] == pages.LEFT + pages.RIGHT
+    assert unpatch(engine).predict(page)[0]["rec_texts"] == stock["rec_texts"]
+
+
+def test_reads_no_less_all_the_way_round(engine):
+    page = pages.all_the_way_round()
+    stock = pages.angles_read(engine.predict(page)[0]["rec_texts"])
+    assert pages.angles_read(patch(engine).predict(page)[0]["rec_texts"]) >= stock >= {50, 70, 267, 273}
+
+
+def test_reads_long_lines_rising_at_50_to_80_degrees(engine):
+    (result,) = patch(engine).predict(pages.rising_lines())
+    assert sorted(result["rec_texts"]) == sorted(pages.LEFT + pages.RIGHT)
+
+
+@pytest.mark.parametrize("length", [16, 50, 200])
+def test_starts_each_box_at_the_stock_corner(engine, length):
+    prob = pages.blobs_at_every_angle(length)
+    stock, _ = post_process(engine, prob, prob.shape[2:])
+    found, _ = post_process(patch(engine), prob, prob.shape[2:])
+    pages.assert_same_boxes(found, stock, 0.9)
+
+
+@pytest.mark.parametrize("name", ["journal", "vertical"])
+def test_crops_are_the_stock_ones(engine, name):
+    prob, size = pages.db_map(name)
+    boxes, _ = post_process(engine, prob, size)
+    image = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    stock = engine.paddlex_pipeline._crop_by_polys(image, boxes)
+    for ours, theirs in zip(patch(engine).paddlex_pipeline._crop_by_polys(image, boxes), stock, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("setting", [{"thresh": 0.7}, {"box_thresh": 0.85}, {"unclip_ratio": 2.5}])
+def test_thresholds_of_a_call_and_of_the_engine(engine, setting):
+    prob, size = pages.db_map("receipt")
+    stock, _ = post_process(engine, prob, size, **setting)
+    default, _ = post_process(patch(engine), prob, size)
+    found, _ = post_process(engine, prob, size, **setting)
+    pages.assert_same_boxes(found, stock, 0.9)
+    assert not np.array_equal(found, default)
+    vars(engine.paddlex_pipeline.text_det_model.post_op).update(setting)
+    np.testing.assert_array_equal(post_process(engine, prob, size, **dict.fromkeys(setting, 0))[0], found)
+
+
+def test_pages_without_text(engine):
+    blank, page = np.full((64, 64, 3), 255, np.uint8), pages.two_columns()[280:340, :420]
+    assert [result["rec_texts"] for result in patch(engine).predict([blank, page])] == [[], pages.LEFT[:1]]
+    assert engine.predict(page, text_det_box_thresh=1.0)[0]["rec_texts"] == []
+
+
+def test_a_detector_alone_on_a_batch(shared, folder):
+    from paddleocr import TextDetection
+    from paddlex import create_model
+
+    options = {"model_dir": str(folder / "det"), "engine": "onnxruntime", "device": "cpu"}
+    images = [pages.two_columns(degrees)[240:496] for degrees in (-8, 8)]
+    for make in (TextDetection, create_model):
+        detector = make(model_name=engines.PADDLE_NAMES["det"], **options)
+        stock = list(detector.predict(images, batch_size=2))
+        for ours, theirs in zip(
+            patch(detector, columns=True).predict(images, batch_size=2), stock, strict=True
+        ):
+            rows = pages.assert_same_boxes(ours["dt_polys"], theirs["dt_polys"], 0.8)
+            np.testing.assert_allclose(np.take(ours["dt_scores"], rows), theirs["dt_scores"], atol=1e-3)
+            assert (ours["dt_polys"][:, 0, 0] > 400).tolist() == [False] * 3 + [True] * 3
+
+
+def test_a_paddlex_pipeline_on_several_devices(shared, folder):
+    from paddlex import create_pipeline
+
+    pipeline = create_pipeline(config=ocr_config(folder, folder / "det"), engine="onnxruntime", device="cpu")
+    # As device="gpu:0,1" arranges it.
+    inner = [pipeline._pipeline, shared.paddlex_pipeline._pipeline]
+    vars(pipeline)["_pipelines"] = inner
+    stock = type(inner[0]._sort_boxes)
+    assert next(patch(pipeline).predict(pages.two_columns(12)))["rec_texts"] == pages.BY_ROWS
+    assert stock not in {type(each._sort_boxes) for each in inner}
+    unpatch(pipeline)
+    assert {type(each._sort_boxes) for each in inner} == {stock}
+
+
+def test_seals_stay_stock(shared, folder):
+    from paddlex import create_pipeline
+
+    detector = engines.paddle_model(folder / "polygons", "det", box_type="poly")
+    pipeline = create_pipeline(
+        config=ocr_config(folder, detector, "seal"), engine="onnxruntime", device="cpu"
+    )
+    page = cv2.copyMakeBorder(pages.two_columns()[280:390, :420], 150, 160, 0, 0, cv2.BORDER_REPLICATE)
+    stock = next(pipeline.predict(page))
+    result = next(patch(pipeline).predict(page))
+    assert max(map(len, stock["rec_polys"])) > 4 and result.json == stock.json
+    assert type(pipeline.text_det_model.post_op).__module__.startswith("paddlex")
+
+
+def test_polygons_switched_on_after_the_patch(engine):
+    prob, size = pages.db_map("curved")
+    post_op = engine.paddlex_pipeline.text_det_model.post_op
+    stock = type(post_op)
+    patch(engine)
+    post_op.box_type = "poly"
+    assert max(map(len, post_process(engine, prob, size)[0])) > 4
+    unpatch(engine)
+    assert type(post_op) is stock
+
+
+def test_parts_can_be_copied(engine):
+    pipeline = patch(engine).paddlex_pipeline
+    for part in (pipeline.text_det_model.post_op, pipeline._sort_boxes, pipeline._crop_by_polys):
+        assert type(pickle.loads(pickle.dumps(part))) is type(copy.deepcopy(part)) is type(part)
+
+
+def test_says_what_it_cannot_patch(engine, monkeypatch):
+    pipeline = engine.paddlex_pipeline
+    with pytest.raises(TypeError, match="has no text detector"):
+        patch(pipeline.text_rec_model)
+    stock = type(pipeline._sort_boxes)
+    monkeypatch.delattr(pipeline.text_det_model, "post_op")
+    with pytest.raises(TypeError, match=r'PaddleOCR: it has no post_op \(engine="transformers"'):
+        patch(engine)
+    assert type(pipeline._sort_boxes) is stock

@@ -1,0 +1,260 @@
+"""RapidOCR with its real networks. These tests also cover what `patch` does for every engine."""
+
+import copy
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import quadnms
+from quadnms.integrations import patch, unpatch
+from tests.integrations import pages
+from tools import engines
+
+pytestmark = pages.needs("rapidocr")
+
+
+@pytest.fixture(scope="module")
+def shared():
+    return engines.rapidocr({"Global.use_cls": False, "EngineConfig.onnxruntime.intra_op_num_threads": 1})
+
+
+@pytest.fixture
+def engine(shared):
+    """A stock engine of its own, on the shared networks."""
+    sessions = [stage.session for stage in (shared._load_det_model(), shared._load_rec_model())]
+    locks = [value for name, value in vars(shared).items() if name.endswith("_lock")]
+    return copy.deepcopy(shared, {id(kept): kept for kept in sessions + locks})
+
+
+def detect(engine, prob, size):
+    engine.text_det.session = lambda batch: prob
+    engine.text_det.get_preprocess = lambda: np.asarray
+    return engine.text_det(np.broadcast_to(np.uint8(0), (*size, 3)))
+
+
+def classes(engine):
+    return type(engine), type(engine.text_det), type(engine.text_det.postprocess_op)
+
+
+def test_reads_a_skewed_page_in_order(engine):
+    page = pages.two_columns(12)
+    stock = engine(page, return_word_box=True)
+    assert patch(engine) is engine
+    result = engine(page)
+    assert type(result) is type(stock) and result.boxes.dtype == stock.boxes.dtype
+    assert list(result.txts) == pages.BY_ROWS != list(stock.txts)
+    assert sorted(result.word_results) == sorted(stock.word_results)
+    assert list(patch(engine, columns=True)(page).txts) == pages.LEFT + pages.RIGHT
+    assert unpatch(engine)(page).txts == stock.txts
+
+
+@pytest.fixture(scope="module")
+def read_by_stock(shared):
+    return pages.angles_read(shared(pages.all_the_way_round()).txts)
+
+
+def test_reads_no_less_all_the_way_round(engine, read_by_stock):
+    read = pages.angles_read(patch(engine)(pages.all_the_way_round()).txts)
+    assert read >= read_by_stock >= {50, 60, 70, 263, 267, 273, 277}
+
+
+@pytest.fixture(scope="module")
+def reader():
+    from examples.read_text import Reader
+
+    return Reader(n_threads=1)
+
+
+def test_the_recipe_reads_no_less_all_the_way_round(reader, read_by_stock):
+    page = pages.all_the_way_round()
+    at_first_sight = pages.angles_read(text for text, _ in reader.recognise(page, reader.detect(page)))
+    assert at_first_sight >= {50, 55, 60, 65, 70, 75, 263, 267, 270, 273, 277}
+    assert pages.angles_read(found.text for found in reader(page)) >= read_by_stock
+
+
+def test_the_recipe_reads_long_lines_rising_at_50_to_80_degrees(reader):
+    page = pages.rising_lines()
+    texts = [text for text, _ in reader.recognise(page, reader.detect(page))]
+    assert sorted(texts) == sorted(pages.LEFT + pages.RIGHT)
+
+
+@pytest.mark.parametrize("degrees", [-5, -2, 2, 5])
+def test_the_recipe_reads_long_leaning_vertical_lines_downwards(degrees):
+    prob, size = pages.db_map("vertical", degrees)
+    quads = quadnms.postprocess_db(prob, preset="rapidocr", image_size=size).quads
+    assert (
+        len(quads) >= 3 and quadnms.crop_quads(np.zeros(size, np.uint8), quads, turn_ratio=1.5).turned.all()
+    )
+    assert (quads[:, 0, 1] < quads[:, 3, 1]).all()
+
+
+@pytest.mark.parametrize("length", [16, 50, 200])
+def test_starts_each_box_at_the_stock_corner(engine, length):
+    prob = pages.blobs_at_every_angle(length)
+    stock = detect(engine, prob, prob.shape[2:]).boxes
+    found = detect(patch(engine), prob, prob.shape[2:]).boxes
+    pages.assert_same_boxes(found, stock, 0.9)
+
+
+@pytest.mark.parametrize("name", pages.DB_MAPS)
+def test_boxes_keep_their_scores_and_crops(engine, name):
+    prob, size = pages.db_map(name)
+    boxes, scores = engine.text_det.postprocess_op(prob, size)
+    image = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    warp = engine.crop_text_regions
+    found = detect(patch(engine), prob, size)
+    rows = pages.assert_same_boxes(found.boxes, boxes, 0.95)
+    np.testing.assert_allclose(np.take(found.scores, rows), scores, atol=1e-3)
+    for ours, theirs in zip(engine.crop_text_regions(image, boxes), warp(image, boxes), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"thresh": 0.7},
+        {"box_thresh": 0.8},
+        {"unclip_ratio": 2.5},
+        {"dilation_kernel": None},
+        {"min_size": 12},
+    ],
+)
+def test_follows_settings(engine, setting):
+    prob, size = pages.db_map("receipt")
+    default = detect(patch(engine), prob, size).boxes
+    vars(engine.text_det.postprocess_op).update(setting)
+    found = detect(engine, prob, size).boxes
+    assert not np.array_equal(found, default)
+    pages.assert_same_boxes(found, detect(unpatch(engine), prob, size).boxes, 0.95)
+
+
+def test_slow_scores_lose_no_curved_line(engine):
+    prob, size = pages.db_map("curved")
+    engine.text_det.postprocess_op.box_thresh = 0.8
+    fast = len(detect(engine, prob, size))
+    engine.text_det.postprocess_op.score_mode = "slow"
+    assert fast < len(detect(engine, prob, size)) <= len(detect(patch(engine), prob, size))
+
+
+def test_thresholds_of_a_call(engine):
+    page = pages.two_columns()
+    default = patch(engine)(page, use_rec=False).boxes
+    wider = engine(page, unclip_ratio=3.0).boxes
+    assert (np.ptp(wider, axis=1) > np.ptp(default, axis=1)).all()
+    assert engine(page, box_thresh=1.0).boxes is None
+
+
+def test_has_no_cap_on_boxes(engine):
+    prob = np.tile(np.pad(np.ones((6, 12), np.float32), 7), (40, 30))[None, None]
+    assert len(detect(engine, prob, prob.shape[2:])) == 1000
+    assert len(detect(patch(engine), prob, prob.shape[2:])) == 1200
+
+
+def test_loads_the_detector_only_to_patch_it():
+    engine = engines.rapidocr()
+    assert unpatch(engine).text_det is None
+    assert patch(engine)(np.full((64, 64, 3), 255, np.uint8)).boxes is None
+
+
+def test_patches_one_engine_and_once(engine, shared):
+    stock = classes(engine)
+    once = classes(patch(engine))
+    assert classes(patch(engine)) == once and classes(shared) == stock
+    assert all(
+        ours is not theirs and issubclass(ours, theirs) for ours, theirs in zip(once, stock, strict=True)
+    )
+    assert classes(unpatch(engine)) == stock == classes(unpatch(engine))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_a_copy_is_patched_and_independent(engine, clone):
+    detector, stock = engine.text_det, classes(engine)[1:]
+    detector.session = None  # ONNX Runtime's sessions cannot be copied
+    other = clone(patch(detector, columns=True))
+    assert (type(other), type(other.postprocess_op)) == classes(engine)[1:] != stock
+    assert (type(unpatch(other)), type(other.postprocess_op)) == stock != classes(engine)[1:]
+
+
+def test_a_pickle_opens_in_another_process(engine):
+    data = pickle.dumps(patch(engine).text_det.postprocess_op)
+    program = (
+        "import pickle, sys; post = pickle.load(sys.stdin.buffer); print(type(post).__module__, post.thresh)"
+    )
+    output = subprocess.run([sys.executable, "-c", program], input=data, capture_output=True, check=True)
+    assert output.stdout.split() == [b"quadnms.integrations._rapidocr", b"0.3"]
+
+
+def test_a_subclass_keeps_its_methods(engine):
+    class Reversed(type(engine)):
+        def crop_text_regions(self, img, det_boxes):
+            return super().crop_text_regions(img, det_boxes)[::-1]
+
+    engine.__class__ = Reversed
+    assert list(patch(engine)(pages.two_columns(12)).txts) == pages.BY_ROWS[::-1]
+    assert type(unpatch(engine)) is Reversed
+
+
+def _rename_a_setting(engine, monkeypatch):
+    del engine.text_det.postprocess_op.box_thresh
+
+
+def _change_a_signature(engine, monkeypatch):
+    monkeypatch.setattr(type(engine), "crop_text_regions", lambda self, img, det_res: [])
+
+
+def _drop_a_method(engine, monkeypatch):
+    monkeypatch.delattr(type(engine), "crop_text_regions")
+
+
+def _drop_a_part(engine, monkeypatch):
+    del engine.text_det.postprocess_op
+
+
+def _replace_a_method(engine, monkeypatch):
+    engine.text_det.sorted_boxes = lambda boxes: boxes
+
+
+def _subclass_the_post_processor(engine, monkeypatch):
+    post = engine.text_det.postprocess_op
+    post.__class__ = type("Mine", (type(post),), {})
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (_rename_a_setting, "postprocess_op has no attribute box_thresh"),
+        (_change_a_signature, r"takes \(img, det_res\), not \(img, det_boxes\)"),
+        (_drop_a_method, "no method crop_text_regions"),
+        (_drop_a_part, "it has no postprocess_op"),
+        (_replace_a_method, "sorted_boxes of its text_det has already been replaced"),
+        (_subclass_the_post_processor, "postprocess_op is a custom Mine"),
+    ],
+)
+def test_an_engine_that_differs_is_left_untouched(engine, monkeypatch, change, cause):
+    parts = engine, engine.text_det, engine.text_det.postprocess_op
+    change(engine, monkeypatch)
+    before = [(type(part), list(vars(part))) for part in parts]
+    with pytest.raises(TypeError, match=rf"RapidOCR: .*{cause}.*unchanged.*RapidOCR 3\.10"):
+        patch(engine)
+    assert [(type(part), list(vars(part))) for part in parts] == before
+    assert unpatch(engine) is engine
+
+
+def test_refuses_what_is_no_engine(engine):
+    with pytest.raises(TypeError, match=r"RapidOCR, EasyOCR.* got str"):
+        patch("rapidocr")
+    with pytest.raises(TypeError, match="got the class RapidOCR itself"):
+        unpatch(type(engine))
+    with pytest.raises(TypeError, match="columns"):
+        patch(engine, columns="yes")
+
+
+def test_imports_no_engine():
+    program = (
+        "import sys, quadnms.integrations\n"
+        "assert not {'rapidocr', 'doctr', 'torch', 'cv2', 'onnxruntime'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
