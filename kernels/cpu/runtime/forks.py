@@ -4,6 +4,10 @@ The child would inherit that thread's locks, but not the thread that releases th
 nothing heavy, so that it can be in place before any kernel is.
 """
 
+# These two take a lock before a fork, which the thread that we wait for may need. The last hook to be
+# registered runs first, so they must come before ours.
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import threading
 from typing import Any
