@@ -5,7 +5,7 @@ DEV := .venv
 PYTEST := $(DEV)/bin/python -m pytest -q -n 2 --dist worksteal
 PAGE := data/images/page_skewed.jpg
 
-.PHONY: demo test lint test-triton install-check bench gpu
+.PHONY: demo test lint test-triton test-engines install-check bench gpu
 
 demo: $(DEMO)/ready
 	mkdir -p build
@@ -29,6 +29,10 @@ test-triton: $(DEV)/ready
 	$(DEV)/bin/pip install -q --no-deps --no-compile --upgrade --target build/triton-newest triton
 	PYTHONPATH=build/triton-oldest $(PYTEST) -m triton --ptx-spills --ptx-every-kernel --ptx-capability 80 $(ARGS)
 	PYTHONPATH=build/triton-newest $(PYTEST) -m triton --ptx-spills --ptx-every-kernel --ptx-capability 90 $(ARGS)
+
+# PaddleOCR, OnnxTR and nemotron-ocr, whose pins or platform keep them out of $(DEV).
+test-engines: $(DEV)/ready
+	$(DEV)/bin/python -m tools.engine_environments
 
 install-check:
 	PYTHON=$(PYTHON) bash tools/install_check.sh

@@ -8,11 +8,14 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks.harness import show
+
 DOCS = Path(__file__).parents[1] / "docs"
 MODULES = (
     "merge",
     "nms",
     "scale",
+    "polygons",
     "compat",
     "db",
     "craft",
@@ -21,7 +24,11 @@ MODULES = (
     "decode",
     "order",
     "pipeline",
+    "engines",
     "accuracy",
+    # These make Triton run on ptxrun, for the rest of the process.
+    "modelled",
+    "modelled_masks",
     "launches",
     "compiled",
 )
@@ -68,10 +75,9 @@ def main() -> None:
     arguments = {"merge": [options.pictures], "scale": [DOCS / "scale.png"]}
     replace_section("machine", machine())
     for name in options.only or MODULES:
-        tables = importlib.import_module(f"benchmarks.{name}").tables(*arguments.get(name, []))
-        text = "\n".join(map(str, tables))
-        print(text, flush=True)
-        replace_section(name, text)
+        tables = list(importlib.import_module(f"benchmarks.{name}").tables(*arguments.get(name, [])))
+        show(tables)
+        replace_section(name, "\n".join(table.for_docs() for table in tables))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 def medians(*functions: Callable[[], object], seconds: float = 0.5, rounds: int = 5) -> list[float]:
@@ -43,7 +43,7 @@ def _three_digits(value: float) -> str:
 
 @dataclass
 class Table:
-    """One section of the performance page. `method` says what was timed, on what, and the target."""
+    """One section of the performance page. `method` says what was timed and on what, and then any "Target"."""
 
     title: str
     method: str
@@ -54,6 +54,10 @@ class Table:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
         body = "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
         return f"### {self.title}\n\n{self.method}\n\n{body}\n"
+
+    def for_docs(self) -> str:
+        """Figures and method alone: targets are for those who run the benchmark."""
+        return str(replace(self, method=self.method.partition(" Target")[0])).replace(" (missed)", "")
 
 
 def show(tables: Iterable[Table]) -> None:

@@ -94,8 +94,9 @@ def tables(folder: Path | None = None, classifier: bool = False) -> Iterator[Tab
         "`examples/read_text.py` and RapidOCR, with the same detector and recogniser, on one thread: CPU "
         "time of one warm run, from pixels to text. The time outside the networks includes decoding their "
         "text. Agreement is 1 less the edit distance over RapidOCR's characters, with lines paired by "
-        "position. Target: 98% over all. RapidOCR's orientation classifier is "
-        + ("on." if classifier else "off, because it turns some long upright lines over and garbles them."),
+        "position. RapidOCR's orientation classifier is "
+        + ("on." if classifier else "off, because it turns some long upright lines over and garbles them.")
+        + " Target: 98% over all.",
         [
             "picture",
             "characters",

@@ -13,6 +13,7 @@ from quadnms._detectors.yolo import postprocess_yolo
 from quadnms._geometry.convert import convert_boxes
 from quadnms._geometry.corners import order_corners
 from quadnms._geometry.iou import box_iou, quad_iou
+from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._imaging.crops import Crops, crop_quads
 from quadnms._imaging.draw import draw
 from quadnms._imaging.letterbox import letterbox
@@ -23,10 +24,12 @@ from quadnms._layout.lines import merge_blocks, merge_lines
 from quadnms._layout.reading_order import ReadingOrder, reading_order, text_angle
 from quadnms._metrics.compare import Comparison, compare
 from quadnms._metrics.evaluate import Evaluation, evaluate
+from quadnms._polygons import Polygons
 from quadnms._results import Detections, Merged
 from quadnms._suppression.adjacency import quad_adjacency
 from quadnms._suppression.merge import merge_from_adjacency, merge_quads
 from quadnms._suppression.nms import box_nms, quad_nms
+from quadnms._suppression.polygon_nms import polygon_nms
 from quadnms._transform import Transform
 from quadnms._warm import warm
 
@@ -38,6 +41,7 @@ __all__ = [
     "Detections",
     "Evaluation",
     "Merged",
+    "Polygons",
     "ReadingOrder",
     "Transform",
     "anchor_grid",
@@ -63,6 +67,8 @@ __all__ = [
     "merge_quads",
     "merge_tiles",
     "order_corners",
+    "polygon_iou",
+    "polygon_nms",
     "postprocess_craft",
     "postprocess_db",
     "postprocess_east",
@@ -81,7 +87,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """Load `quadnms.reference` when it is first used: it imports shapely."""
-    if name in ("compat", "reference"):
+    """Load these packages when they are first used: the reference imports shapely."""
+    if name in ("compat", "integrations", "reference"):
         return importlib.import_module(f"quadnms.{name}")
     raise AttributeError(f"module 'quadnms' has no attribute {name!r}")

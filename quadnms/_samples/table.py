@@ -9,7 +9,19 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from quadnms._samples import compat, craft, db, east, geometry, imaging, pages, suppression, tiles, yolo
+from quadnms._samples import (
+    compat,
+    craft,
+    db,
+    east,
+    geometry,
+    imaging,
+    pages,
+    polygons,
+    suppression,
+    tiles,
+    yolo,
+)
 from quadnms._samples.sample import Sample, Size
 
 Samples: TypeAlias = Callable[[Size], Iterator[Sample]]
@@ -34,6 +46,10 @@ SAMPLES: dict[str, Samples] = {
     "Transform.quads_to_input": geometry.mapped_quads,
     "Transform.boxes_to_source": geometry.mapped_boxes,
     "Transform.boxes_to_input": geometry.mapped_boxes,
+    "Transform.polygons_to_source": polygons.mapped_polygons,
+    "Transform.polygons_to_input": polygons.mapped_polygons,
+    "polygon_iou": polygons.polygon_iou,
+    "polygon_nms": polygons.polygon_nms,
     "quad_adjacency": suppression.quad_adjacency,
     "merge_quads": suppression.merge_quads,
     "merge_from_adjacency": suppression.merge_from_adjacency,

@@ -12,6 +12,7 @@ from quadnms.reference._detectors.yolo import (
 )
 from quadnms.reference._geometry import box_iou, quad_adjacency, quad_iou
 from quadnms.reference._imaging import crop_quads, letterbox
+from quadnms.reference._polygons import polygon_iou, polygon_nms
 from quadnms.reference._suppression import box_nms, merge_from_adjacency, merge_quads, quad_nms
 
 __all__ = [
@@ -26,6 +27,8 @@ __all__ = [
     "letterbox",
     "merge_from_adjacency",
     "merge_quads",
+    "polygon_iou",
+    "polygon_nms",
     "postprocess_craft",
     "postprocess_db",
     "postprocess_east",

@@ -31,7 +31,7 @@ def test_every_public_operation_has_a_row():
         for name in getattr(module, "__all__", ())
         if inspect.isfunction(getattr(module, name))
     }
-    public |= {f"Transform.{name}" for name in vars(quadnms.Transform) if name.startswith(("quads", "boxes"))}
+    public |= {f"Transform.{name}" for name in vars(quadnms.Transform) if "_to_" in name}
     assert public - NOT_OPERATIONS == set(SAMPLES)
 
 

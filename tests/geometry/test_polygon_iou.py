@@ -3,11 +3,8 @@
 import numpy as np
 import pytest
 
-from quadnms import quad_iou
-from quadnms._geometry.polygon_iou import polygon_iou
-from quadnms._polygons import Polygons
+from quadnms import Polygons, polygon_iou, quad_iou, reference
 from quadnms._samples.sample import word_quads
-from quadnms.reference import _polygons as reference
 from tools.outlines import as_xy, candidates, star
 
 SQUARE = np.array([[0.0, 0], [2, 0], [4, 0], [4, 4], [0, 4]])

@@ -3,11 +3,8 @@
 import numpy as np
 import pytest
 
-from quadnms._polygons import Polygons
+from quadnms import Polygons, polygon_nms, reference
 from quadnms._samples.sample import tied_scores, word_quads
-from quadnms._suppression.polygon_nms import polygon_nms
-from quadnms.reference import _polygons as reference
-from quadnms.reference import quad_nms
 from tools.outlines import candidates
 
 CORNER = np.array([[0.0, 0], [8, 0], [8, 2], [2, 2], [2, 8], [0, 8]])
@@ -37,7 +34,7 @@ def test_it_keeps_what_shapely_does(n_rows, options):
 
 def test_quads_are_kept_as_by_quad_nms():
     quads, scores = word_quads(200), tied_scores(200)
-    np.testing.assert_array_equal(polygon_nms(quads, scores), quad_nms(quads, scores))
+    np.testing.assert_array_equal(polygon_nms(quads, scores), reference.quad_nms(quads, scores))
 
 
 def test_an_exact_tie_does_not_suppress():
