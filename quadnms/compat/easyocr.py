@@ -33,7 +33,7 @@ def getDetBoxes(
     polys : for each box None, or with `poly` a (14, 2) outline if the word is curved
     mapper : each box's number among the blobs, from 1; or with `estimate_num_chars` its number of characters
     """
-    from quadnms.kernels.cpu.detectors import craft
+    from quadnms.kernels.cpu.detectors import craft, craft_polygons
 
     if poly and estimate_num_chars:
         raise ValueError("pass poly or estimate_num_chars, not both")
@@ -51,7 +51,7 @@ def getDetBoxes(
     boxes = list(words.corners.astype(np.complex64).view(np.float32).reshape(-1, 4, 2))
     polys: list[np.ndarray | None] = [None] * len(boxes)
     if poly:
-        raise NotImplementedError("poly=True")
+        polys = craft_polygons.curved_outlines(words, region.shape[1:])
     if estimate_num_chars:
         return boxes, polys, craft.count_characters(region[0], affinity[0], settings, words).tolist()
     return boxes, polys, (words.blob_ids + 1).tolist()

@@ -23,6 +23,19 @@ def test_boxes_start_at_the_recorded_corners_and_truncate_alike():
     assert ((2 * boxes).astype(np.int32) == quads).all((1, 2)).mean() >= 0.99
 
 
+def test_curved_words_get_the_recorded_polygons():
+    """OpenCV's rounding errors decide which way a sample halfway between two pixels goes, so a few differ."""
+    errors, n_unmatched = [], 0
+    for name, page in MAPS.items():
+        polys = getDetBoxes(*maps_of(name), 0.7, 0.4, 0.4, poly=True)[1]
+        found = {index: poly for index, poly in enumerate(polys) if poly is not None}
+        recorded = dict(zip(page["polygon_ids"].tolist(), page["polygons"], strict=True))
+        errors += [abs(found[index] - recorded[index]).max() for index in found.keys() & recorded.keys()]
+        n_unmatched += len(found.keys() ^ recorded.keys())
+    assert n_unmatched <= 1 and len(errors) >= 112
+    assert (np.array(errors) < 1e-3).mean() >= 0.9
+
+
 @pytest.mark.parametrize("name", MAPS)
 def test_grouping_the_recorded_quads_gives_the_recorded_lists(name):
     page = MAPS[name]
