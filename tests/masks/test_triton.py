@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import quadnms
-from quadnms.fixed._db import postprocess_db as fixed_db
 from tests.backends import DEVICE, Ops, to_host
 from tools.masks import hard_masks
 from tools.samples import DATA
@@ -181,7 +180,7 @@ def test_the_fixed_form(ops, capacity):
     for invalid in (False, True):
         expected = quadnms.postprocess_db(np.where(prob > 2, 0, prob), preset="rapidocr")
         found, count = (
-            ops.call(fixed_db, prob, preset="rapidocr", capacity=capacity),
+            ops.call(quadnms.fixed.postprocess_db, prob, preset="rapidocr", capacity=capacity),
             min(len(expected), capacity),
         )
         assert (found.count, found.overflow, found.invalid) == (count, capacity == 1, invalid)
@@ -191,13 +190,31 @@ def test_the_fixed_form(ops, capacity):
             found.image_ids[count:].tolist() == found.class_ids[count:].tolist() == [-1] * (capacity - count)
         )
         prob[1, prob[1] > 0.8] = 9
-    empty = ops.call(fixed_db, prob[:, :0], capacity=capacity)
+    empty = ops.call(quadnms.fixed.postprocess_db, prob[:, :0], capacity=capacity)
     assert (empty.count, empty.overflow, empty.invalid, empty.image_ids.tolist()) == (
         0,
         False,
         False,
         [-1] * capacity,
     )
+
+
+@pytest.mark.parametrize("image_size", [(200, 300), [(200, 300), (96, 50)]])
+def test_torch_compile_takes_sizes_as_numbers(image_size):
+    import torch
+
+    def find(prob):
+        options = {"image_size": image_size, "backend": "triton"}
+        return quadnms.postprocess_db(prob, **options), quadnms.fixed.postprocess_db(
+            prob, capacity=50, **options
+        )
+
+    prob = np.stack([bars(0), bars(1)])[..., None]
+    found, padded = to_host(
+        torch.compile(find, fullgraph=True, backend="aot_eager")(torch.tensor(prob, device=DEVICE))
+    )
+    assert_same(found, quadnms.postprocess_db(prob, image_size=image_size))
+    np.testing.assert_array_equal(padded.quads[: padded.count], found.quads)
 
 
 def test_few_launches_one_wait_and_linear_memory():

@@ -22,7 +22,7 @@ def fill_quads(quads: np.ndarray, height: int, width: int) -> np.ndarray:
 
 @kernel
 def _fill(corners: np.ndarray, rows: np.ndarray, last_x: int, last_y: int, runs: np.ndarray) -> int:
-    """A quad has eight numbers in `corners`, and its four y in order in `rows`. Returns the number of runs."""
+    """A quad has eight numbers in `corners`, and its four y in order in `rows`. Returns how many runs."""
     count = 0
     for quad in range(len(rows) // 4):
         top, bottom = max(rows[4 * quad], 0), min(rows[4 * quad + 3], last_y)

@@ -6,7 +6,14 @@ import triton.language as tl
 
 from quadnms._core.mask_contracts import DbSettings, Found, Frames
 from quadnms.kernels.gpu.detectors import db_frames
-from quadnms.kernels.gpu.detectors.db_frames import fit_to_image, shorter_side, to_source, write_frames
+from quadnms.kernels.gpu.detectors.db_frames import (
+    Axis,
+    common_size,
+    fit_to_image,
+    shorter_side,
+    to_source,
+    write_frames,
+)
 from quadnms.kernels.gpu.detectors.db_scores import box_mean, mean_of, sum_of_runs, whole_corners
 from quadnms.kernels.gpu.detectors.db_threshold import find_runs
 from quadnms.kernels.gpu.detectors.db_unclip import most_points, unclip
@@ -70,6 +77,8 @@ def find_regions(
     n_points = max(2 * height, most_points(settings.unclip_ratio * (height + width)))
     scratch = make_scratch(device, n_points, n_pixels, max_blobs)
     input_height, input_width = frames.input_size or (height, width)
+    one_size = common_size(frames)
+    source_height, source_width = one_size or (0, 0)
     scaling = db_frames.RATIO if settings.scale_by_ratio else db_frames.DIVIDE
     launch(
         _fit_boxes,
@@ -79,7 +88,7 @@ def find_regions(
         staged=staged,
         sums_ptr=sums,
         measures_ptr=measures,
-        frames_ptr=write_frames(frames, n_images, staged.status, n_pixels),
+        frames_ptr=tables.counts if one_size else write_frames(frames, n_images, staged.status, n_pixels),
         n_points=n_points,
         n_rows=n_rows,
         n_classes=n_classes,
@@ -87,6 +96,8 @@ def find_regions(
         width=width,
         input_height=input_height,
         input_width=input_width,
+        source_height=source_height,
+        source_width=source_width,
         scaling=(scaling if frames.resized_sizes is None else db_frames.TRANSFORM).value,
         score_threshold=settings.score_threshold,
         unclip_ratio=settings.unclip_ratio,
@@ -146,6 +157,8 @@ def _fit_boxes(
     width: tl.int32,
     input_height: tl.int32,
     input_width: tl.int32,
+    source_height: tl.int32,
+    source_width: tl.int32,
     scaling: tl.int32,
     score_threshold: tl.float64,
     unclip_ratio: tl.float64,
@@ -159,6 +172,7 @@ def _fit_boxes(
     round_corners: tl.int32,
     clip_to_last_pixel: tl.int32,
 ) -> None:
+    """One warp takes a blob at a time. Source sizes of 0 are read from `frames_ptr`, for each image."""
     points_ptr, least = scratch_ptr + tl.program_id(0) * n_points, as_float64(min_size)
     for blob in range(tl.program_id(0), count_blobs(tables.totals, n_rows, width), tl.num_programs(0)):
         place = locate_blob(tables, height, width, blob)
@@ -198,17 +212,16 @@ def _fit_boxes(
             kept = (min_size_of_extent != 0) | (tl.minimum(box_width, box_height) >= least + 2)
 
             frame_ptr = frames_ptr + plane // n_classes * 6
-            x, y = to_source(
-                _widened(box, whole_pixels * upright),
-                frame_ptr,
-                heights=(height, input_height),
-                widths=(width, input_width),
-                scaling=scaling,
-                start_at_left_end=start_at_left_end,
-                DTYPE=staged.quads.dtype.element_ty,
+            y_axis = Axis(
+                height, input_height, tl.load(frame_ptr, source_height == 0, source_height), frame_ptr
             )
-            x = fit_to_image(x, frame_ptr + 1, round_corners, clip_to_last_pixel)
-            y = fit_to_image(y, frame_ptr, round_corners, clip_to_last_pixel)
+            x_axis = Axis(
+                width, input_width, tl.load(frame_ptr + 1, source_width == 0, source_width), frame_ptr + 1
+            )
+            box = _widened(box, whole_pixels * upright)
+            x, y = to_source(box, x_axis, y_axis, scaling, start_at_left_end, staged.quads.dtype.element_ty)
+            x = fit_to_image(x, x_axis, round_corners, clip_to_last_pixel)
+            y = fit_to_image(y, y_axis, round_corners, clip_to_last_pixel)
             if min_size_in_source != 0:
                 kept &= shorter_side(x, y) >= least + 1
             else:  # nothing is left of a box that lay in the padding

@@ -1,6 +1,7 @@
 """From a DB box in its map to a quad in its source image, with the CPU's roundings and first corner."""
 
 import itertools
+from typing import NamedTuple
 
 import torch
 import triton
@@ -9,13 +10,32 @@ import triton.language as tl
 from quadnms._core.mask_contracts import Frames
 from quadnms.kernels.gpu.masks.rectangles import corners_of
 from quadnms.kernels.gpu.primitives.compact import report_invalid
-from quadnms.kernels.gpu.runtime.launch import block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import block_indices, ceil_div, kernel, launch
 
 #: How a corner is scaled: divided by the map's size first, multiplied by the ratio, or through a `Transform`.
 DIVIDE, RATIO, TRANSFORM = map(tl.constexpr, range(3))
 _BLOCK = 128
 #: Adding and subtracting this rounds a float64 to a whole number, and a half to the even one.
 _ROUNDER = tl.constexpr(1.5 * 2**52)
+
+
+class Axis(NamedTuple):
+    """The sizes along x or y, and the address of that axis in an image's row of `write_frames`."""
+
+    in_map: tl.tensor
+    in_input: tl.tensor
+    in_source: tl.tensor
+    frame_ptr: tl.tensor
+
+
+def common_size(frames: Frames) -> tuple[int, int] | None:
+    """The source size, if all images were stretched from one. No table is needed then."""
+    sizes = frames.source_sizes
+    return (
+        sizes[0]
+        if isinstance(sizes, list) and frames.resized_sizes is None and len(set(sizes)) == 1
+        else None
+    )
 
 
 def write_frames(frames: Frames, n_images: int, status: torch.Tensor, n_pixels: int) -> torch.Tensor:
@@ -29,7 +49,7 @@ def write_frames(frames: Frames, n_images: int, status: torch.Tensor, n_pixels: 
     if isinstance(sizes, torch.Tensor):
         launch(
             _copy_sizes,
-            -(-2 * n_images // _BLOCK),
+            ceil_div(2 * n_images, _BLOCK),
             table,
             sizes,
             status,
@@ -84,13 +104,11 @@ def _copy_sizes(
 
 
 @triton.jit
-def _scaled(
-    values: tl.tensor, frame_ptr: tl.tensor, sizes: tl.tuple, scaling: tl.tensor, DTYPE: tl.constexpr
-) -> tl.tensor:
-    """Along one axis, whose `sizes` are the map's and the network's input's."""
-    source, in_map = tl.load(frame_ptr).to(tl.float64), sizes[0].to(tl.float64)
+def _scaled(values: tl.tensor, axis: tl.tuple, scaling: tl.tensor, DTYPE: tl.constexpr) -> tl.tensor:
+    source, in_map = axis.in_source.to(tl.float64), axis.in_map.to(tl.float64)
     if scaling == TRANSFORM:
-        values = (values * sizes[1] / in_map - tl.load(frame_ptr + 4)) * source / tl.load(frame_ptr + 2)
+        resized, padding = tl.load(axis.frame_ptr + 2), tl.load(axis.frame_ptr + 4)
+        values = (values * axis.in_input / in_map - padding) * source / resized
     elif scaling == RATIO:
         values = values.to(DTYPE).to(tl.float64) * (source / in_map)
     else:  # in the result's dtype
@@ -135,16 +153,15 @@ def _left_end(x: tl.tensor, y: tl.tensor) -> tl.tensor:
 @triton.jit
 def to_source(
     rectangle: tl.tuple,
-    frame_ptr: tl.tensor,
-    heights: tl.tuple,
-    widths: tl.tuple,
+    x_axis: tl.tuple,
+    y_axis: tl.tuple,
     scaling: tl.tensor,
     start_at_left_end: tl.tensor,
     DTYPE: tl.constexpr,
 ) -> tl.tuple:
-    """The x and y of the four corners, in order. `heights` and `widths` are the map's and the input's."""
+    """The x and y of the four corners, in order."""
     x, y = corners_of(rectangle, tl.arange(0, 4))
-    x, y = _scaled(x, frame_ptr + 1, widths, scaling, DTYPE), _scaled(y, frame_ptr, heights, scaling, DTYPE)
+    x, y = _scaled(x, x_axis, scaling, DTYPE), _scaled(y, y_axis, scaling, DTYPE)
     first = _top_left(x, y)
     if start_at_left_end != 0:
         first += _left_end(_started_at(x, first), _started_at(y, first))
@@ -152,11 +169,9 @@ def to_source(
 
 
 @triton.jit
-def fit_to_image(
-    values: tl.tensor, size_ptr: tl.tensor, round_corners: tl.tensor, inset: tl.tensor
-) -> tl.tensor:
+def fit_to_image(values: tl.tensor, axis: tl.tuple, round_corners: tl.tensor, inset: tl.tensor) -> tl.tensor:
     values = tl.where(round_corners != 0, values + _ROUNDER - _ROUNDER, values)
-    return tl.minimum(tl.maximum(values, 0), (tl.load(size_ptr) - inset).to(tl.float64))
+    return tl.minimum(tl.maximum(values, 0), (axis.in_source - inset).to(tl.float64))
 
 
 @triton.jit
