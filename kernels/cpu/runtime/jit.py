@@ -1,9 +1,9 @@
 """How every CPU kernel is compiled. No fastmath: sign tests and NaN checks must mean what they say."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
+from quadnms.kernels.cpu.runtime.cache import KernelCache
 from quadnms.kernels.cpu.runtime.compiler import Function
 
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -12,8 +12,7 @@ _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model"
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
     compiled = Function(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     return compiled
 
 
