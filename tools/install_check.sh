@@ -41,10 +41,20 @@ env/bin/quadnms run "$checkout/data/east/page_skewed.npz" -o page.txt \
     --image "$checkout/data/images/page_skewed.jpg" --draw page.png
 env/bin/python -c "import numpy, quadnms; assert len(quadnms.reference.postprocess_db(numpy.ones((9, 30)))) == 1"
 
-# This time nowhere can take a cache. Files stand where its folders would go, which stops even root.
+# This time with the oldest Numba that we allow, and nowhere to keep a cache. Files stand where its folders would
+# go, which stops even root.
 env/bin/pip uninstall -q -y quadnms
 rm -rf env/lib/*/site-packages/quadnms
-env/bin/pip install -q --no-compile "git+file://$checkout"
+env/bin/pip install -q --no-compile "git+file://$checkout" "numba==0.61.0; python_version < '3.14'"
 touch not-a-folder
-for folder in env/lib/*/site-packages/quadnms/kernels/cpu/{,*/}; do touch "$folder/__pycache__"; done
-HOME=$scratch/not-a-folder XDG_CACHE_HOME=$scratch/not-a-folder NUMBA_CACHE_DIR='' merge_a_page
+for folder in env/lib/*/site-packages/quadnms/kernels/cpu; do touch "$folder/__pycache__"; done
+export HOME=$scratch/not-a-folder XDG_CACHE_HOME=$scratch/not-a-folder NUMBA_CACHE_DIR=''
+merge_a_page
+env/bin/python - <<'PY'
+import numpy as np
+import quadnms
+
+batch, _ = quadnms.letterbox(np.full((9, 30), 255, np.uint8), 32)
+[box] = quadnms.postprocess_db(batch[0, 0], pixel_threshold=0.9).boxes
+assert box[0] == 0 and 0 < box[1] < 11, box
+PY
