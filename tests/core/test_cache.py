@@ -122,6 +122,7 @@ def pause(*_):
     if not reached.is_set():
         reached.set()
         time.sleep(1)
+        __import__('logging').getLogger('late')  # takes a lock that a fork takes too
 
 reached = threading.Event()
 {hook}
