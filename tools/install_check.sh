@@ -47,7 +47,7 @@ env/bin/pip uninstall -q -y quadnms
 rm -rf env/lib/*/site-packages/quadnms
 env/bin/pip install -q --no-compile "git+file://$checkout" "numba==0.61.0; python_version < '3.14'"
 touch not-a-folder
-for folder in env/lib/*/site-packages/quadnms/kernels/cpu; do touch "$folder/__pycache__"; done
+touch "$(echo env/lib/*/site-packages)/quadnms/kernels/cpu/__pycache__"
 export HOME=$scratch/not-a-folder XDG_CACHE_HOME=$scratch/not-a-folder NUMBA_CACHE_DIR=''
 merge_a_page
 env/bin/python - <<'PY'

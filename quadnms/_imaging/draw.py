@@ -80,7 +80,7 @@ def _texts(labels: Any, n_quads: int) -> list[str]:
 
 def _text(label: Any) -> str:
     if isinstance(label, (float, np.floating)):
-        return f"{label:.0f}" if abs(label) >= 100 else f"{label:.3g}"
+        return f"{label:.0f}" if abs(float(label)) >= 100 else f"{label:.3g}"
     return "" if label is None else " ".join(str(label).split())
 
 

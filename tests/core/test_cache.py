@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -64,6 +65,14 @@ def test_an_upgrade_of_a_shared_file_replaces_the_kernels(home, file, old, new):
     path.write_text(path.read_text().replace(old, new))
     assert run(home) == "0 compiled"
     assert len(cached(home)) == 1
+
+
+def test_kernels_import_only_what_the_key_covers():
+    sources = (Path(quadnms.__file__).parent / "kernels/cpu").rglob("*.py")
+    text = "\n".join(path.read_text(encoding="utf-8") for path in sources)
+    imports = re.findall(r"^from quadnms\.(_.*)", text, re.MULTILINE)
+    # Settings are read by launchers, in plain Python.
+    assert imports and all(re.match(r"_core(\.| import )(\w*contracts|settings)\b", line) for line in imports)
 
 
 def test_an_upgrade_under_a_running_process_is_not_cached(home):

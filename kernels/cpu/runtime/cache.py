@@ -27,6 +27,7 @@ from numba.misc.appdirs import AppDirs
 
 from quadnms._core import contracts
 
+_CORE = Path(contracts.__file__).parent
 _KERNELS = Path(__file__).parents[1]
 _BESIDE_PACKAGE = _KERNELS / "__pycache__"
 #: Kernels compiled for this level of x86-64 serve every processor that has its features.
@@ -37,10 +38,11 @@ _PORTABLE_FEATURES = {"+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+mov
 def _hash_sources() -> str | None:
     """None where the sources are not files, as in a zip archive or a frozen program."""
     try:
-        paths = [Path(contracts.__file__).with_suffix(".py"), *sorted(_KERNELS.rglob("*.py"))]
-        return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:20]
+        paths = sorted(_CORE.glob("*contracts.py")) + sorted(_KERNELS.rglob("*.py"))
+        content = b"\0".join(path.read_bytes() for path in paths)
     except OSError:
         return None
+    return hashlib.sha256(content).hexdigest()[:20] if paths else None
 
 
 _SOURCES = _hash_sources()
