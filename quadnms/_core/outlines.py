@@ -44,6 +44,18 @@ class Outlines(NamedTuple):
         offsets = self.offsets.tolist()
         return [self.points[offsets[row] : offsets[row + 1]] for row in range(self.n_polygons)]
 
+    def edges(self) -> np.ndarray:
+        """(V, 2) the step from each point to the next of its polygon, for points on the host."""
+        following = np.roll(self.points, -1, 0)
+        following[self.offsets[1:] - 1] = self.points[self.offsets[:-1]]
+        return following - self.points
+
+    def areas(self) -> np.ndarray:
+        """(K,) by the shoelace formula, for points on the host. Loops that cross over count against it."""
+        starts, (dx, dy) = self.offsets[:-1], self.edges().T
+        x, y = (self.points - np.repeat(self.points[starts], np.diff(self.offsets), 0)).T
+        return abs(np.add.reduceat(x * dy - y * dx, starts)) / 2
+
     def finite_rows(self, name: str, on_invalid: str) -> np.ndarray:
         """The rows whose coordinates are all finite. Any other is an error, unless it is to be dropped."""
         points = to_numpy(self.points)
@@ -104,7 +116,7 @@ def leading_shape(value: Any) -> tuple[int, ...]:
     """The shape that nested lists would have if every item were like the first."""
     if is_list(value):
         return (len(value), *leading_shape(value[0])) if len(value) else (0,)
-    return tuple(getattr(from_dlpack("an array", value) if offers_only_dlpack(value) else value, "shape", ()))
+    return tuple(getattr(from_dlpack("quads", value) if offers_only_dlpack(value) else value, "shape", ()))
 
 
 def _n_points(shape: tuple[int, ...]) -> int | None:

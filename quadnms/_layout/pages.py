@@ -74,20 +74,12 @@ def _straightened(outlines: Outlines) -> np.ndarray:
     That is about as high as the text. The whole rectangle of a curved line reaches into the lines beside it.
     """
     corners = enclosing_quads(outlines).view(np.complex128)[..., 0]
-    starts, stops = outlines.offsets[:-1], outlines.offsets[1:]
-    points = outlines.points.view(np.complex128)[:, 0]
-    points = points - np.repeat(points[starts], stops - starts)  # so that each closes through 0
-    areas = abs(np.add.reduceat((points.conj() * np.roll(points, -1)).imag, starts)) / 2
-    along, down = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
-    whole = abs(along) * abs(down)
-    spare = (
-        np.where((stops - starts != 4) & (areas < whole), 1 - areas / np.where(whole > 0, whole, 1), 0) / 2
-    )
-    is_wide = (abs(along) >= abs(down))[:, None]
-    corners += spare[:, None] * np.where(
-        is_wide, down[:, None] * [1, 1, -1, -1], along[:, None] * [1, -1, -1, 1]
-    )
-    return corners[..., None].view(np.float64)
+    along, down = corners[:, 1:2] - corners[:, :1], corners[:, 3:] - corners[:, :1]
+    areas, whole = outlines.areas()[:, None], abs(along) * abs(down)
+    is_thinned = (np.diff(outlines.offsets)[:, None] != 4) & (areas < whole)
+    filled = np.divide(areas, whole, out=np.ones_like(whole), where=is_thinned)
+    inwards = np.where(abs(along) >= abs(down), down * [1, 1, -1, -1], along * [1, -1, -1, 1])
+    return (corners + inwards * (1 - filled) / 2)[..., None].view(np.float64)
 
 
 def read_pages(

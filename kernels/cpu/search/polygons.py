@@ -49,4 +49,4 @@ def polygon_tree(shapes: Shapes, rows: np.ndarray) -> Tree:
 def next_place(tree: Tree, rule: Rule, query: Bound, depth: int) -> tuple[int, int]:
     """Step as `next_leaf` does, but give a place in the rows that the tree was built on."""
     leaf, depth = next_leaf(tree, rule, query, depth, before=len(tree.clusters), parents=tree.stack, root=-1)
-    return np.int64(tree.clusters[leaf]) if leaf >= 0 else -1, depth
+    return tree.clusters[leaf] if leaf >= 0 else -1, depth
