@@ -43,7 +43,7 @@ def _three_digits(value: float) -> str:
 
 @dataclass
 class Table:
-    """One section of the performance page. `method` says what was timed and on what, and then any "Target"."""
+    """One section of the performance page. `method` says what was timed on what, and then any "Target"."""
 
     title: str
     method: str
