@@ -25,6 +25,7 @@ MODULES = (
     "order",
     "pipeline",
     "engines",
+    "startup",
     "accuracy",
     # These make Triton run on ptxrun, for the rest of the process.
     "modelled",
