@@ -1,4 +1,4 @@
-"""Outlines and labels of quads over a picture."""
+"""Outlines and labels of regions over a picture."""
 
 import colorsys
 import os
@@ -8,9 +8,10 @@ import numpy as np
 
 from quadnms._core.call import Array, as_array, to_numpy
 from quadnms._core.checks import check_integer
+from quadnms._core.outlines import Outlines
 from quadnms._core.settings import check_output_size
 from quadnms._imaging.pictures import read_picture, rgb_pixels
-from quadnms.io._page import FilePath, as_page
+from quadnms.io._page import FilePath, as_page, outlines_of
 
 _CANVAS_MARGIN = 10
 _LONGEST_LABEL = 200
@@ -27,7 +28,7 @@ def draw(
     labels: Any = None,
     font: FilePath | None = None,
 ) -> np.ndarray:
-    """Return a copy of a picture with the outline of each quad, a dot on its first corner, and its label.
+    """Return a copy of a picture with the outline of each region, a dot on its first point, and its label.
 
     In a notebook, show it with `matplotlib.pyplot.imshow` or `PIL.Image.fromarray`. To overlay two sets,
     draw again on the result in another colour.
@@ -37,6 +38,7 @@ def draw(
     image : (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) array, PIL image, path or None
         Integers in [0, 255] or floats in [0, 1]. A file is read as RGB. None gives a white canvas.
     regions : (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, `Merged`, `io.Page`, or one image's `Detections`
+        Or polygons: a list of (V, 2) arrays, (N, V, 2), or one image's `Polygons`.
     color : three values in [0, 255], (N, 3) for one colour each, or "labels"
         In the order of the picture's own channels. "labels" gives equal labels one colour.
     thickness : int, optional
@@ -59,22 +61,22 @@ def draw(
     """
     from quadnms._imaging.strokes import draw_outlines  # importing quadnms does not import shapely
 
-    quads = as_page(regions).quads.astype(np.float64)
+    outlines = outlines_of(as_page(regions)).on_host()
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
-    texts = None if labels is None else _texts(labels, len(quads))
-    colors = _colors(color, texts, len(quads))
-    canvas = _blank(quads) if image is None else _canvas(image)
-    draw_outlines(canvas, quads, colors, int(thickness or max(round(max(canvas.shape) / 1000), 1)))
-    return _with_labels(canvas, quads, texts, colors, font) if texts else canvas
+    texts = None if labels is None else _texts(labels, outlines.n_polygons)
+    colors = _colors(color, texts, outlines.n_polygons)
+    canvas = _blank(outlines.points) if image is None else _canvas(image)
+    draw_outlines(canvas, outlines, colors, int(thickness or max(round(max(canvas.shape) / 1000), 1)))
+    return _with_labels(canvas, outlines, texts, colors, font) if texts else canvas
 
 
-def _texts(labels: Any, n_quads: int) -> list[str]:
+def _texts(labels: Any, n_regions: int) -> list[str]:
     if isinstance(labels, (str, bytes)) or not hasattr(labels, "__iter__") or getattr(labels, "ndim", 1) != 1:
         raise TypeError(f"labels must be a sequence with a text or number for each region, got {labels!r}")
     values = labels.tolist() if hasattr(labels, "tolist") else list(labels)
-    if len(values) != n_quads:
-        raise ValueError(f"labels must have one entry for each of {n_quads} regions, got {len(values)}")
+    if len(values) != n_regions:
+        raise ValueError(f"labels must have one entry for each of {n_regions} regions, got {len(values)}")
     return [_text(value) for value in values]
 
 
@@ -84,7 +86,7 @@ def _text(label: Any) -> str:
     return "" if label is None else " ".join(str(label).split())
 
 
-def _colors(color: Any, texts: list[str] | None, n_quads: int) -> np.ndarray:
+def _colors(color: Any, texts: list[str] | None, n_regions: int) -> np.ndarray:
     if isinstance(color, str):
         if color != "labels":
             raise TypeError(f"color must be three numbers, three for each region, or 'labels', got {color!r}")
@@ -94,40 +96,49 @@ def _colors(color: Any, texts: list[str] | None, n_quads: int) -> np.ndarray:
         hues = [ids.setdefault(text, len(ids)) * _GOLDEN_RATIO % 1 for text in texts]
         return np.array([colorsys.hsv_to_rgb(hue, 1, 200) for hue in hues]).reshape(-1, 3)
     colors = to_numpy(as_array("color", color))
-    if colors.shape not in ((3,), (n_quads, 3)) or not ((colors >= 0) & (colors <= 255)).all():
-        raise ValueError(f"color must be (3,) or ({n_quads}, 3) values in [0, 255], got {color!r}")
-    return np.broadcast_to(colors, (n_quads, 3))
+    if colors.shape not in ((3,), (n_regions, 3)) or not ((colors >= 0) & (colors <= 255)).all():
+        raise ValueError(f"color must be (3,) or ({n_regions}, 3) values in [0, 255], got {color!r}")
+    return np.broadcast_to(colors, (n_regions, 3))
 
 
 def _with_labels(
-    canvas: np.ndarray, quads: np.ndarray, texts: list[str], colors: np.ndarray, font: FilePath | None
+    canvas: np.ndarray, outlines: Outlines, texts: list[str], colors: np.ndarray, font: FilePath | None
 ) -> np.ndarray:
-    """Write each text on a tag of its quad's colour, from the quad's first corner."""
+    """Write each text on a tag of its region's colour, from the region's first point."""
     from PIL import Image, ImageDraw, ImageFont
 
+    points, starts = outlines.points, outlines.offsets[:-1]
     height, width = canvas.shape[:2]
-    shortest_edges = np.linalg.norm(quads - np.roll(quads, 1, axis=1), axis=2).min(1)
-    size = round(max(min(0.6 * float(np.median(shortest_edges)), max(height, width) / 50), 10))
+    size = round(max(min(0.6 * float(np.median(_text_heights(outlines))), max(height, width) / 50), 10))
     try:
         face = ImageFont.load_default(size) if font is None else ImageFont.truetype(os.fspath(font), size)
     except OSError as error:
         raise ValueError(f"font: cannot read {font}: {error}") from None
     picture = Image.fromarray(canvas)
     pen = ImageDraw.Draw(picture)
-    seen = ((quads.max(1) >= 0) & (quads.min(1) < (width, height))).all(1)
+    seen = (
+        (np.maximum.reduceat(points, starts) >= 0) & (np.minimum.reduceat(points, starts) < (width, height))
+    ).all(1)
     for row in np.flatnonzero(seen & np.array([bool(text) for text in texts])):
         text, ink = texts[row][:_LONGEST_LABEL], np.rint(colors[row]).astype(int).tolist()
         left, top, right, bottom = face.getbbox(text)
         tag = np.array([right - left + 2, bottom - top + 2])
-        x, y = np.minimum(np.rint(quads[row, 0]), (width, height) - tag).clip(0).tolist()
+        x, y = np.minimum(np.rint(points[starts[row]]), (width, height) - tag).clip(0).tolist()
         pen.rectangle((x, y, x + tag[0] - 1, y + tag[1] - 1), tuple(ink))
         light = ink[0] + 3 * ink[1] + ink[2] > 600  # green counts most, in RGB and in BGR
         pen.text((x + 1 - left, y + 1 - top), text, "black" if light else "white", face)
     return np.array(picture)
 
 
-def _blank(quads: np.ndarray) -> np.ndarray:
-    width, height = (int(side) + _CANVAS_MARGIN for side in quads.max((0, 1), initial=0))
+def _text_heights(outlines: Outlines) -> np.ndarray:
+    """A quad's shortest edge, or a polygon's area over half its perimeter."""
+    starts, lengths = outlines.offsets[:-1], np.hypot(*outlines.edges().T)
+    mean_heights = 2 * outlines.areas() / np.maximum(np.add.reduceat(lengths, starts), 1)
+    return np.where(np.diff(outlines.offsets) == 4, np.minimum.reduceat(lengths, starts), mean_heights)
+
+
+def _blank(points: np.ndarray) -> np.ndarray:
+    width, height = (int(side) + _CANVAS_MARGIN for side in points.max(0, initial=0))
     check_output_size(f"a canvas of {width} x {height} pixels", height * width * 3)
     return np.full((height, width, 3), 255, np.uint8)
 

@@ -3,25 +3,36 @@
 import numpy as np
 import shapely
 
+from quadnms._core.outlines import Outlines
+
 _PIXELS_AT_ONCE = 1 << 16
 
 
-def draw_outlines(canvas: np.ndarray, quads: np.ndarray, colors: np.ndarray, thickness: int) -> None:
-    """Draw each quad's edges, and a dot on its first corner, on a contiguous (H, W, 3) uint8 canvas."""
+def closed_lines(outlines: Outlines) -> np.ndarray:
+    """Each outline as a shapely line that ends on its first point."""
+    points, offsets = outlines
+    closed = np.insert(points, offsets[1:], points[offsets[:-1]], axis=0)
+    return shapely.from_ragged_array(
+        shapely.GeometryType.LINESTRING, closed, (offsets + np.arange(len(offsets)),)
+    )
+
+
+def draw_outlines(canvas: np.ndarray, outlines: Outlines, colors: np.ndarray, thickness: int) -> None:
+    """Draw each outline, and a dot on its first point, on a contiguous (H, W, 3) uint8 canvas."""
     height, width = canvas.shape[:2]
     margin, longest = thickness + 2, max(thickness, 5)
-    rings = shapely.linestrings(quads[:, [0, 1, 2, 3, 0]])
+    rings, firsts = closed_lines(outlines), outlines.points[outlines.offsets[:-1]]
     seen = shapely.clip_by_rect(rings, -margin, -margin, width + margin, height + margin)
     seen[shapely.length(seen) == 0] = None  # a point has only its dot
-    lines, quad_ids = shapely.get_parts(seen, return_index=True)
+    lines, rows = shapely.get_parts(seen, return_index=True)
     points, line_ids = shapely.get_coordinates(shapely.segmentize(lines, longest), return_index=True)
     starts = np.flatnonzero(line_ids[:-1] == line_ids[1:])
-    dotted = np.flatnonzero((abs(quads[:, 0]) < max(height, width) + margin).all(1))
+    dotted = np.flatnonzero((abs(firsts) < max(height, width) + margin).all(1))
 
-    # A pixel takes the quad that covers most of it, and of those the last: the greatest key.
+    # A pixel takes the outline that covers most of it, and of those the last: the greatest key.
     keys = np.zeros((height, width), np.int64)
-    _cover(keys, points[starts], points[starts + 1], quad_ids[line_ids[starts]], thickness / 2)
-    _cover(keys, quads[dotted, 0], quads[dotted, 0], dotted, thickness + 1)
+    _cover(keys, points[starts], points[starts + 1], rows[line_ids[starts]], thickness / 2)
+    _cover(keys, firsts[dotted], firsts[dotted], dotted, thickness + 1)
     inked = keys >= 1 << 32
     share, ink = (keys[inked][:, None] >> 32) / 255, colors[keys[inked] & 0xFFFFFFFF]
     canvas[inked] = np.rint(canvas[inked] * (1 - share) + ink * share)
