@@ -4,11 +4,18 @@ import argparse
 from collections.abc import Sequence
 
 import quadnms
-from quadnms._cli import check, compare, evaluate, run, warm
+from quadnms._cli import check, compare, convert, evaluate, run, warm
 from quadnms._cli.compiling import announce_compiling
 from quadnms._cli.messages import USER_ERRORS, describe, warn, whole_output
 
-_COMMANDS = {"run": run, "compare": compare, "eval": evaluate, "check": check, "warm": warm}
+_COMMANDS = {
+    "run": run,
+    "compare": compare,
+    "eval": evaluate,
+    "convert": convert,
+    "check": check,
+    "warm": warm,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from quadnms.io._formats import SUFFIXES
+from quadnms.io._formats import SUFFIXES, page_xml
 
 
 class Input(NamedTuple):
@@ -20,7 +20,9 @@ def find_inputs(arguments: Iterable[str], skip: Path | None = None) -> list[Inpu
     for path in map(Path, arguments):
         found = list(_walk(path, skip)) if path.is_dir() else [Input(path, Path(path.name))]
         if not found:
-            raise ValueError(f"{path}: the folder has no file that ends in {', '.join(SUFFIXES)}")
+            raise ValueError(
+                f"{path}: the folder has no file that ends in {', '.join(SUFFIXES)}, and no PAGE XML"
+            )
         for item in found:
             inputs.setdefault(os.path.abspath(item.path), item)
     return list(inputs.values())
@@ -41,8 +43,19 @@ def _walk(root: Path, skip: Path | None) -> Iterator[Input]:
             if not name.startswith(".") and Path(folder, name).resolve() not in barred
         )
         for name in sorted(files):
-            if name.lower().endswith(SUFFIXES) and not name.startswith("."):
+            if not name.startswith(".") and _is_input(Path(folder, name)):
                 yield Input(Path(folder, name), Path(folder, name).relative_to(root))
+
+
+def _is_input(path: Path) -> bool:
+    """Other XML, such as a mets.xml, often lies beside PAGE XML."""
+    if path.suffix.lower() != ".xml" or not path.is_file():
+        return path.name.lower().endswith(SUFFIXES)
+    try:
+        with open(path, "rb") as file:
+            return page_xml.has_root(file.read(4096))
+    except OSError:  # reading it will say why
+        return True
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -2,14 +2,20 @@
 
 import argparse
 import codecs
+import re
 import warnings
+from collections import Counter
 from pathlib import Path
 
+from quadnms._cli.images import find_picture, picture_size
 from quadnms._cli.messages import warn
 from quadnms.io import Page
-from quadnms.io._files import read_leniently
+from quadnms.io._classes import check_class_names
 from quadnms.io._formats import READ_FORMATS
+from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns
+from quadnms.io._reading import open_source, read_source
+from quadnms.io._target import Loss
 
 
 def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False) -> None:
@@ -25,29 +31,68 @@ def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False)
     )
     if truth:
         add("--truth-columns", type=_columns, metavar="NAMES", help="the same, for the truth")
+    add("--level", choices=LEVELS, help="the regions of PAGE XML; default: the finest that it has")
+    add("--image-size", type=_image_size, metavar="WxH", help="for formats that need it, such as 1280x720")
+    add("--images", type=_folder, metavar="FOLDER", help="take each size from the picture of the same name")
+    add("--class-names", type=_class_names, metavar="NAMES", help="of the classes 0, 1, 2, such as car,sign")
 
 
-def read_pages(path: Path, options: argparse.Namespace, *, truth: bool = False) -> list[Page]:
-    """A ninth number that could be either is a text in the truth, and a score anywhere else."""
+def read_pages(
+    path: Path, options: argparse.Namespace, *, truth: bool = False, unread: Counter[Loss] | None = None
+) -> list[Page]:
+    """A ninth number that could be either is a text in the truth, and a score anywhere else.
+
+    Given `unread`, it is refused instead, and what the pages do not keep of the file is counted there.
+    """
+    picture = options.images and find_picture(options.images, str(path))
+    source = open_source(
+        path,
+        format=options.input_format,
+        # --ninth score speaks of the predictions: the truth beside them has transcriptions.
+        ninth=None if truth and options.ninth == "score" else options.ninth,
+        encoding=options.encoding,
+        columns=options.truth_columns if truth else options.columns,
+        image_size=picture_size(picture) if picture else options.image_size,
+        level=options.level,
+    )
+    if unread is None:
+        source.default_ninth = "text" if truth else "score"
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        pages = read_leniently(
-            path,
-            format=options.input_format,
-            # --ninth score speaks of the predictions: the truth beside them has transcriptions.
-            ninth=None if truth and options.ninth == "score" else options.ninth,
-            encoding=options.encoding,
-            default_ninth="text" if truth else "score",
-            columns=options.truth_columns if truth else options.columns,
-        )
+        pages = read_source(source, options.class_names)
     for warning in caught:
         warn(for_side(str(warning.message), truth=truth))
+    if unread is not None:
+        unread += source.losses
+        return pages
+    for loss, number in source.losses.items():
+        if loss.alters:
+            warn(f"{path}: not read: {loss.describe(number)}")
     return pages
 
 
 def for_side(message: str, *, truth: bool) -> str:
     """A reader's message, with the flag that reaches this file."""
     return message.replace("(--columns)", "(--truth-columns)") if truth else message
+
+
+def _image_size(size: str) -> tuple[int, int]:
+    if not (match := re.fullmatch("([1-9][0-9]*)[xX×]([1-9][0-9]*)", size)):
+        raise argparse.ArgumentTypeError(f"expected WIDTHxHEIGHT, such as 1280x720, got {size!r}")
+    return int(match[2]), int(match[1])
+
+
+def _folder(name: str) -> Path:
+    if not Path(name).is_dir():
+        raise argparse.ArgumentTypeError(f"expected a folder, got {name!r}")
+    return Path(name)
+
+
+def _class_names(names: str) -> list[str]:
+    try:
+        return check_class_names([name.strip() for name in names.split(",")])
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _encoding(name: str) -> str:

@@ -8,6 +8,16 @@ from typing import Any
 import numpy as np
 
 from quadnms.io._page import FormatError, Page, brief, plain_numbers, plain_outlines
+from quadnms.io._source import Source
+
+_KINDS = {
+    list: "a list",
+    dict: "an object",
+    str: "a string",
+    float: "a number",
+    int: "a whole number",
+    bool: "true or false",
+}
 
 
 @contextlib.contextmanager
@@ -43,9 +53,39 @@ def get_field(entry: Any, key: str, kind: type, default: Any = ...) -> Any:
     if value is None and default is not ...:
         return default
     if type(value) is not kind and not (kind is float and type(value) is int):
-        expected = {list: "a list", str: "a string", float: "a number", bool: "true or false"}[kind]
-        raise ValueError(f"{key!r} must be {expected}, got {brief(value) if key in entry else 'none'}")
+        raise ValueError(f"{key!r} must be {_KINDS[kind]}, got {brief(value) if key in entry else 'none'}")
     return value
+
+
+def get_column(regions: list[Any], key: str, kind: type) -> list[Any] | None:
+    values = [get_field(region, key, kind, None) for region in regions]
+    if 0 < values.count(None) < len(values):
+        raise ValueError(f"region {values.index(None) + 1}: expected a {key!r} in every region or in none")
+    return None if None in values or not values else values
+
+
+def scores_of(regions: list[Any], source: Source) -> np.ndarray | None:
+    """Labelling tools leave a model's scores on its regions, and give none to those drawn beside them."""
+    scores = [get_field(region, "score", float, None) for region in regions]
+    if None not in scores:
+        return np.array(scores, np.float64)
+    source.skip("scores that some regions lack", len(scores) - scores.count(None))
+    return None
+
+
+def get_image_size(entry: Any, height_key: str, width_key: str) -> tuple[int, int] | None:
+    size = get_field(entry, height_key, float, 0), get_field(entry, width_key, float, 0)
+    return size if min(size) > 0 else None
+
+
+def skip_other_keys(region: dict[str, Any], known: set[str], source: Source) -> None:
+    for key, value in region.items():
+        if key not in known and value is not False and value not in (None, "", [], {}):
+            source.skip(f"the key {brief(key)}")
+
+
+def box_corners(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)
 
 
 def read_regions(regions: list[Any], name: str) -> Page:

@@ -1,7 +1,6 @@
 """What follows a quad's eight numbers, and when that is in doubt. docs/formats.md states these rules."""
 
 import re
-import warnings
 from collections import defaultdict
 from enum import Enum
 from itertools import takewhile
@@ -14,10 +13,13 @@ from quadnms.io._rows import Row, is_fraction, is_number, unquote
 from quadnms.io._table import Table
 
 _NO_NUMBER = ("", "nan", "inf", "-inf", "n/a", "#n/a", "none", "null")
-_GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
-_ZERO_PADDED = re.compile(r"0[0-9]")
+GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
+ZERO_PADDED = re.compile(r"0[0-9]")
 _CORNERS = ",".join(CORNERS)
-_REMEDY = "pass ninth=text (--ninth) if it is all text, or else name the columns with columns= (--columns)"
+_REMEDY = (
+    "pass ninth=text (--ninth) if it is all text, format=polygons (--input-format) if they are corners, or "
+    "else name the columns with columns= (--columns)"
+)
 
 
 class _Numbers(Enum):
@@ -48,12 +50,16 @@ def score_or_text(table: Table, parts: list[list[str]]) -> str:
     if all(len(cells) == 1 for cells in parts):
         if _is_csv(table) or source.file_name.startswith("res_"):
             return "score"
+        if source.file_name.startswith("poly_gt_"):  # Total-Text's truth
+            return "text"
         if source.default_ninth:
             return source.default_ninth
+    paired = len(parts[0]) > 1 and is_number(parts[0][1])
+    fifth = ". If it starts a fifth point, pass format=polygons (--input-format)" if paired else ""
     raise table.error(
         table.rows[0],
         f"the ninth field, {brief(cells[0])}, may be a score or a transcription: say which with ninth= "
-        "(--ninth), or name the columns with columns= (--columns)",
+        f"(--ninth), or name the columns with columns= (--columns){fifth}",
     )
 
 
@@ -80,7 +86,8 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
         raise table.error(
             table.rows[0],
             "the first column looks like a class, an index or a score, not x1: name the columns with "
-            f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1",
+            f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1. YOLO's "
+            "fractions need the image's size: image_size= (--image-size or --images)",
         )
 
 
@@ -94,11 +101,12 @@ def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> N
     # A telephone number in a file of words is not a polygon, which would have company.
     if table.separator == "," or all(is_number(cells[0]) for cells in parts):
         for row, tail, cells in zip(table.rows, tails, parts, strict=True):
-            if len(cells) >= 4 and all(map(is_number, cells[:4])) and not _GROUPED.fullmatch(tail):
+            if len(cells) >= 4 and all(map(is_number, cells[:4])) and not GROUPED.fullmatch(tail):
                 raise table.error(
                     row,
-                    f"expected four corners, got more numbers after them: {brief(tail)}. If that is a "
-                    "transcription, put it in double quotes, or name the columns with columns= (--columns)",
+                    f"expected four corners, got more numbers after them: {brief(tail)}. Pass format="
+                    "polygons (--input-format) if they are corners. If they are a transcription, put it in "
+                    "double quotes, or name the columns with columns= (--columns)",
                 )
 
 
@@ -120,8 +128,7 @@ def check_texts(table: Table, texts: list[str]) -> None:
     # These are texts as a rule, such as the price 12,50; and 0.1.0 wrote "Gate,1" without quotes.
     if noted := found[_Numbers.ONLY] or (n_texts > 1 and in_every_text.get(_Numbers.LAST)):
         row, text = noted[0]
-        place = f"{table.source.path!r}, line {row.number}"
-        warnings.warn(f"{place}: {brief(text)} is read as a text, numbers and all: {_REMEDY}", stacklevel=1)
+        table.warn(row, f"{brief(text)} is read as a text, numbers and all: {_REMEDY}")
 
 
 def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_words: bool) -> _Numbers | None:
@@ -129,9 +136,9 @@ def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_word
     if len(cells) == 1:
         return None
     spaced, gap = table.separator == " ", table.separator + " "
-    n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not _ZERO_PADDED.match(cell), cells)))
+    n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not ZERO_PADDED.match(cell), cells)))
     goes_on = n_numbers < len(cells)
-    if table.separator == "," and _GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
+    if table.separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
         return None  # 1,250 among words, or where it cannot be corners
     if n_numbers >= 2 and not goes_on:
         return _Numbers.ONLY if has_words else _Numbers.COLUMNS

@@ -1,6 +1,5 @@
 """What every reader returns and every writer takes."""
 
-import contextlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from quadnms._core.call import Array, as_array, exact_dtype, to_numpy
+from quadnms._core.call import Array, as_array, exact_dtype, is_tensor, to_numpy
 from quadnms._core.inputs import as_column, as_ids, as_quads
-from quadnms._core.outlines import Outlines, as_outlines
+from quadnms._core.outlines import Outlines, are_polygons, as_outlines
 from quadnms._polygons import Polygons, enclosing_quads
 from quadnms._results import Detections, Merged
 
@@ -85,7 +84,7 @@ class Page:
         block_ids: Array = None,
         image_size: tuple[int, int] | None = None,
     ) -> None:
-        if polygons is None and not _are_polygons(quads):
+        if polygons is None and not are_polygons(quads):
             self.quads = _finite("quads", as_quads("quads", quads))
         else:
             self._set_outlines(as_outlines("polygons", quads if polygons is None else polygons))
@@ -108,6 +107,17 @@ class Page:
     def outlines(self) -> list[np.ndarray]:
         """Each region as a (V, 2) array, whether it is a quad or not."""
         return list(self.quads if self.polygons is None else self.polygons)
+
+    def select(self, rows: Any) -> "Page":
+        """A page of some rows: a mask, a slice, or indices such as the `order` of `reading_order`."""
+        kept = np.arange(len(self))[to_numpy(rows) if is_tensor(rows) else rows].reshape(-1)
+
+        def take(column: Any) -> Any:
+            if isinstance(column, list):
+                return [column[row] for row in kept]
+            return column[kept] if isinstance(column, np.ndarray) else column
+
+        return Page(**{name: take(column) for name, column in arguments_of(self).items()})
 
     def __len__(self) -> int:
         return len(self.quads if self.polygons is None else self.polygons)
@@ -144,20 +154,6 @@ class Page:
             super().__setattr__(name, value)
 
 
-def _are_polygons(value: Any) -> bool:
-    """Flat rows are never polygons here: six or ten numbers are more often a box or a quad with a score."""
-    if isinstance(value, Polygons):
-        return True
-    if isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.dtype.kind == "O"):
-        with contextlib.suppress(TypeError, IndexError, KeyError):
-            return any(len(item) != 4 and len(item[0]) in (1, 2) for item in value) or any(
-                len(item[0]) == 1 for item in value
-            )
-        return False
-    shape = tuple(getattr(value, "shape", ()))
-    return shape[2:] == (2,) and shape[1] != 4
-
-
 def check_image_size(size: Any) -> tuple[int, int]:
     sides = to_numpy(as_array("image_size", size))
     if sides.shape != (2,) or not (np.isfinite(sides) & (sides >= 1)).all() or (sides % 1).any():
@@ -190,6 +186,11 @@ def _strings(name: str, texts: Any, n_rows: int) -> list[str]:
     return [str(text) for text in texts]
 
 
+def arguments_of(page: Page) -> dict[str, Any]:
+    """What makes a page like this one. Its rectangles are not computed for that."""
+    return {"quads": None, **vars(page)}
+
+
 def is_one_image(value: object) -> bool:
     """Tell a result whose rows are of one image. An item of `per_image()` still has its batch's size."""
     return isinstance(value, (Detections, Polygons)) and len(np.unique(to_numpy(value.image_ids))) <= 1
@@ -198,13 +199,13 @@ def is_one_image(value: object) -> bool:
 def as_page(value: Any) -> Page:
     """One image's regions from any result, quads, polygons, or (N, 9) rows with the score last."""
     if isinstance(value, Page):  # made anew, because its fields may have been changed since its checks
-        return Page(**{"quads": None, **vars(value)})
+        return Page(**arguments_of(value))
     if isinstance(value, (Detections, Polygons)) and not is_one_image(value):
         kind = type(value).__name__
         raise ValueError(f"expected the {kind} of one image, got several: pass the items of per_image()")
     if isinstance(value, (Detections, Merged, Polygons)):
         return Page(value if isinstance(value, Polygons) else value.quads, scores=value.scores)
-    if _are_polygons(value):
+    if are_polygons(value):
         return Page(value)
     array = as_array("quads", value)
     return Page(array[:, :8], scores=array[:, 8]) if array.shape[1:] == (9,) else Page(array)
@@ -220,14 +221,6 @@ def plain_outlines(page: Page) -> list[list[int | float]]:
     points, offsets = outlines_of(page)
     numbers = plain_numbers(points)
     return [numbers[start:stop] for start, stop in pairwise((2 * offsets).tolist())]
-
-
-def marked_texts(page: Page) -> list[str] | None:
-    """The texts of a page, for a format whose only way to ignore a region is its text."""
-    if not page.ignore.any():
-        return page.texts
-    texts = page.texts or [""] * len(page)
-    return [IGNORED if ignored else text for text, ignored in zip(texts, page.ignore, strict=True)]
 
 
 def plain_numbers(array: np.ndarray) -> list[int | float]:

@@ -110,16 +110,16 @@ def count_numbers(cells: list[str]) -> int:
     return sum(is_number(unquote(cell)) for cell in cells)
 
 
-def holds_quad(cells: list[str]) -> bool:
-    return count_numbers(cells) >= 8
+def holds_quad(cells: list[str], n_numbers: int = 8) -> bool:
+    return count_numbers(cells) >= n_numbers
 
 
-def find_separator(line: str) -> str | None:
+def find_separator(line: str, n_numbers: int = 8) -> str | None:
     """The separator under which a line holds a quad's eight numbers, if there is one."""
     present = [separator for separator in SEPARATORS if separator in line or separator == " "]
     cells = {separator: split(line, separator).cells[:64] for separator in present}
-    for n_cells in (8, 64):  # numbers at the start count for more: later ones may be a text's
+    for n_cells in (n_numbers, 64):  # numbers at the start count for more: later ones may be a text's
         for separator in cells:
-            if holds_quad(cells[separator][:n_cells]):
+            if holds_quad(cells[separator][:n_cells], n_numbers):
                 return separator
     return None

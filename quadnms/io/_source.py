@@ -3,12 +3,14 @@
 import io
 import json
 import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
 from quadnms.io._page import FormatError
+from quadnms.io._target import Loss
 
 T = TypeVar("T")
 
@@ -27,6 +29,12 @@ class Source:
     columns: list[str] | None = None
     #: What a lone ninth number is where it could be either, for a caller that knows what it needs.
     default_ninth: str | None = None
+    #: For an image whose size the file does not give.
+    image_size: tuple[int, int] | None = None
+    #: Of PAGE XML: "word", "line" or "block".
+    level: str | None = None
+    #: What the file has and a `Page` does not.
+    losses: Counter[Loss] = field(default_factory=Counter, init=False)
     _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @property
@@ -38,7 +46,7 @@ class Source:
     def every_line(self) -> list[str]:
         """Each line with its end, which the last one gets too."""
         # Files joined end to end keep their byte-order marks. splitlines() would also break inside a text.
-        lines = [line.lstrip("\ufeff") for line in io.StringIO(self._decode() + "\n", newline="")]
+        lines = [line.lstrip("\ufeff") for line in io.StringIO(self.text + "\n", newline="")]
         for number, line in enumerate(lines, 1):
             if "\0" in line:
                 raise self.error(number, "expected text, got a NUL byte")
@@ -60,7 +68,12 @@ class Source:
     def error(self, line_number: int, message: str) -> FormatError:
         return FormatError(f"{self.path}, line {line_number}: {message}")
 
-    def _decode(self) -> str:
+    def skip(self, what: str, number: int = 1, *, unit: str = "region", alters: bool = False) -> None:
+        if number:
+            self.losses[Loss(what, unit, alters)] += number
+
+    @property
+    def text(self) -> str:
         encoding = self.encoding or json.detect_encoding(self.content)  # one of the UTFs, from four bytes
         try:
             return self.content.decode(encoding)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,11 @@ from quadnms.io._rows import (
 )
 from quadnms.io._source import Source
 
+#: Written above polygons that would not otherwise be taken for them.
+POLYGONS_TITLE = "# polygons"
+
 _ONE_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_TRIANGLE = ". If that is a triangle, pass format=polygons (--input-format)"
 _ERROR_CELL = re.compile(r"\s*#(?:[^\s0-9+-][^\s,;|]*)?[,;|\t]")
 _TAB_AFTER_CORNERS = re.compile(r"\A((?:[0-9. +-]+,){7}[0-9. +-]+)\t")
 
@@ -39,8 +44,12 @@ class Table:
     def error(self, row: Row, message: str) -> FormatError:
         return self.source.error(row.number, message)
 
+    def warn(self, row: Row, message: str) -> None:
+        warnings.warn(f"{self.source.path!r}, line {row.number}: {message}", stacklevel=1)
+
     def no_quad(self, row: Row) -> FormatError:
-        return self.error(row, f"expected a quad's eight numbers, got {brief(row.line)}")
+        remedy = _TRIANGLE if count_numbers(row.cells) in (6, 7) else ""
+        return self.error(row, f"expected a quad's eight numbers, got {brief(row.line)}{remedy}")
 
     def corners(self) -> list[list[str]]:
         """The first eight cells of each row."""
@@ -65,6 +74,10 @@ class Table:
         ]
 
     def numbers(self, cells: list[list[str]]) -> np.ndarray:
+        """Convert as many cells of each row."""
+        return self.flat_numbers(cells).reshape(len(self.rows), -1)
+
+    def flat_numbers(self, cells: list[list[str]]) -> np.ndarray:
         """Convert some cells of each row. A file has one decimal mark."""
         values, commas, point = [], [], None
         for row, own in zip(self.rows, cells, strict=True):
@@ -86,7 +99,7 @@ class Table:
                 f"the comma in {brief(cell)}{beside} may or may not be a decimal mark: "
                 "write every number with a decimal point and no thousands separator",
             )
-        return np.array(values).reshape(len(self.rows), -1)
+        return np.array(values)
 
     def has_dota_title(self) -> bool:
         return any(row.line.lstrip().startswith(("imagesource:", "gsd:")) for row in self.titles)
@@ -99,21 +112,26 @@ class Table:
         return Page(np.zeros((0, 8)), scores=np.zeros(0))
 
 
-def read_table(source: Source) -> Table:
+def read_table(source: Source, n_numbers: int = 8) -> Table:
+    """The rows start at the first with this many numbers: a quad's eight, or a triangle's six."""
     lines = [_TAB_AFTER_CORNERS.sub(r"\1,", line) for line in source.every_line]
-    separator = _separator(lines)
+    separator = _separator(lines, n_numbers)
     rows = [
         row
         for row in read_rows(lines, separator, strict_csv=source.format == "csv")
         if row.line.strip().strip(SEPARATORS + '"')
     ]
-    quads = (place for place, row in enumerate(rows) if holds_quad(row.cells) and not _is_comment(row.line))
+    quads = (
+        place
+        for place, row in enumerate(rows)
+        if holds_quad(row.cells, n_numbers) and not _is_comment(row.line)
+    )
     first = next(quads, len(rows))
     table = Table(source, separator, titles=rows[:first], names=[], rows=[])
     for row in table.titles:
         if not _is_comment(row.line) and _is_damaged_quad(row.line):
             raise table.no_quad(row)
-    if not any(holds_quad(row.cells) for row in rows):
+    if not any(holds_quad(row.cells, n_numbers) for row in rows):
         return table
     below, table.names = (0, source.columns) if source.columns else _find_header(table, rows, first)
     # Where rows begin with a name or a text, that may begin with "#".
@@ -130,10 +148,10 @@ def read_table(source: Source) -> Table:
     return table
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(lines: list[str], n_numbers: int) -> str:
     """That of the first quad's line. A comment has a say only if no other line has a quad."""
     for line in sorted(lines, key=_is_comment):
-        if separator := find_separator(line):
+        if separator := find_separator(line, n_numbers):
             # A leading tab indents, unless some row has a cell before it.
             tabbed = (other.count("\t") >= 8 and not other[0].isspace() for other in lines)
             return "\t" if separator == " " and line[0] == "\t" and any(tabbed) else separator

@@ -1,5 +1,6 @@
 """The pages and lines that the tests of every format share."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,22 @@ TEXTS = ['Café, "Zoë"', "2015", "###", "出口"]
 PAGES = [io.Page(QUADS, scores=SCORES, texts=TEXTS, name="scans/page 1.jpg"), io.Page([], name="blank.jpg")]
 CLASSES = ["plane", "small-vehicle", "ship", "plane"]
 
+ARC = [[10, 60], [40, 30], [80, 30], [110, 60], [100, 70], [75, 45], [45, 45], [20, 70]]
+OUTLINES = [[[200, 10], [260, 10], [230, 40]], ARC, *np.reshape(QUADS[2:], (2, 4, 2)).tolist()]
+SIZE = (200, 400)
+CURVED = io.Page(OUTLINES, scores=SCORES, texts=TEXTS, name="scans/seal 1.jpg", image_size=SIZE)
+WORDS = dataclasses.replace(CURVED, line_ids=[0, 0, 1, 2], block_ids=[0, 0, 0, 1])
+#: What XML and JSON must escape, and what their parsers are apt to tidy.
+AWKWARD = [
+    "<b>&amp;</b> & ]]>",
+    "\"a\" 'b'",
+    "one\ntwo\r\nthree\r",
+    "  \tspaced  ",
+    "",
+    "\x85\u2028😀",
+    "></meta>",
+]
+
 # Users keep the files that they wrote. Never change or remove one of these samples: add new ones.
 SAMPLES = {
     "icdar_texts.txt": ("icdar", [io.Page(QUADS, texts=TEXTS)]),
@@ -27,6 +44,11 @@ SAMPLES = {
     "dota.txt": ("dota", [io.Page(QUADS, texts=CLASSES, ignore=[0, 0, 1, 0])]),
     "Label.txt": ("paddle", PAGES),
     "version_1.json": ("json", PAGES),
+    "version_2.json": ("json", [dataclasses.replace(WORDS, classes=CLASSES), PAGES[1]]),
+    "polygons.txt": ("icdar", [io.Page(OUTLINES, scores=SCORES, texts=TEXTS)]),
+    "polygons_paddle.txt": ("paddle", [CURVED]),
+    "labelme.json": ("labelme", [CURVED]),
+    "coco.json": ("coco", [dataclasses.replace(CURVED, classes=CLASSES)]),
 }
 
 QUAD = "10,20,110,22,110,50,9,48"
@@ -41,5 +63,6 @@ PIECES += ["1,2,3,4,", "1 2 3 4 ", "1;2;3;4;", '\t[{"', "###", "gsd:"]
 
 
 def content(page):
+    outlines = [outline.tolist() for outline in page.outlines()]
     scores = [] if page.scores is None else page.scores.tolist()
-    return page.quads.tolist(), scores, page.texts or [""] * len(page), page.ignore.tolist()
+    return outlines, scores, page.texts or [""] * len(page), page.ignore.tolist()

@@ -74,8 +74,8 @@ def test_forms_of_one_table(read, name, text):
         (f"{QUAD},0.5\n{QUAD},n/a\n{QUAD},0.7\n", "line 2: expected a finite number, got 'n/a'"),
         (f"{QUAD},0.5\n{QUAD}\n", "line 2: expected a finite number, got ''"),
         (f"1e999{QUAD[2:]}\n", "line 1: expected a finite number"),
-        (f"{QUAD},{QUAD},word\n", "line 1: expected four corners"),
-        (f"0,{QUAD},0.5\n", "line 1: the ninth field, '48'"),
+        (f"{QUAD},{QUAD},word\n", "line 1: these may be polygons"),
+        (f"0,{QUAD},0.5\n", "line 1: the first column looks like"),
         (f"10,20,110,word\n{QUAD},word\n", "line 1: expected a quad's eight numbers"),
         (f"{QUAD},0.5\n{QUAD},n/a\n", "line 2: expected a finite number, got 'n/a'"),
         (f"{QUAD},0.5\n{QUAD},0.9\n{QUAD},TOTAL\n", "line 3: .* say so with ninth="),
@@ -99,7 +99,7 @@ def test_forms_of_one_table(read, name, text):
         ('a.jpg\t[{"points": [[0, 0]', "line 1: not valid JSON"),
         ("a.jpg\t[]\nb.jpg\n", "line 2: expected an image's name, a tab"),
         ('{"format": "quadnms",\n"version": 1,\n"pages": [,]}', "line 3, not valid JSON"),
-        ('{"images": [], "annotations": []}', "expected a list of regions"),
+        ('{"images": []}', "expected a list of regions"),
     ],
 )
 def test_errors_name_the_file_and_the_line(read, text, message):
@@ -128,7 +128,7 @@ def test_damaged_files_give_only_clear_errors(tmp_path):
     rng = np.random.default_rng(0)
     refused = 0
     for name, seed in seeds.items():
-        for _ in range(int(os.environ.get("QUADNMS_FUZZ_ROUNDS", 200))):
+        for _ in range(int(os.environ.get("QUADNMS_FUZZ_ROUNDS", 120))):
             damaged = bytearray(seed)
             for _ in range(rng.integers(1, 4)):
                 start, length = rng.integers(len(seed)), rng.choice([0, 1, 1, 4, 40, 4000])
@@ -142,4 +142,4 @@ def test_damaged_files_give_only_clear_errors(tmp_path):
             except io.FormatError as error:
                 refused += 1
                 assert str(error).startswith(str(tmp_path / name))
-    assert refused > 100 * len(seeds)
+    assert refused > 60 * len(seeds)

@@ -3,9 +3,23 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from quadnms.io._formats import csv, dota, icdar, json, npy, paddle
+from quadnms.io._formats import (
+    coco,
+    csv,
+    dota,
+    hocr,
+    icdar,
+    json,
+    labelme,
+    npy,
+    paddle,
+    page_xml,
+    polygons,
+    yolo_obb,
+)
 from quadnms.io._page import Page
 from quadnms.io._source import Source
+from quadnms.io._target import Target
 
 
 class Format(NamedTuple):
@@ -14,47 +28,109 @@ class Format(NamedTuple):
     #: Whether a file is of this format, given that no earlier entry took it.
     recognise: Callable[[Source], bool] | None = None
     read: Callable[[Source], list[Page]] | None = None
-    #: The text of a file, from its pages and its name.
-    dump: Callable[[list[Page], str], str] | None = None
+    dump: Callable[[list[Page], Target], str] | None = None
+    #: The fields of a `Page` that it has a place for, besides the quads.
+    holds: str = ""
+    #: That of the files which are written into a folder.
+    suffix: str = ".txt"
     #: Patterns of the names that are written in this format by default. Earlier entries come first.
     file_names: tuple[str, ...] = ()
     #: Suffixes that promise this format: it is looked for in folders, and no other is written under them.
     own_suffixes: tuple[str, ...] = ()
     many_pages: bool = False
+    #: Every region has a class, so the class ids of `Detections` are written.
+    needs_classes: bool = False
     #: A binary format is always told from the file, so `format=` neither names it nor overrides it.
     binary: bool = False
 
 
+_LABELS = "polygons scores texts ignore"
+_JSON = (".json",)
+
 FORMATS = {
     "npz": Format(recognise=npy.is_npz, read=npy.read_npz, own_suffixes=(".npz",), binary=True),
     "npy": Format(recognise=npy.is_npy, read=npy.read_npy, own_suffixes=(".npy",), binary=True),
+    "page-xml": Format(
+        recognise=page_xml.recognise,
+        read=page_xml.read,
+        dump=page_xml.dump,
+        holds=f"{_LABELS} name image_size line_ids block_ids",
+        suffix=".xml",
+        file_names=("*.xml",),
+    ),
+    "hocr": Format(
+        dump=hocr.dump,
+        holds=f"{_LABELS} name image_size line_ids block_ids",
+        suffix=".hocr",
+        file_names=("*.hocr",),
+        many_pages=True,
+    ),
+    "labelme": Format(
+        recognise=labelme.recognise,
+        read=labelme.read,
+        dump=labelme.dump,
+        holds=f"{_LABELS} name image_size classes",
+        suffix=".json",
+        own_suffixes=_JSON,
+    ),
+    "coco": Format(
+        recognise=coco.recognise,
+        read=coco.read,
+        dump=coco.dump,
+        holds=f"{_LABELS} name image_size classes",
+        suffix=".json",
+        own_suffixes=_JSON,
+        many_pages=True,
+        needs_classes=True,
+    ),
     "json": Format(
         recognise=json.recognise,
         read=json.read,
         dump=json.dump,
+        holds=f"{_LABELS} name image_size classes line_ids block_ids",
+        suffix=".json",
         file_names=("*.json",),
-        own_suffixes=(".json",),
+        own_suffixes=_JSON,
         many_pages=True,
     ),
     "paddle": Format(
         recognise=paddle.recognise,
         read=paddle.read,
         dump=paddle.dump,
+        holds=f"{_LABELS} name",
         file_names=("label.txt",),
         many_pages=True,
+    ),
+    "ctw1500": Format(read=polygons.read_ctw1500),
+    "polygons": Format(recognise=polygons.recognise, read=polygons.read, dump=polygons.dump, holds=_LABELS),
+    "yolo-obb": Format(
+        recognise=yolo_obb.recognise,
+        read=yolo_obb.read,
+        dump=yolo_obb.dump,
+        holds="classes",
+        needs_classes=True,
     ),
     "csv": Format(
         recognise=csv.recognise, read=csv.reader(icdar.read_rows), own_suffixes=(".csv",), many_pages=True
     ),
-    "dota": Format(recognise=dota.recognise, read=csv.reader(dota.read_rows), dump=dota.dump),
+    "dota": Format(
+        recognise=dota.recognise,
+        read=csv.reader(dota.read_rows),
+        dump=dota.dump,
+        holds="texts ignore classes",
+    ),
     "icdar": Format(
-        recognise=icdar.recognise, read=csv.reader(icdar.read_rows), dump=icdar.dump, file_names=("*.txt",)
+        recognise=icdar.recognise,
+        read=csv.reader(icdar.read_rows),
+        dump=polygons.dump,
+        holds=_LABELS,
+        file_names=("*.txt",),
     ),
 }
 
 READ_FORMATS = tuple(name for name, entry in FORMATS.items() if entry.read and not entry.binary)
 WRITTEN_FORMATS = tuple(name for name, entry in FORMATS.items() if entry.dump)
-#: Of the files that are read from a folder.
+#: Of the files that are read from a folder. So is XML, if it is PAGE XML.
 SUFFIXES = (
     *dict.fromkeys(suffix for entry in FORMATS.values() if entry.read for suffix in entry.own_suffixes),
     ".txt",

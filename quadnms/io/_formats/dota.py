@@ -6,6 +6,7 @@ from quadnms.io._page import Page, brief
 from quadnms.io._rows import is_number, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import Table, read_table, require_one_line, write_corners
+from quadnms.io._target import Target
 
 
 def recognise(source: Source) -> bool:
@@ -38,9 +39,10 @@ def _fits(cells: list[str]) -> bool:
     return bool(cells[0]) and cells[1:] in ([], ["0"], ["1"], ["2"])
 
 
-def dump(pages: list[Page], file_name: str) -> str:
+def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
-    classes = page.texts or ["text"] * len(page)
+    target.lose("texts beside classes", len(page) if page.texts and page.classes else 0)
+    classes = page.classes or page.texts or ["text"] * len(page)
     require_one_line(classes, "dota")
     for row, name in enumerate(classes):
         if not re.fullmatch(r'[^\s";|,]+', name):

@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from quadnms.io._ninth import check_texts, refuse_leading_column, refuse_polygons, score_or_text
-from quadnms.io._page import IGNORED, Page, brief, marked_texts
+from quadnms.io._page import IGNORED, Page, brief
 from quadnms.io._rows import is_fraction, is_number, quote, split, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import Table, require_one_line, write_corners
+from quadnms.io._target import Target
 
 #: ICDAR's multilingual sets put the script before the text, and RCTW a flag.
 _MARKED_IGNORED = re.compile(r'[A-Za-z]+,###|[01],"###"')
@@ -28,12 +29,8 @@ def read_rows(table: Table) -> Page:
         return page
     parts = table.split(tails)
     refuse_polygons(table, tails, parts)
-    if lone := all(len(cells) == 1 for cells in parts):
-        refuse_leading_column(table, parts)
-    ninth = score_or_text(table, parts)
-    if not lone:
-        refuse_leading_column(table, parts)
-    if ninth == "score":
+    refuse_leading_column(table, parts)
+    if score_or_text(table, parts) == "score":
         _check_scores(table, parts)
         return _scored(
             table, [cells[0] for cells in parts], [split(tail, table.separator).rest(1) for tail in tails]
@@ -64,7 +61,9 @@ def _read_rctw(table: Table, tails: list[str]) -> Page | None:
 def _check_scores(table: Table, parts: list[list[str]]) -> None:
     if all(len(cells) > 1 and is_number(cells[1]) for cells in parts):
         raise table.error(
-            table.rows[0], "every line has ten numbers or more: name the columns with columns= (--columns)"
+            table.rows[0],
+            "every line has ten numbers or more: name the columns with columns= (--columns), or pass "
+            "format=polygons (--input-format) if they are all corners",
         )
     for row, cells in zip(table.rows, parts, strict=True):
         if not is_number(unquote(cells[0]).strip()):
@@ -93,17 +92,20 @@ def _scored(table: Table, scores: list[str], texts: list[str]) -> Page:
     return Page(values[:, :8], scores=values[:, 8], texts=map(unquote, texts) if any(texts) else None)
 
 
-def dump(pages: list[Page], file_name: str) -> str:
+def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
     columns = [write_corners(page, ",")]
     if page.scores is not None:
         # Only a score is ever written with an exponent, so that form settles what would be in doubt.
-        plain = ((page.scores >= 0) & (page.scores <= 1)).all() and not file_name.lower().startswith("gt_")
+        plain = ((page.scores >= 0) & (page.scores <= 1)).all() and not target.file_name.lower().startswith(
+            "gt_"
+        )
         spell = np.format_float_positional if plain else np.format_float_scientific
         columns.append([spell(score, trim="0") for score in page.scores])
-    if (texts := marked_texts(page)) is not None:
+    if (texts := target.marked_texts(page)) is not None:
         require_one_line(texts, "icdar")
-        columns.append([quote(text) if len(columns) > 1 or _needs_quotes(text) else text for text in texts])
+        always = len(columns) > 1 or (page.polygons is not None and all(text[:4] == "####" for text in texts))
+        columns.append([quote(text) if always or _needs_quotes(text) else text for text in texts])
     return "".join(",".join(fields) + "\n" for fields in zip(*columns, strict=True))
 
 

@@ -3,9 +3,11 @@
 import re
 
 from quadnms.io._json import errors_at, parse_json, read_regions, region_objects, to_json
-from quadnms.io._page import Page, brief, marked_texts
+from quadnms.io._page import Page, brief
 from quadnms.io._rows import find_separator, unquote
 from quadnms.io._source import Source
+from quadnms.io._table import POLYGONS_TITLE
+from quadnms.io._target import Target
 
 #: The image's name, a tab (or the spaces that an editor made of it), and a list of objects.
 _LINE = re.compile(r'([^\t]*?[^\t ])(?: *\t[\t ]*| +)("?\[\s*(?:\{\s*".*|\]"?\s*))')
@@ -22,7 +24,7 @@ def recognise(source: Source) -> bool:
             and ("\t" in line or not source.file_name.endswith(".json"))
         ):
             return True
-        if find_separator(line):
+        if find_separator(line) or line == POLYGONS_TITLE:
             return False
     return source.file_name == "label.txt"
 
@@ -46,7 +48,7 @@ def read(source: Source) -> list[Page]:
     return pages
 
 
-def dump(pages: list[Page], file_name: str) -> str:
+def dump(pages: list[Page], target: Target) -> str:
     lines = []
     for page in pages:
         plain = page.name == page.name.strip() and re.fullmatch(r"[^\t\r\n\0\ufeff\ud800-\udfff]+", page.name)
@@ -55,6 +57,8 @@ def dump(pages: list[Page], file_name: str) -> str:
                 "the paddle format needs each page's name, in UTF-8 and with no tab, line break, outer space "
                 f"or row of numbers, got {brief(page.name)}"
             )
-        regions = region_objects(page, "transcription", marked_texts(page) or [""] * len(page))
+        texts = target.marked_texts(page) or [""] * len(page)
+        target.lose(f"a region that counts, if its text is {_IGNORED_TOO}", texts.count(_IGNORED_TOO))
+        regions = region_objects(page, "transcription", texts)
         lines.append(f"{page.name}\t{to_json(regions)}\n")
     return "".join(lines)

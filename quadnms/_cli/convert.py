@@ -1,0 +1,187 @@
+"""Write label files in another format, and say what that format cannot hold."""
+
+import argparse
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+import quadnms
+from quadnms._cli.candidates import bounded
+from quadnms._cli.images import bare_name, find_picture, picture_size
+from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
+from quadnms._cli.paths import Input, find_inputs, guard_outputs
+from quadnms._cli.reading import add_reading_options, read_pages
+from quadnms.io import Page
+from quadnms.io._atomic import write_atomically
+from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
+from quadnms.io._target import Loss, Target
+from quadnms.io._writing import format_of, render
+
+
+class _Entry(NamedTuple):
+    """A page, and where it came from."""
+
+    page: Page
+    item: Input
+    #: Whether its name is an image's, and not just its label file's.
+    named: bool
+    picture: Path | None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="label files, or folders of them")
+    add("-o", "--output", metavar="OUT", help="a file, or a folder; default: standard output")
+    add("--format", choices=WRITTEN_FORMATS, help="default: what the output's name says")
+    add("--decimals", type=bounded(int, 0, 17), metavar="N", help="round corners; 0 writes integers")
+    add("--strict", action="store_true", help="write nothing if anything would be lost")
+    add(
+        "--reading-order",
+        choices=("words", "lines"),
+        help="put the regions, which are words or lines, in reading order, and find their blocks",
+    )
+    add_reading_options(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    output = None if options.output in (None, "-") else Path(options.output)
+    to_folder = output is not None and _is_folder(options.output)
+    if not options.format and (to_folder or not output):
+        raise ValueError("say which format to write with --format, or give -o a file's name")
+    format = format_of(output, options.format) if output and not to_folder else options.format
+    inputs = find_inputs(options.inputs, skip=output)
+    unread: Counter[Loss] = Counter()
+    entries, n_failed = _read_all(inputs, options, unread)
+    if n_failed and not entries:
+        return 1
+    files = _plan(entries, output, format) if output and to_folder else [(output, entries)]
+    if not FORMATS[format].many_pages and not to_folder and len(entries) != 1:
+        raise ValueError(
+            f"the {format} format holds one page, and there are {len(entries)}: give -o a folder"
+        )
+    guard_outputs([path for path, _ in files], [item.path for item in inputs])
+
+    lost: Counter[Loss] = Counter()
+    contents = []
+    for path, own in files:
+        try:
+            contents.append((path, _content(own, path, format, options, lost)))
+        except USER_ERRORS as error:
+            warn(describe(error, own[0].item.path if len(own) == 1 else path))
+            n_failed += 1
+    for start, losses in (("not read", unread), (f"the {format} format cannot hold", lost)):
+        for loss, number in losses.items():
+            warn(f"{start}: {loss.describe(number)}")
+    if options.strict and (unread or lost or n_failed):
+        warn("nothing is written, because of --strict")
+        return 1
+    for path, content in contents:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
+        else:
+            sys.stdout.buffer.write(content)
+    if output and contents:
+        read = (
+            f"{count(sum(len(entry.page) for entry in entries), 'region')} on {count(len(entries), 'page')}"
+        )
+        failed = f"; {n_failed:,} failed" if n_failed else ""
+        say(f"read {read}, and wrote {count(len(contents), 'file')} as {format}{failed}", sys.stderr)
+    return 1 if n_failed else 0
+
+
+def _is_folder(output: str) -> bool:
+    if os.path.exists(output) or output.endswith(("/", os.sep)):
+        return os.path.isdir(output) or output.endswith(("/", os.sep))
+    return not Path(output).suffix[1:].isalpha()  # "labels.v2" has no suffix
+
+
+def _read_all(
+    inputs: list[Input], options: argparse.Namespace, unread: Counter[Loss]
+) -> tuple[list[_Entry], int]:
+    entries, n_failed = [], 0
+    for item in tqdm(inputs, unit="file", disable=True if len(inputs) == 1 else None):
+        try:
+            entries += [_entry(page, item, options) for page in read_pages(item.path, options, unread=unread)]
+        except USER_ERRORS as error:
+            warn(describe(error, item.path))
+            n_failed += 1
+    return entries, n_failed
+
+
+def _entry(page: Page, item: Input, options: argparse.Namespace) -> _Entry:
+    named = page.name != item.path.name
+    picture = options.images and find_picture(options.images, page.name if named else str(item.path))
+    if picture:
+        size = picture_size(picture)
+        if page.image_size not in (None, size, options.image_size):
+            warn(f"{item.path}: it gives another size for {picture} than the picture has, and that is kept")
+        else:
+            page.image_size = size
+    elif options.images and not page.image_size:
+        warn(f"{item.path}: no picture in {options.images} is named like {page.name}")
+    if not named:
+        page.name = (picture.relative_to(options.images) if picture else item.name).as_posix()
+    if options.reading_order:
+        page = _in_reading_order(page, words=options.reading_order == "words")
+    return _Entry(page, item, named, picture)
+
+
+def _in_reading_order(page: Page, *, words: bool) -> Page:
+    order, line_ids = quadnms.reading_order(page.quads, columns=True)
+    page.line_ids = line_ids if words else None
+    page.block_ids = np.asarray(quadnms.merge_blocks(page.quads).labels)
+    return page.select(order)
+
+
+def _plan(entries: list[_Entry], folder: Path, format: str) -> list[tuple[Path | None, list[_Entry]]]:
+    """A folder gets a file for each input if the format holds many pages, or else for each page."""
+    suffix = FORMATS[format].suffix
+    if FORMATS[format].many_pages:
+        by_input: dict[Input, list[_Entry]] = {}
+        for entry in entries:
+            by_input.setdefault(entry.item, []).append(entry)
+        return [(folder / item.name.with_suffix(suffix), own) for item, own in by_input.items()]
+    # Named after the image, which is how other programs pair them. Its folders count only where they must.
+    names = [bare_name(entry.page.name) for entry in entries]
+    with_folders = len(
+        {(entry.item.name.parent, name.name) for entry, name in zip(entries, names, strict=True)}
+    ) < len({(entry.item.name.parent, name) for entry, name in zip(entries, names, strict=True)})
+    files: list[tuple[Path | None, list[_Entry]]] = []
+    seen: Counter[str] = Counter()
+    for entry, name in zip(entries, names, strict=True):
+        place = entry.item.name.parent / ((name if with_folders else name.name) if name.name else "page")
+        key = str(place).casefold()  # some file systems ignore case
+        seen[key] += 1
+        files.append((folder / f"{place}{f'~{seen[key]}' if seen[key] > 1 else ''}{suffix}", [entry]))
+    if n_repeats := len(entries) - len(seen):
+        warn(
+            f"{count(n_repeats, 'page')} with the name of an earlier one: their files end in ~2, ~3 and so on"
+        )
+    return files
+
+
+def _content(
+    entries: list[_Entry], path: Path | None, format: str, options: argparse.Namespace, lost: Counter[Loss]
+) -> bytes:
+    """One file's bytes. What it does not keep is added to `lost`."""
+    target, holds = Target(format, path.name if path else ""), FORMATS[format].holds.split()
+    for page, _, named, picture in entries:
+        if format == "labelme" and picture and path:  # labelme looks for the image from its file's folder
+            page.name = Path(os.path.relpath(picture, path.parent)).as_posix()
+        if "name" not in holds:
+            in_file_name = path and bare_name(page.name).name == path.stem.partition("~")[0]
+            target.lose("the image's name", named and not in_file_name, unit="page")
+        elif not (named or picture) and format != "json":
+            target.lose("a page without an image's name: it gets its file's, or see --images", 1, unit="page")
+        from_file = page.image_size and not (picture or options.image_size)
+        target.lose("the image's size", bool(from_file) and "image_size" not in holds, unit="page")
+    pages = [entry.page for entry in entries]
+    content = render(pages, target, decimals=options.decimals, class_names=options.class_names).encode()
+    lost += target.losses
+    return content

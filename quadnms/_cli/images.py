@@ -1,0 +1,53 @@
+"""The pictures of `--images`: which one a page is of, and its size."""
+
+import functools
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from quadnms._imaging.pictures import _without_pillows_limit
+
+_PICTURES = "jpe?g|png|bmp|gif|tiff?|webp|jp2"
+#: A name may have dots of its own, so only these are taken off.
+_SUFFIX = re.compile(rf"(\.(txt|json|csv|tsv|np[yz]|xml|{_PICTURES}))+$", re.IGNORECASE)
+_ORIENTATION, _SIDEWAYS = 0x112, (5, 6, 7, 8)
+
+
+def bare_name(name: str) -> PurePosixPath:
+    """A page's name without its suffix, and without any part that leads out of a folder."""
+    parts = re.split(r"[/\\]", _SUFFIX.sub("", name))
+    return PurePosixPath(*(part for part in parts if part != ".." and not part.endswith(":")))
+
+
+def find_picture(folder: Path, name: str) -> Path | None:
+    """The picture named like a page or a label file. Of several, that whose folders are named likest."""
+    wanted, pictures = bare_name(name), _pictures(folder)
+    found = pictures.get(wanted.name) or pictures.get(re.sub("^(poly_gt|gt|res)_", "", wanted.name), [])
+
+    def likeness(path: Path) -> tuple[int, bool]:
+        pairs = zip(reversed(path.parent.parts), reversed(wanted.parent.parts), strict=False)
+        return sum(own == other for own, other in pairs), name.endswith(path.name)
+
+    ranked = sorted(found, key=likeness, reverse=True)
+    if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
+        raise ValueError(f"{name}: its picture may be {ranked[0]} or {ranked[1]}: give --images only one")
+    return ranked[0] if ranked else None
+
+
+@functools.lru_cache(maxsize=1)
+def _pictures(root: Path) -> dict[str, list[Path]]:
+    pictures: dict[str, list[Path]] = {}
+    for folder, _, names in os.walk(root):
+        for name in sorted(names):
+            if re.fullmatch(rf"[^.].*\.({_PICTURES})", name, re.IGNORECASE):
+                pictures.setdefault(bare_name(name).name, []).append(Path(folder, name))
+    return pictures
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The height and width as it is shown, turned as its EXIF orientation says. No pixel is decoded."""
+    from PIL import Image
+
+    with _without_pillows_limit(), Image.open(path) as image:
+        sideways = "exif" in image.info and image.getexif().get(_ORIENTATION) in _SIDEWAYS
+        return (image.width, image.height) if sideways else (image.height, image.width)

@@ -1,0 +1,76 @@
+"""From a path and the caller's options to pages, by way of the table of formats."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from quadnms._core.checks import check_choice
+from quadnms._core.settings import get_output_limit
+from quadnms.io._classes import check_class_names, is_class_number, named_classes
+from quadnms.io._formats import FORMATS, READ_FORMATS
+from quadnms.io._formats.page_xml import LEVELS
+from quadnms.io._header import check_columns
+from quadnms.io._json import errors_at
+from quadnms.io._page import FilePath, FormatError, Page, check_image_size
+from quadnms.io._source import Source
+
+
+def open_source(
+    path: FilePath,
+    *,
+    format: str | None,
+    ninth: str | None,
+    encoding: str | None,
+    columns: str | Sequence[str] | None,
+    image_size: tuple[int, int] | None,
+    level: str | None,
+) -> Source:
+    """Check the options of `read`, and load the file's bytes."""
+    names = None if columns is None else check_columns(columns)
+    size = None if image_size is None else check_image_size(image_size)
+    if format is not None:
+        check_choice("format", format, READ_FORMATS)
+    if ninth is not None:
+        check_choice("ninth", ninth, ("score", "text"))
+    if level is not None:
+        check_choice("level", level, LEVELS)
+    path = os.fspath(path)
+    if os.path.getsize(path) > get_output_limit():
+        raise FormatError(
+            f"{path}: the file is past the limit of {get_output_limit():,} bytes, which "
+            "quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT raises"
+        )
+    content = Path(path).read_bytes()
+    return Source(
+        path,
+        content,
+        format=format,
+        encoding=encoding,
+        ninth=ninth,
+        columns=names,
+        image_size=size,
+        level=level,
+    )
+
+
+def read_source(source: Source, class_names: Sequence[str] | None) -> list[Page]:
+    names = None if class_names is None else check_class_names(class_names)
+    pages = _reader(source)(source)
+    for page in pages:
+        page.name = page.name or os.path.basename(source.path)
+        page.image_size = page.image_size or source.image_size
+        if names and page.classes and all(map(is_class_number, page.classes)):
+            with errors_at(source.path):
+                page.classes = named_classes(page.classes, names)
+    return pages
+
+
+def _reader(source: Source) -> Callable[[Source], list[Page]]:
+    for name, entry in FORMATS.items():
+        if source.format and not entry.binary:
+            chosen = name == source.format
+        else:
+            chosen = entry.recognise is not None and entry.recognise(source)
+        if chosen and entry.read:
+            return entry.read
+    raise AssertionError("the last format takes any file")

@@ -1,0 +1,92 @@
+"""What a format's writer is given, and the account of what the format could not hold."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from quadnms.io._page import IGNORED, Page, brief
+
+
+class Loss(NamedTuple):
+    """Something that a file does not keep. It is counted in `unit`s."""
+
+    what: str
+    unit: str = "region"
+    #: Regions are not what they were, which `write` warns of. Other losses are in the table of the docs.
+    alters: bool = False
+
+    def describe(self, number: int) -> str:
+        return f"{self.what} ({number:,} {self.unit}{'' if number == 1 else 's'})"
+
+
+@dataclass
+class Target:
+    """A file being written."""
+
+    format: str
+    #: Without its folder. Empty for `dumps`.
+    file_name: str = ""
+    class_names: list[str] | None = None
+    losses: Counter[Loss] = field(default_factory=Counter)
+
+    def lose(
+        self, what: str, number: int | np.integer, *, unit: str = "region", alters: bool = False
+    ) -> None:
+        if number:
+            self.losses[Loss(what, unit, alters)] += int(number)
+
+    def image_size(self, page: Page) -> tuple[int, int]:
+        if page.image_size is None:
+            whose = f" of {brief(page.name)}" if page.name else ""
+            raise ValueError(
+                f"the {self.format} format needs the size of the image{whose}: pass image_size= "
+                "(--image-size or --images)"
+            )
+        return page.image_size
+
+    def marked_texts(self, page: Page) -> list[str] | None:
+        """The texts of a page, for a format whose only way to ignore a region is its text."""
+        if not page.ignore.any():
+            return page.texts
+        pairs = list(zip(page.texts or [""] * len(page), page.ignore, strict=True))
+        replaced = sum(ignored and text not in ("", IGNORED) for text, ignored in pairs)
+        self.lose(f"the texts of ignored regions, which become {IGNORED}", replaced)
+        return [IGNORED if ignored else text for text, ignored in pairs]
+
+    def unit_scores(self, page: Page) -> np.ndarray | None:
+        """The scores of a page, for a format that takes none outside [0, 1]."""
+        if page.scores is not None and ((page.scores < 0) | (page.scores > 1)).any():
+            self.lose("the scores of a page that has some outside [0, 1]", len(page), alters=True)
+            return None
+        return page.scores
+
+    def whole_pixels(self, page: Page) -> list[np.ndarray]:
+        """The outlines of a page, for a format whose coordinates are whole and never negative."""
+        outlines = page.outlines()
+        rounded = [np.rint(outline, dtype=np.float64) for outline in outlines]
+        self.lose("fractions of a pixel, which are rounded", sum((each % 1).any() for each in outlines))
+        self.lose(
+            "negative coordinates, which become 0", sum(each.min() < 0 for each in rounded), alters=True
+        )
+        if any(outline.max() >= 2**31 for outline in rounded):
+            raise ValueError(f"the {self.format} format cannot hold coordinates of {2**31:,} or more")
+        return [outline.clip(0).astype(np.int64) for outline in rounded]
+
+
+def count_dropped(page: Page, holds: list[str], target: Target) -> None:
+    """Count the fields of a page that a format has no place for."""
+    n_lines = len(page) if page.line_ids is None else len(np.unique(page.line_ids))
+    n_blocks = 1 if page.block_ids is None else len(np.unique(page.block_ids))
+    dropped = {
+        "scores": ("scores", 0 if page.scores is None else len(page), "region"),
+        "texts": ("texts", sum(text not in ("", IGNORED) for text in page.texts or []), "region"),
+        "ignore": ("that a region is ignored", page.ignore.sum(), "region"),
+        "classes": ("classes", len(page.classes or []), "region"),
+        "line_ids": ("which words form a line", n_lines * (n_lines < len(page)), "line"),
+        "block_ids": ("which lines form a block", n_blocks * (n_blocks > 1), "block"),
+    }
+    for name, (what, number, unit) in dropped.items():
+        if name not in holds:
+            target.lose(what, number, unit=unit)

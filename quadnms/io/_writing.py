@@ -1,0 +1,101 @@
+"""From results and the caller's options to a file's text, by way of the table of formats."""
+
+import os
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+
+from quadnms._core.call import to_numpy
+from quadnms._core.checks import check_choice, check_integer
+from quadnms._polygons import Polygons
+from quadnms._results import Detections, Merged
+from quadnms.io._classes import check_class_names, named_classes
+from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
+from quadnms.io._page import FilePath, Page, as_page, check_image_size, is_one_image
+from quadnms.io._target import Target, count_dropped
+
+
+def format_of(path: FilePath, format: str | None) -> str:
+    """The format to write. A name that promises another one would keep the file from being read back."""
+    file_name = os.path.basename(path).lower()
+    if format is not None:
+        promised = [name for name, entry in FORMATS.items() if file_name.endswith(entry.own_suffixes)]
+        if promised and format not in promised:
+            raise ValueError(f"{os.fspath(path)}: this name does not suit the {format} format")
+        return format
+    defaults = {pattern: name for name, entry in FORMATS.items() for pattern in entry.file_names}
+    for pattern, name in defaults.items():
+        if fnmatchcase(file_name, pattern):
+            return name
+    suffixes = " or ".join(pattern[1:] for pattern in reversed(defaults) if pattern.startswith("*"))
+    raise ValueError(f"{os.fspath(path)}: expected a name that ends in {suffixes}")
+
+
+def render(
+    results: Any,
+    target: Target,
+    *,
+    decimals: int | None,
+    image_size: tuple[int, int] | None = None,
+    class_names: Sequence[str] | None = None,
+) -> str:
+    """The text of a file. What it does not keep is counted in `target.losses`."""
+    check_choice("format", target.format, WRITTEN_FORMATS)
+    entry = FORMATS[target.format]
+    assert entry.dump
+    decimals = None if decimals is None else check_integer("decimals", decimals)
+    image_size = None if image_size is None else check_image_size(image_size)
+    target.class_names = None if class_names is None else check_class_names(class_names)
+    items = _items([results] if not entry.many_pages and is_one_image(results) else results)
+    if not entry.many_pages and len(items) != 1:
+        raise ValueError(f"the {target.format} format holds one page, got {len(items)}: write json or paddle")
+    pages, holds = list(map(as_page, items)), entry.holds.split()  # copies, which may be changed
+    if entry.needs_classes:
+        _give_classes(pages, items, target.class_names)
+    for page in pages:
+        page.image_size = page.image_size or image_size
+        if page.polygons:
+            _fit_polygons(page, target, held="polygons" in holds)
+        if decimals is not None:
+            for outline in page.polygons or [page.quads]:
+                outline.flat[:] = [round(number, decimals) for number in outline.ravel().tolist()]
+        count_dropped(page, holds, target)
+    return entry.dump(pages, target)
+
+
+def _items(results: Any) -> list[Any]:
+    if isinstance(results, (Detections, Polygons)):
+        return list(results.per_image())
+    items = list(results) if isinstance(results, Iterable) else [results]
+    for item in items:
+        if not isinstance(item, (Page, Merged, Detections, Polygons)):
+            raise TypeError(f"pages must be Page, Merged, Detections or Polygons, got {type(item).__name__}")
+    return items
+
+
+def _give_classes(pages: list[Page], items: list[Any], class_names: list[str] | None) -> None:
+    class_ids = [to_numpy(item.class_ids) if hasattr(item, "class_ids") else None for item in items]
+    numbered = class_names or any(ids is not None and ids.any() for ids in class_ids)
+    for page, ids in zip(pages, class_ids, strict=True):
+        if numbered and ids is not None:
+            page.classes = list(map(str, ids.tolist()))
+        if not class_names:
+            continue
+        if page.classes is None and len(class_names) > 1:
+            page.classes, page.texts = page.texts, None
+            if page.classes is None and len(page):
+                raise ValueError("class_names has several names, and a page has neither classes nor texts")
+        page.classes = named_classes(page.classes or ["0"] * len(page), class_names)
+
+
+def _fit_polygons(page: Page, target: Target, *, held: bool) -> None:
+    sizes = np.array([len(outline) for outline in page.outlines()])
+    if not held:
+        target.lose("polygons, which become their tightest rectangles", (sizes != 4).sum(), alters=True)
+        page.polygons = None
+    elif sizes.min() < 3:
+        raise ValueError(
+            f"a polygon needs three points to be written, got {sizes.min()} in row {sizes.argmin()}"
+        )
