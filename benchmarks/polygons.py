@@ -55,6 +55,11 @@ def _against_shapely() -> Table:
         for name, copies in {"each line found once": 1, "10 times": 10, "100 times": 100}.items()
     }
     lines = _valid_candidates(1)
+    places = 400 * np.stack(np.divmod(np.arange(N_OUTLINES), 100), 1)[:, None].astype(np.float32)
+    apart = lines - lines.mean(1, keepdims=True) + places
+    cases["`polygon_nms`, no two boxes meet"] = (quadnms.polygon_nms, shapely_nms, apart, scores)
+    found = _valid_candidates(10)
+    cases["`polygon_iou`, 10,000 × 1,000"] = (quadnms.polygon_iou, shapely_iou, found, found[:1000] + 3)
     cases["`polygon_iou`, 10,000 × 10,000"] = (quadnms.polygon_iou, shapely_iou, lines, lines + 3)
     for name, (ours, peer, *arguments) in cases.items():
         assert abs(ours(*arguments) - peer(*arguments)).max() < 1e-6, name
@@ -62,7 +67,9 @@ def _against_shapely() -> Table:
         rows.append([name, duration(own), duration(other), ratio(other / own, at_least=10)])
     method = (
         "10,000 seeded arcs of 14 points, as one float32 array, on one thread. shapely finds pairs with one "
-        "STRtree query, and in NMS clips only those that a kept outline needs. Target: 10x."
+        "STRtree query, and in NMS clips only those that a kept outline needs. Where no boxes meet it clips "
+        "nothing, while quadnms still traces every outline. For the largest matrix, much of quadnms's time "
+        "goes into filling 400 MB with zeros. Target: 10x."
     )
     return Table("Polygons", method, ["Case", "quadnms", "shapely", "Faster"], rows)
 
