@@ -3,7 +3,7 @@
     python examples/detect_boxes.py photo.jpg --model yolo11n.onnx
     python examples/detect_boxes.py data/images/page_skewed.jpg --task obb
 
-The model is a YOLOv8 or YOLO11 detect or OBB export (`yolo export format=onnx`), and needs `onnxruntime`.
+The model is an Ultralytics export (`yolo export format=onnx`), such as YOLO11, and needs `onnxruntime`.
 Without one, the checkout's small EAST word detector stands in, with its output rearranged into YOLO's format.
 It is no YOLO model and finds only words, but every other step is the same. Nothing is downloaded.
 """
@@ -31,8 +31,8 @@ class ExportedModel:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ValueError(f"cannot load {path} as an ONNX model: {error}") from None
         facts, self.input = self.session.get_modelmeta().custom_metadata_map, self.session.get_inputs()[0]
-        if facts.get("end2end") == "True" or ast.literal_eval(facts.get("args", "{}")).get("nms"):
-            raise ValueError(f"{path} is an end-to-end export, which has chosen its boxes already")
+        with_nms = ast.literal_eval(facts.get("args", "{}")).get("nms")
+        self.end_to_end = facts.get("end2end") == "True" or bool(with_nms)
         self.task = task or facts.get("task", "detect")
         self.names = ast.literal_eval(facts.get("names", "{}"))
         self.size = self.input.shape[2:]
@@ -51,6 +51,7 @@ class StandIn:
     def __init__(self, task: str | None) -> None:
         self.network = cv2.dnn.readNet(str(Path(__file__).parents[1] / "data" / "demo_east.onnx"))
         self.task, self.names, self.size, self.iou_threshold = task or "detect", {0: "word"}, 1024, 0.2
+        self.end_to_end = False
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         self.network.setInput(batch)
@@ -66,6 +67,8 @@ def detect(model: ExportedModel | StandIn, image: np.ndarray, score_threshold: f
     return quadnms.postprocess_yolo(
         model(batch),
         task=model.task,
+        end_to_end=model.end_to_end,
+        n_classes=len(model.names) or None,
         score_threshold=score_threshold,
         iou_threshold=model.iou_threshold,
         transform=transform,

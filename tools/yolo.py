@@ -55,3 +55,36 @@ def import_ultralytics() -> SimpleNamespace:
     cv2.setNumThreads(n_threads)
     torch.set_printoptions(profile="default")
     return peer
+
+
+def head_output(name: str, n_classes: int, *, end_to_end: bool = False, side: int = 160) -> np.ndarray:
+    """What one of ultralytics' heads exports for two images, with random weights that find a few objects."""
+    import torch
+
+    head_class = getattr(import_ultralytics().modules.head, name)
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        head = head_class(n_classes, end2end=end_to_end, ch=(16, 16, 16))
+        head.stride, head.export = torch.tensor([8.0, 16.0, 32.0]), True
+        if end_to_end:
+            head.end2end = True
+        head.bias_init()
+        for layer in head.modules():
+            if isinstance(layer, torch.nn.Conv2d) and layer.weight.requires_grad:
+                layer.weight.normal_(0, 1.6 / layer.weight[0].numel() ** 0.5)
+        for branch in head.one2one_cv3 if end_to_end else head.cv3:  # logits of a trained model's spread
+            branch.register_forward_hook(
+                lambda _, __, logits: 2 * logits.sub(logits.mean()) / logits.std() - 6
+            )
+        output = head.eval()([torch.randn(2, 16, side // step, side // step) for step in (8, 16, 32)])
+    return (output[0] if isinstance(output, tuple) else output).contiguous().numpy()
+
+
+def objectness_output(n_images: int, n_classes: int = 80, n_anchors: int = 25200) -> np.ndarray:
+    """(B, A, 5 + classes) as YOLOv5 exports it: the background has little objectness, but likely classes."""
+    rng, plain = np.random.default_rng(0), yolo_output(n_images, n_classes, n_anchors, 4).swapaxes(1, 2)
+    boxes, scores = plain[..., :4], plain[..., 4:]
+    weights = np.where(scores > 0.1, 1e4, rng.lognormal(0, 2, scores.shape))
+    classes = 0.99 * weights / weights.sum(2, keepdims=True)
+    best = scores.max(2, keepdims=True)
+    return np.concatenate([boxes, np.where(best > 0.1, best, best / 100), classes], 2, dtype=np.float32)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quadnms._samples.sample import Sample, Size, batch_transform, sample, seeded, word_boxes
+from quadnms._samples.sample import Sample, Size, batch_transform, sample, seeded, tied_scores, word_boxes
 
 #: A card's exp, sin and cos differ in their last bits, which a stride of 32 enlarges.
 _PIXELS = 2e-3
@@ -40,6 +40,12 @@ def postprocess_yolo(size: Size) -> Iterator[Sample]:
     oriented = np.concatenate([_output(size), _logits(size, 1) / 3], 1)
     yield sample(oriented, task="obb", class_agnostic=True, layout="channels_first").within(_PIXELS)
     yield sample(_output(size)[0].T.copy(), max_output=3, layout="channels_last")
+    fractions = _output(size).swapaxes(1, 2).copy()
+    fractions[..., :4] /= fractions[..., :4].max()
+    yield sample(fractions, objectness=True, n_classes=2, normalized=True, input_size=(48, 64))
+    ids = seeded().integers(9, size=size.n_rows)
+    rows = np.column_stack([word_boxes(size.n_rows), tied_scores(size.n_rows), ids])
+    yield sample(rows.astype(np.float32), end_to_end=True)
 
 
 def _both_load_widths(size: Size) -> tuple[Size, Size]:

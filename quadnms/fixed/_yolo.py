@@ -3,8 +3,9 @@
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag
 from quadnms._detectors.yolo import take_output, yolo_rules
+from quadnms._detectors.yolo_head import Stated
 from quadnms._torch import compilable
-from quadnms._transform import Transform, check_transform
+from quadnms._transform import Transform
 from quadnms.fixed._results import PaddedDetections, check_capacity, detections_outputs, give_flags
 
 
@@ -15,6 +16,11 @@ def postprocess_yolo(
     capacity: int,
     max_candidates: int | None = None,
     task: str = "detect",
+    end_to_end: bool = False,
+    objectness: bool = False,
+    n_classes: int | None = None,
+    normalized: bool = False,
+    input_size: int | tuple[int, int] | None = None,
     score_threshold: float = 0.25,
     iou_threshold: float = 0.7,
     metric: str = "iou",
@@ -27,9 +33,12 @@ def postprocess_yolo(
 ) -> PaddedDetections:
     """Do what `quadnms.postprocess_yolo` does, into `capacity` detections for the whole batch.
 
-    `max_candidates` is the room for the batch's anchors that reach the threshold. By default every anchor
-    fits; less room is faster. An overflow of either costs the last images. With `max_output`, and that much
+    `max_candidates` is how many of the batch's anchors may reach the threshold. By default every anchor
+    fits; fewer is faster. An overflow of either costs the last images. With `max_output`, and that much
     `capacity` for each image, the results always fit.
+
+    An output whose values cannot be of the stated kind gives no detections, and sets `invalid`. The ordinary
+    call then names the likely kind.
 
     Examples
     --------
@@ -38,19 +47,28 @@ def postprocess_yolo(
     ([0.75, 0.0], [0, -1], 1)
     """
     call, capacity = Call(backend, output=output), check_capacity("capacity", capacity)
-    output, oriented = take_output(call, output, task, layout)
-    rules = yolo_rules(output, score_threshold, iou_threshold, metric, max_output)
+    stated = Stated(
+        task=task,
+        end_to_end=end_to_end,
+        objectness=objectness,
+        n_classes=n_classes,
+        normalized=normalized,
+        input_size=input_size,
+        layout=layout,
+    )
+    output, head = take_output(call, output, stated, transform)
+    rules = yolo_rules(output, head, score_threshold, iou_threshold, metric, max_output)
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
-    check_transform(transform, len(output))
     candidate_capacity = output.shape[0] * output.shape[2]
     if max_candidates is not None:
         candidate_capacity = min(candidate_capacity, check_capacity("max_candidates", max_candidates))
 
-    quads, scores, image_ids, class_ids, status, selected = call.kernels("detectors.yolo").detect_padded(
-        output, oriented, agnostic, rules, capacity, candidate_capacity
+    columns, status, selected = call.kernels("detectors.yolo").detect_padded(
+        output, head, agnostic, rules, capacity=capacity, max_candidates=candidate_capacity
     )
+    quads, scores, image_ids, class_ids = columns
     if transform is not None and len(transform):
-        clip = clip and not oriented
+        clip = clip and not head.oriented
         quads = transform.quads_to_source(quads, image_ids.clip(0, None), clip=clip, backend=call.backend)
         quads *= (image_ids >= 0)[:, None, None]
     columns = quads, scores, image_ids, class_ids

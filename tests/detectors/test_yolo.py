@@ -137,7 +137,7 @@ def test_layouts():
     assert_same(quadnms.postprocess_yolo(output.swapaxes(1, 2).copy(), layout="channels_last"), expected)
     assert len(quadnms.postprocess_yolo(output[0].tolist())) == len(expected.per_image()[0])
     for shape in (1, 8400, 84), (1, 300, 6), (1, 25200, 85), (1, 84, 21):
-        with pytest.raises(ValueError, match=r"layout=.*YOLOv5"):
+        with pytest.raises(ValueError, match=r"first or last. It is likely.*layout="):
             quadnms.postprocess_yolo(np.zeros(shape, np.float32))
     assert len(quadnms.postprocess_yolo(np.zeros((1, 84, 21)), layout="channels_first")) == 0
 
@@ -145,7 +145,7 @@ def test_layouts():
 def test_bad_input_is_named():
     for message, options in {
         r"\(\[B,\] 4 \+ classes \+ 1, A\) for task='obb', got \(3, 5, 260\)": {"task": "obb"},
-        "task must be one of 'detect', 'obb'": {"task": "pose"},
+        "task must be one of 'detect', 'obb'": {"task": "classify"},
         r"score_threshold must be within \[0, 1\], got 25": {"score_threshold": 25},
         "batch's 3 images": {"transform": TRANSFORM[0]},
     }.items():

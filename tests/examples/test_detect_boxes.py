@@ -20,7 +20,8 @@ def save_model(path, rows, **metadata):
     onnx = pytest.importorskip("onnx")
     pytest.importorskip("onnxruntime")
     make, kind = onnx.helper, onnx.TensorProto.FLOAT
-    output = np.pad(np.float32(rows), ((0, 100), (0, 0))).T[None]
+    output = np.pad(np.float32(rows), ((0, 100), (0, 0)))[None]
+    output = output if "end2end" in metadata else output.swapaxes(1, 2)
     node = make.make_node("Constant", [], ["output0"], value=onnx.numpy_helper.from_array(output))
     images = make.make_tensor_value_info("images", kind, [1, 3, 320, 320])
     graph = make.make_graph([node], "yolo", [images], [make.make_tensor_value_info("output0", kind, None)])
@@ -64,9 +65,13 @@ def test_an_exported_model(tmp_path, capsys):
         [180, 80],
     ]
 
-    for message, metadata in {"end-to-end": {"end2end": "True"}, "got 'pose'": {"task": "pose"}}.items():
-        with pytest.raises(SystemExit, match=message):
-            run(capsys, picture, "--model", save_model(model, rows, **metadata))
+    save_model(model, [[80, 90, 120, 110, 0.9, 1]], end2end="True", names="{0: 'figure', 1: 'table'}")
+    assert run(capsys, picture, "--model", model)[0] == [
+        {"class": "table", "score": 0.9, "box": [160, 100, 240, 140]}
+    ]
+
+    with pytest.raises(SystemExit, match="got 'classify'"):
+        run(capsys, picture, "--model", save_model(model, rows, task="classify"))
     with pytest.raises(SystemExit, match="cannot load"):
         run(capsys, picture, "--model", picture)
     with pytest.raises(SystemExit, match="cannot read"):

@@ -1,88 +1,100 @@
 """From an exported YOLO output to detections.
 
-`output` is (B, channels, A) with each image contiguous: cx, cy, w, h, the class scores, and an angle if it is
-`oriented`. A cell is one anchor of one image, numbered image × A + anchor.
+`output` is (B, channels, A) with each image contiguous, and `head` says what the channels are. A cell is one
+anchor of one image, numbered image × A + anchor.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from quadnms._core.contracts import Rules
+from quadnms._core.yolo_contract import IMPOSSIBLE_VALUES, LARGEST_CLASS_ID, MASKED, SLACK, YoloHead
 from quadnms.kernels.cpu.detectors.anchors import map_images
+from quadnms.kernels.cpu.detectors.yolo_votes import first_suspicion
 from quadnms.kernels.cpu.primitives.padding import padded, status
-from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.suppression.nms import nms
 
 _BOX_CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
+#: By a float's size: the unsigned type of its bits, and those of the highest possible score.
+_AS_BITS = {
+    4: (np.uint32, int(np.float32(1 + SLACK).view(np.uint32))),
+    8: (np.uint64, int(np.float64(1 + SLACK).view(np.uint64))),
+}
+
+#: Quads, scores, image ids and class ids.
+Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-@inline
-def _larger(a: float, b: float) -> float:
-    """NaN wins, so that it is reported."""
-    return a if (a > b) | (a != a) else b
+class _Candidates(NamedTuple):
+    shapes: np.ndarray
+    scores: np.ndarray
+    class_ids: np.ndarray
+    cells: np.ndarray
+
+    def first(self, count: int) -> "_Candidates":
+        return _Candidates._make(column[:count] for column in self)
 
 
-@kernel
-def _best_classes(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From (classes, A): the anchors that are candidates, their best scores, and those classes."""
-    best, last = scores[0].copy(), len(scores) - 1
-    for label in range(1, len(scores), 4):  # four rows a pass, as the stores would otherwise set the pace
-        a, b = scores[label], scores[min(label + 1, last)]
-        c, d = scores[min(label + 2, last)], scores[min(label + 3, last)]
-        for anchor in range(len(best)):
-            four = _larger(_larger(a[anchor], b[anchor]), _larger(c[anchor], d[anchor]))
-            best[anchor] = _larger(four, best[anchor])
-    anchors, count = np.empty(len(best), np.int64), 0
-    for anchor in range(len(best)):
-        anchors[count] = anchor
-        count += not best[anchor] < threshold
-    found, labels = np.empty(count, np.float64), np.empty(count, np.int64)
-    for row in range(count):
-        anchor, label = anchors[row], 0
-        while label < last and scores[label, anchor] != best[anchor]:
-            label += 1
-        found[row], labels[row] = best[anchor], label
-    return anchors[:count], found, labels
+def detect(output: np.ndarray, head: YoloHead, agnostic: bool, rules: Rules) -> tuple[Columns, int, int]:
+    """Return the results by image and score, the lowest invalid cell or -1, and a suspicion that holds or -1.
+
+    With a suspicion there are no results. `rules.max_output` is for each image.
+    """
+    candidates, suspicion = _candidates(output, head, rules.score_threshold)
+    return *_suppress(output, candidates, agnostic, rules), suspicion
 
 
-@kernel
-def _write_shapes(channels: np.ndarray, anchors: np.ndarray, shapes: np.ndarray) -> None:
-    """Fill (N, 4) boxes or (N, 8) quads."""
-    for row in range(len(anchors)):
-        anchor = anchors[row]
-        x, y = channels[0, anchor], channels[1, anchor]
-        dx, dy = 0.5 * channels[2, anchor], 0.5 * channels[3, anchor]
-        if shapes.shape[1] == 4:
-            shapes[row, 0], shapes[row, 1], shapes[row, 2], shapes[row, 3] = x - dx, y - dy, x + dx, y + dy
-            continue
-        angle = np.float64(channels[-1, anchor])
-        cos, sin = math.cos(angle), math.sin(angle)
-        along, across = (-dx, dx, dx, -dx), (-dy, -dy, dy, dy)
-        for corner in range(4):
-            shapes[row, 2 * corner] = x + along[corner] * cos - across[corner] * sin
-            shapes[row, 2 * corner + 1] = y + along[corner] * sin + across[corner] * cos
+def detect_padded(
+    output: np.ndarray, head: YoloHead, agnostic: bool, rules: Rules, capacity: int, max_candidates: int
+) -> tuple[Columns, np.ndarray, np.ndarray]:
+    """The same from the first `max_candidates`, as `capacity` rows padded with zeros and ids of -1.
+
+    The last two are [how many results, the invalid cell] and [how many candidates, the suspicion].
+    """
+    candidates, suspicion = _candidates(output, head, rules.score_threshold)
+    found, invalid = _suppress(output, candidates.first(max_candidates), agnostic, rules)
+    quads, scores, image_ids, class_ids = (
+        padded(column, capacity, fill) for column, fill in zip(found, (0, 0, -1, -1), strict=True)
+    )
+    statuses = status(len(found[0]), invalid), status(len(candidates.cells), suspicion)
+    return (quads, scores, image_ids, class_ids), *statuses
 
 
-def _candidates(output: np.ndarray, oriented: bool, threshold: float) -> list[np.ndarray]:
-    """Return shapes, scores, class ids and cells, in the order of the cells."""
+def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_Candidates, int]:
+    """Return them in the order of the cells, and a suspicion that holds or -1."""
 
-    def select(image: int) -> tuple[np.ndarray, ...]:
-        anchors, scores, class_ids = _best_classes(output[image, 4 : -1 if oriented else None], threshold)
-        shapes = np.empty((len(anchors), 8 if oriented else 4), output.dtype)
-        _write_shapes(output[image], anchors, shapes)
-        return shapes, scores, class_ids, anchors + image * output.shape[2]
+    def select(image: int) -> tuple[_Candidates, np.ndarray, bool]:
+        channels = output[image]
+        classes = channels[head.first_class : head.first_class + head.n_classes]
+        best, impossible = _best_scores(classes)
+        if head.end_to_end:
+            anchors, scores, class_ids, bad_ids = _end_to_end_rows(channels[4], channels[5], threshold)
+            impossible |= bad_ids
+        else:
+            scores = _with_objectness(channels[4], best) if head.objectness else best
+            impossible |= head.objectness and _any_impossible(channels[4])
+            anchors, scores, class_ids = _best_classes(classes, best, scores, threshold)
+        shapes = np.empty((len(anchors), 8 if head.oriented else 4), output.dtype)
+        _write_shapes(channels, anchors, head.scale, head.corners, shapes)
+        shapes = shapes.reshape(-1, 4, 2) if head.oriented else shapes
+        cells = anchors + image * output.shape[2] if image else anchors
+        return _Candidates(shapes, scores, class_ids, cells), best, impossible
 
     if len(output) == 0:
         output = np.empty((1, output.shape[1], 0), output.dtype)
-    shapes, *columns = (np.concatenate(parts) for parts in zip(*map_images(select, output), strict=True))
-    return [shapes.reshape(-1, 4, 2) if oriented else shapes, *columns]
+    parts, best, impossible = zip(*map_images(select, output), strict=True)
+    found = parts[0] if len(parts) == 1 else _Candidates._make(map(np.concatenate, zip(*parts, strict=True)))
+    if output.size == 0:
+        return found, -1
+    suspicion = IMPOSSIBLE_VALUES if any(impossible) else first_suspicion(output, head, found.cells, [*best])
+    return found if suspicion < 0 else found.first(0), suspicion
 
 
-def _suppress(
-    output: np.ndarray, candidates: list[np.ndarray], agnostic: bool, rules: Rules
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
-    shapes, scores, class_ids, cells = candidates
+def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rules) -> tuple[Columns, int]:
+    shapes, scores, class_ids, cells = found
     image_ids = cells // max(output.shape[2], 1)
     groups = image_ids if agnostic else image_ids * output.shape[1] + class_ids
     kept, invalid = nms(shapes, scores, groups, rules)
@@ -93,29 +105,96 @@ def _suppress(
         kept = kept[np.arange(len(kept)) - np.searchsorted(images, images) < rules.max_output]
     quads = shapes[kept] if shapes.ndim == 3 else shapes[kept].take(_BOX_CORNERS, 1).reshape(-1, 4, 2)
     cell = int(cells[invalid]) if invalid >= 0 else -1
-    return quads, scores[kept].astype(output.dtype), image_ids[kept], class_ids[kept], cell
+    return (quads, scores[kept].astype(output.dtype), image_ids[kept], class_ids[kept]), cell
 
 
-def detect(
-    output: np.ndarray, oriented: bool, agnostic: bool, rules: Rules
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]:
-    """Return quads, scores, image ids and class ids, by image and score, and the lowest invalid cell or -1.
+def _best_scores(classes: np.ndarray) -> tuple[np.ndarray, bool]:
+    """From (classes, A): each anchor's best score, or NaN if it has one, and whether any is impossible.
 
-    `rules.max_output` is for each image.
+    Read as unsigned integers, probabilities keep their order, and every other float lies above them all. So
+    for an ordinary output one maximum answers both.
     """
-    return _suppress(output, _candidates(output, oriented, rules.score_threshold), agnostic, rules)
+    unsigned, limit = _AS_BITS[classes.itemsize]
+    bits, highest = _highest_bits(classes.view(unsigned))
+    if highest <= limit:
+        return bits.view(classes.dtype), False
+    best = classes.max(0)
+    return best, _any_impossible(best) or _any_impossible(classes.min(0))
 
 
-def detect_padded(
-    output: np.ndarray, oriented: bool, agnostic: bool, rules: Rules, capacity: int, max_candidates: int
-) -> tuple[np.ndarray, ...]:
-    """The same from the first `max_candidates`, as `capacity` rows padded with zeros and ids of -1.
+def _any_impossible(scores: np.ndarray) -> bool:
+    return bool(((scores > 1 + SLACK) | ((scores < -SLACK) & (scores != -1) & (scores > MASKED))).any())
 
-    The last two are [how many results, the invalid cell] and [how many candidates, -1].
-    """
-    candidates = _candidates(output, oriented, rules.score_threshold)
-    quads, scores, *ids, invalid = _suppress(
-        output, [column[:max_candidates] for column in candidates], agnostic, rules
-    )
-    columns = padded(quads, capacity, 0), padded(scores, capacity, 0), *(padded(c, capacity, -1) for c in ids)
-    return *columns, status(len(scores), invalid), status(len(candidates[0]), -1)
+
+def _with_objectness(objectness: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """Two padding values of -1 must not multiply to 1."""
+    with np.errstate(all="ignore"):
+        return np.where((objectness < 0) | (best < 0), best.dtype.type(-1), objectness * best)
+
+
+def _end_to_end_rows(
+    scores: np.ndarray, ids: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    """As `_best_classes`, and whether any class id is impossible. A score of 0 is padding."""
+    rows = np.flatnonzero(~(scores < threshold) & (scores != 0))
+    labels, found = ids[rows], scores[rows].astype(np.float64)
+    usable = (labels >= 0) & (labels <= LARGEST_CLASS_ID)
+    found[~usable] = np.nan
+    impossible = (ids > np.floor(ids)).any() or (~usable & (labels == labels)).any()
+    return rows, found, np.where(usable, labels, 0).astype(np.int64), bool(impossible)
+
+
+@kernel
+def _highest_bits(classes: np.ndarray) -> tuple[np.ndarray, int]:
+    """From (classes, A) unsigned integers: the highest of each anchor, and of all."""
+    best, last = classes[0].copy(), len(classes) - 1
+    for label in range(1, len(classes), 4):  # four rows a pass, as the stores would otherwise set the pace
+        a, b = classes[label], classes[min(label + 1, last)]
+        c, d = classes[min(label + 2, last)], classes[min(label + 3, last)]
+        for anchor in range(len(best)):
+            best[anchor] = max(a[anchor], b[anchor], c[anchor], d[anchor], best[anchor])
+    highest = best.dtype.type(0)
+    for anchor in range(len(best)):
+        highest = max(highest, best[anchor])
+    return best, highest
+
+
+@kernel
+def _best_classes(
+    classes: np.ndarray, best: np.ndarray, scores: np.ndarray, threshold: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The anchors whose `scores` make them candidates, those scores, and the classes that are `best`."""
+    anchors, count, last = np.empty(len(best), np.int64), 0, len(classes) - 1
+    for anchor in range(len(best)):
+        anchors[count] = anchor
+        count += not scores[anchor] < threshold
+    found, labels = np.empty(count, np.float64), np.empty(count, np.int64)
+    for row in range(count):
+        anchor, label = anchors[row], 0
+        while label < last and classes[label, anchor] != best[anchor]:
+            label += 1
+        found[row], labels[row] = scores[anchor], label
+    return anchors[:count], found, labels
+
+
+@kernel
+def _write_shapes(
+    channels: np.ndarray, anchors: np.ndarray, scale: tuple[int, int], corners: bool, shapes: np.ndarray
+) -> None:
+    """Fill (N, 4) boxes or (N, 8) quads."""
+    scale_x, scale_y = np.float64(scale[0]), np.float64(scale[1])
+    for row in range(len(anchors)):
+        anchor = anchors[row]
+        x, y = scale_x * channels[0, anchor], scale_y * channels[1, anchor]
+        third, fourth = scale_x * channels[2, anchor], scale_y * channels[3, anchor]
+        dx, dy = 0.5 * third, 0.5 * fourth
+        if shapes.shape[1] == 4:
+            box = (x, y, third, fourth) if corners else (x - dx, y - dy, x + dx, y + dy)
+            shapes[row, 0], shapes[row, 1], shapes[row, 2], shapes[row, 3] = box
+            continue
+        angle = np.float64(channels[-1, anchor])
+        cos, sin = math.cos(angle), math.sin(angle)
+        along, across = (-dx, dx, dx, -dx), (-dy, -dy, dy, dy)
+        for corner in range(4):
+            shapes[row, 2 * corner] = x + along[corner] * cos - across[corner] * sin
+            shapes[row, 2 * corner + 1] = y + along[corner] * sin + across[corner] * cos

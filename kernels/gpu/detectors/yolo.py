@@ -1,146 +1,161 @@
 """From an exported YOLO output to detections, as on the CPU. `output` may be float16 or bfloat16."""
 
+from typing import NamedTuple
+
 import torch
 import triton.language as tl
 
 from quadnms._core.contracts import Rules
-from quadnms.kernels.gpu.detectors.anchors import image_block, vector_width
+from quadnms._core.yolo_contract import YoloHead
+from quadnms.kernels.gpu.detectors.yolo_scores import (
+    STAGES_WITH_VOTES,
+    Cells,
+    first_suspicion,
+    read_suspicion,
+    score_cells,
+)
 from quadnms.kernels.gpu.geometry.quads import any_lane, cos_sin, load_wide, store_corners
 from quadnms.kernels.gpu.primitives.compact import Status, compact, place_of
-from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, ceil_div, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import block_indices, ceil_div, kernel, launch
 from quadnms.kernels.gpu.suppression.nms import nms_padded
 
 _BLOCK = 256
-#: Class rows that a thread asks for at once, to hide the memory's latency.
-_CLASSES_AT_ONCE = tl.constexpr(8)
 
+#: Quads, scores, image ids and class ids.
 Columns = tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]
 
 
-def detect(
-    output: torch.Tensor, oriented: bool, agnostic: bool, rules: Rules
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor, int]:
+class _Candidates(NamedTuple):
+    shapes: torch.Tensor
+    scores: torch.Tensor
+    groups: torch.Tensor
+    cells: torch.Tensor
+
+
+def detect(output: torch.Tensor, head: YoloHead, agnostic: bool, rules: Rules) -> tuple[Columns, int, int]:
     """It waits for the device twice: for the number of candidates, and for the number of results."""
-    columns, status, _ = _detect(output, oriented, agnostic, rules, None, None)
-    return *columns, status.invalid()
+    columns, status, selection = _detect(output, head, agnostic, rules, capacity=None, max_candidates=None)
+    return columns, status.invalid(), read_suspicion(selection.read(), head)
 
 
 def detect_padded(
-    output: torch.Tensor, oriented: bool, agnostic: bool, rules: Rules, capacity: int, room: int
-) -> tuple[torch.Tensor, ...]:
+    output: torch.Tensor, head: YoloHead, agnostic: bool, rules: Rules, capacity: int, max_candidates: int
+) -> tuple[Columns, torch.Tensor, torch.Tensor]:
     """The same without a wait."""
-    columns, status, selection = _detect(output, oriented, agnostic, rules, capacity, room)
-    return *columns, status.tensor, selection.tensor
+    columns, status, selection = _detect(output, head, agnostic, rules, capacity, max_candidates)
+    return columns, status.tensor, selection.tensor[:2]
 
 
 def _detect(
     output: torch.Tensor,
-    oriented: bool,
+    head: YoloHead,
     agnostic: bool,
     rules: Rules,
     capacity: int | None,
-    room: int | None,
+    max_candidates: int | None,
 ) -> tuple[Columns, Status, Status]:
     """Also return the status of the results, and that of the candidates."""
-    n_images, n_channels, n_anchors = output.shape
-    best, labels, flags = _score_cells(output, oriented, rules.score_threshold)
-    selection, status = Status(output.device), Status(output.device)
-    totals = selection.count(flags)
-    size = selection.size(room)
-    shapes = best.new_empty((size, 4, 2) if oriented else (size, 4))
-    scores = best.new_empty(size) if room is None else best.new_full((size,), -torch.inf)
-    groups, cells = totals.new_empty(size), totals.new_empty(size)
+    selection, status = Status(output.device, STAGES_WITH_VOTES), Status(output.device)
+    cells = score_cells(output, head, rules.score_threshold, selection.tensor)
+    found = _candidates(output, head, cells, agnostic, selection, max_candidates)
+    kept = compact(*_suppress(output, found, rules, status), status, capacity)
+
+    n_rows = len(kept)
+    quads, scores = found.shapes.new_empty(n_rows, 4, 2), found.scores.new_empty(n_rows)
+    image_ids, class_ids = torch.empty_like(kept), torch.empty_like(kept)
+    launch(
+        _gather,
+        ceil_div(n_rows, _BLOCK),
+        quads,
+        out_scores_ptr=scores,
+        image_ids_ptr=image_ids,
+        class_ids_ptr=class_ids,
+        kept_ptr=kept,
+        shapes_ptr=found.shapes,
+        scores_ptr=found.scores,
+        cells_ptr=found.cells,
+        labels_ptr=cells.labels,
+        size=n_rows,
+        n_anchors=output.shape[2],
+        ORIENTED=head.oriented,
+        BLOCK=_BLOCK,
+    )
+    return (quads, scores, image_ids, class_ids), status, selection
+
+
+def _candidates(
+    output: torch.Tensor,
+    head: YoloHead,
+    cells: Cells,
+    agnostic: bool,
+    selection: Status,
+    max_candidates: int | None,
+) -> _Candidates:
+    """In the order of the cells, padded with scores of -inf. If a suspicion holds, there are none."""
+    totals = selection.count(cells.is_candidate)
+    size = selection.size(max_candidates)
+    if max_candidates is None:
+        size = size if read_suspicion(selection.read(), head) < 0 else 0
+        scores = cells.scores.new_empty(size)
+    else:
+        scores = cells.scores.new_full((size,), -torch.inf)
+    shapes = scores.new_empty((size, 4, 2) if head.oriented else (size, 4))
+    found = _Candidates(shapes, scores, groups=totals.new_empty(size), cells=totals.new_empty(size))
     launch(
         _write_candidates,
-        ceil_div(len(best), _BLOCK),
-        *(output, best, labels, totals, shapes, scores, groups, cells),
-        *(size, len(best), n_channels, n_anchors, output.stride(0), int(agnostic), oriented, _BLOCK),
+        ceil_div(len(totals), _BLOCK),
+        output,
+        best_ptr=cells.scores,
+        labels_ptr=cells.labels,
+        totals_ptr=totals,
+        selection_ptr=selection.tensor,
+        shapes_ptr=found.shapes,
+        scores_ptr=found.scores,
+        groups_ptr=found.groups,
+        cells_ptr=found.cells,
+        size=size,
+        n_cells=len(totals),
+        n_channels=output.shape[1],
+        n_anchors=output.shape[2],
+        image_step=output.stride(0),
+        scale_x=head.scale[0],
+        scale_y=head.scale[1],
+        end_to_end=int(head.end_to_end),
+        agnostic=int(agnostic),
+        ORIENTED=head.oriented,
+        BLOCK=_BLOCK,
         num_warps=8,
     )
+    return found
 
-    kept, suppression = nms_padded(shapes, scores, groups, rules, size)
+
+def _suppress(
+    output: torch.Tensor, found: _Candidates, rules: Rules, status: Status
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return rows of `found` by image and score, and which of them are results."""
+    size, limit = len(found.scores), rules.max_output
+    kept, suppression = nms_padded(found.shapes, found.scores, found.groups, rules, size)
     images = torch.empty_like(kept)
-    arguments = images, kept, cells, suppression, status.tensor, size, n_images, n_anchors
-    launch(_find_images, ceil_div(size, _BLOCK), *arguments, _BLOCK)
-    if n_images > 1:
+    launch(
+        _find_images,
+        ceil_div(size, _BLOCK),
+        images,
+        kept_ptr=kept,
+        cells_ptr=found.cells,
+        suppression_ptr=suppression,
+        status_ptr=status.tensor,
+        size=size,
+        n_images=len(output),
+        n_anchors=output.shape[2],
+        BLOCK=_BLOCK,
+    )
+    if len(output) > 1:
         images, order = images.sort(stable=True)
         kept = kept[order]
     flags = kept >= 0
-    if rules.max_output and rules.max_output < size:  # too many if the row that far back is of the same image
-        flags[rules.max_output :] &= images[rules.max_output :] != images[: -rules.max_output]
-    kept = compact(kept, flags, status, capacity)
-
-    n_rows = len(kept)
-    out = (
-        shapes.new_empty(n_rows, 4, 2),
-        scores.new_empty(n_rows),
-        kept.new_empty(n_rows),
-        kept.new_empty(n_rows),
-    )
-    sources = kept, shapes, scores, cells, labels, n_rows, n_anchors
-    launch(_gather, ceil_div(n_rows, _BLOCK), *out, *sources, oriented, _BLOCK)
-    return out, status, selection
-
-
-def _score_cells(
-    output: torch.Tensor, oriented: bool, threshold: float
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """For each cell: its best score, that class, and whether it is a candidate."""
-    n_images, n_channels, n_anchors = output.shape
-    dtype = torch.float64 if output.dtype == torch.float64 else torch.float32
-    best, labels, flags = (
-        output.new_empty(n_images * n_anchors, dtype=kind) for kind in (dtype, torch.int32, torch.int8)
-    )
-    width = vector_width(n_anchors, output.stride(0), output.storage_offset())
-    launch(
-        _best_classes,
-        n_images * ceil_div(n_anchors, _BLOCK),
-        *(
-            output,
-            best,
-            labels,
-            flags,
-            n_channels - 4 - oriented,
-            n_anchors // width,
-            output.stride(0) // width,
-        ),
-        *(threshold, width, _BLOCK),
-        num_warps=_BLOCK // (32 * width),
-    )
-    return best, labels, flags
-
-
-@kernel
-def _best_classes(
-    output_ptr: tl.tensor,
-    best_ptr: tl.tensor,
-    labels_ptr: tl.tensor,
-    flags_ptr: tl.tensor,
-    n_classes: tl.int32,
-    n_vectors: tl.int64,
-    image_step: tl.int64,
-    threshold: tl.float64,
-    VECTOR: tl.constexpr,
-    BLOCK: tl.constexpr,
-) -> None:
-    n_anchors = n_vectors * VECTOR
-    image, anchor = image_block(n_anchors, BLOCK)
-    live = anchor < n_anchors
-    scores = output_ptr + image * image_step * VECTOR + 4 * n_anchors + anchor
-    best, label = tl.full([BLOCK], float("-inf"), best_ptr.dtype.element_ty), tl.zeros([BLOCK], tl.int32)
-    first = 0
-    while first < n_classes:
-        for step in tl.static_range(_CLASSES_AT_ONCE):
-            row = first + step
-            score = tl.load(scores, live & (row < n_classes), float("-inf")).to(best.dtype)
-            scores += n_anchors
-            better = (score > best) | (score != score)  # NaN wins, so that it is reported
-            best, label = tl.where(better, score, best), tl.where(better, row, label)
-        first += _CLASSES_AT_ONCE
-    cell = image * n_anchors + anchor
-    tl.store(best_ptr + cell, best, live)
-    tl.store(labels_ptr + cell, label, live)
-    tl.store(flags_ptr + cell, ~(best < as_float64(threshold).to(best.dtype)), live)
+    if limit and limit < size:  # too many if the row that far back is of the same image
+        flags[limit:] &= images[limit:] != images[:-limit]
+    return kept, flags
 
 
 @kernel
@@ -149,6 +164,7 @@ def _write_candidates(
     best_ptr: tl.tensor,
     labels_ptr: tl.tensor,
     totals_ptr: tl.tensor,
+    selection_ptr: tl.tensor,
     shapes_ptr: tl.tensor,
     scores_ptr: tl.tensor,
     groups_ptr: tl.tensor,
@@ -158,6 +174,9 @@ def _write_candidates(
     n_channels: tl.int64,
     n_anchors: tl.int64,
     image_step: tl.int64,
+    scale_x: tl.int32,
+    scale_y: tl.int32,
+    end_to_end: tl.int32,
     agnostic: tl.int32,
     ORIENTED: tl.constexpr,
     BLOCK: tl.constexpr,
@@ -165,11 +184,17 @@ def _write_candidates(
     """Corners are computed in float64, so that they round as on the CPU."""
     cell = block_indices(BLOCK)
     row, placed = place_of(totals_ptr, cell, cell < n_cells, size)
-    if any_lane(placed):
+    suspicion = first_suspicion(selection_ptr, end_to_end)
+    if (suspicion >= 0) & (tl.program_id(0) == 0):
+        tl.store(selection_ptr, 0)
+        tl.store(selection_ptr + 1, suspicion)
+    if any_lane(placed) & (suspicion < 0):
         image = cell // n_anchors
         at = output_ptr + image * image_step + cell % n_anchors
-        x, y = load_wide(at, placed), load_wide(at + n_anchors, placed)
-        dx, dy = 0.5 * load_wide(at + 2 * n_anchors, placed), 0.5 * load_wide(at + 3 * n_anchors, placed)
+        x, y = scale_x * load_wide(at, placed), scale_y * load_wide(at + n_anchors, placed)
+        third = scale_x * load_wide(at + 2 * n_anchors, placed)
+        fourth = scale_y * load_wide(at + 3 * n_anchors, placed)
+        dx, dy = 0.5 * third, 0.5 * fourth
         if ORIENTED:
             cos, sin = cos_sin(load_wide(at + (n_channels - 1) * n_anchors, placed))
             left_x, left_y, right_x, right_y = x - dx * cos, y - dx * sin, x + dx * cos, y + dx * sin
@@ -177,9 +202,10 @@ def _write_candidates(
             ys = left_y - dy * cos, right_y - dy * cos, right_y + dy * cos, left_y + dy * cos
             store_corners(shapes_ptr, row, xs, ys, placed)
         else:
-            box = x - dx, y - dy, x + dx, y + dy
+            as_given, from_centre = (x, y, third, fourth), (x - dx, y - dy, x + dx, y + dy)
             for side in tl.static_range(4):
-                tl.store(shapes_ptr + 4 * row + side, box[side], placed)
+                value = tl.where(end_to_end != 0, as_given[side], from_centre[side])
+                tl.store(shapes_ptr + 4 * row + side, value, placed)
         label = tl.load(labels_ptr + cell, placed & (agnostic == 0), 0)
         tl.store(groups_ptr + row, image * n_channels + label, placed)
         tl.store(scores_ptr + row, tl.load(best_ptr + cell, placed), placed)

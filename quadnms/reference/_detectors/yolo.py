@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, exact_dtype, to_numpy
+from quadnms._detectors.yolo_errors import wrong_kind
+from quadnms._detectors.yolo_head import Stated, read_head
 from quadnms._results import Detections
+from quadnms.reference._detectors.yolo_votes import suspicions
 from quadnms.reference._geometry import require_valid
 from quadnms.reference._suppression import quad_nms
 
@@ -81,6 +84,11 @@ def postprocess_yolo(
     output: Array,
     *,
     task: str = "detect",
+    end_to_end: bool = False,
+    objectness: bool = False,
+    n_classes: int | None = None,
+    normalized: bool = False,
+    input_size: int | tuple[int, int] | None = None,
     score_threshold: float = 0.25,
     iou_threshold: float = 0.7,
     metric: str = "iou",
@@ -92,29 +100,49 @@ def postprocess_yolo(
     on_invalid: str = "raise",
 ) -> Detections:
     """Mirror `quadnms.postprocess_yolo`."""
-    output = to_numpy(output)
+    stated = Stated(
+        task=task,
+        end_to_end=end_to_end,
+        objectness=objectness,
+        n_classes=n_classes,
+        normalized=normalized,
+        input_size=input_size,
+        layout=layout or ("channels_last" if end_to_end or objectness else "channels_first"),
+    )
+    output, head = read_head(to_numpy(output), stated, transform)
     dtype = np.dtype(exact_dtype(output))
-    batch = _wide(output if output.ndim == 3 else output[None])
-    batch = batch if layout == "channels_last" else batch.swapaxes(1, 2)  # (B, A, channels)
-    class_scores = batch[..., 4:-1] if task == "obb" else batch[..., 4:]
-    images, anchors = np.nonzero(~(class_scores.max(2) < dtype.type(score_threshold)))
-    rows, class_scores = batch[images, anchors], class_scores[images, anchors]
-    x, y, width, height = rows[:, :4].T
+    batch = _wide(output).swapaxes(1, 2)  # (B, A, channels)
+    class_scores = batch[..., head.first_class :][..., : head.n_classes]
+    scores, classes = class_scores.max(2), batch[..., 5] if end_to_end else class_scores.argmax(2)
+    if objectness:
+        with np.errstate(all="ignore"):
+            scores = np.where((batch[..., 4] < 0) | (scores < 0), -1, batch[..., 4] * scores).astype(dtype)
+    chosen = ~(scores < dtype.type(score_threshold)) & ~(end_to_end & (scores == 0))
+    for suspicion in suspicions(batch, head, chosen):
+        raise wrong_kind(output, stated, head, suspicion)
+
+    images, rows, scores, classes = np.nonzero(chosen)[0], batch[chosen], scores[chosen], classes[chosen]
     with np.errstate(all="ignore"):
+        x, y, width, height = (rows[:, :4] * np.tile(head.scale, 2)).T
+        if head.corners:
+            x, y, width, height = (x + width) / 2, (y + height) / 2, width - x, height - y
         angles = rows[:, -1] if task == "obb" else np.zeros(len(rows))
         quads = _quads(x + 1j * y, width / 2, height / 2, width / 2, height / 2, angles).astype(dtype)
-    valid = np.isfinite(quads).all((1, 2)) & ~np.isnan(class_scores).any(1)
+    valid = np.isfinite(quads).all((1, 2)) & ~np.isnan(scores) & ~np.isnan(classes)
     require_valid(valid, on_invalid)
     quads, images, rows = quads[valid], images[valid], rows[valid]
-    scores, classes = class_scores[valid].max(1), class_scores[valid].argmax(1)
+    scores, classes = _wide(scores[valid]), classes[valid].astype(np.int64)
 
-    groups = images if class_agnostic else images * class_scores.shape[1] + classes
+    groups = images if class_agnostic else images * head.n_classes + classes
     shapes = quads.copy()
-    if task == "detect":
+    if task != "obb":
         shapes[(rows[:, 2:4] < 0).any(1)] = 0  # an inside-out box overlaps nothing
-    ranked = quad_nms(shapes, scores, iou_threshold=iou_threshold, metric=metric, groups=groups)
+    if end_to_end:
+        ranked = np.argsort(-scores, kind="stable")
+    else:
+        ranked = quad_nms(shapes, scores, iou_threshold=iou_threshold, metric=metric, groups=groups)
     kept = [row for image in range(len(batch)) for row in ranked[images[ranked] == image][:max_output]]
     found = Detections(quads, scores, images, classes, len(batch))[np.array(kept, np.int64)]
     if transform is not None:
-        found.quads = transform.quads_to_source(found.quads, found.image_ids, clip=clip and task == "detect")
+        found.quads = transform.quads_to_source(found.quads, found.image_ids, clip=clip and task != "obb")
     return found
