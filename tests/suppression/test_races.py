@@ -14,9 +14,11 @@ pytestmark = pytest.mark.triton
 
 @pytest.fixture(params=range(3))
 def schedule(request, monkeypatch):
-    """Several for each run of the tests, with lanes that part too."""
+    """Several for each run of the tests, with lanes that part and with few programs resident too."""
     monkeypatch.setattr(ptxrun.settings, "seed", ptxrun.settings.seed + request.param)
     monkeypatch.setattr(ptxrun.settings, "split", request.param > 0)
+    if request.param == 2:  # a program that waited for one that has not started would never end
+        monkeypatch.setattr(ptxrun.settings, "resident", 3)
     return request.param
 
 

@@ -31,7 +31,7 @@ from quadnms.kernels.gpu.search.walk import (
     word_of,
 )
 
-#: About as many one-warp programs as an H100 holds at once.
+#: About twice as many of these programs as the registers of an H100 hold at once.
 _TASKS = 2048
 
 

@@ -5,6 +5,10 @@ is the best better item that links with it and is not known to be suppressed. If
 suppresses the item; if it is suppressed, the task looks for the next. An item with no blocker left in any
 part is kept. Each decision is final and is the sequential scan's, whatever the schedule. Programs take the
 tasks in turn until all are done, and none ever waits for another.
+
+A lane takes an item's part by swapping its stored blocker for _DONE, and hands it on by swapping one back.
+That word is all of the state, and a stale verdict only repeats work, so relaxed atomics are enough. A lock
+would need an acquire, with which each idle turn empties the L1 cache that the working warps read from.
 """
 
 from typing import NamedTuple
@@ -38,11 +42,11 @@ from quadnms.kernels.gpu.search.walk import (
     word_of,
 )
 
-#: About as many one-warp programs as an H100 holds at once.
+#: An H100 holds about 1,000 of these programs at once for quads, and 2,000 for boxes.
 _PROGRAMS = 1536
 #: An item's verdict is 0 while undecided, KEPT if so, and else KEPT plus how far its leader is ahead of it.
 KEPT = tl.constexpr(1)
-#: A stored blocker is 0 before a search, _DONE once the item has no more to ask of this part, or an item + 1.
+#: A stored blocker is 0 before a search, or an item + 1, or _DONE if this part is finished or in hand.
 _DONE = tl.constexpr(-1)
 
 
@@ -92,11 +96,10 @@ def _work_on(
     rule: tl.tuple,
     BOXES: tl.constexpr,
 ) -> tl.tensor:
-    """Decide what can be decided now, and return whether the task is done."""
-    verdicts_ptr, cleared_ptr, blockers_ptr = state
+    """Decide what can be decided now, and return the blockers to store."""
+    verdicts_ptr, cleared_ptr, blockers = state
     own, _, n_parts = task
     items, used = load_rank(node_at(tree[0], own, lane_numbers()))
-    blockers = tl.load(blockers_ptr, volatile=True)
     waiting = used & (blockers != _DONE)
     blockers -= 1
     moving = any_lane(waiting)
@@ -117,8 +120,7 @@ def _work_on(
             tl.atomic_max(verdicts_ptr + items, KEPT, clear & (n_clear == n_parts), sem="relaxed")
             waiting &= ~clear
         tl.debug_barrier()
-    tl.atomic_xchg(blockers_ptr, tl.where(waiting, blockers + 1, _DONE), sem="relaxed")
-    return word_of(waiting) == 0
+    return tl.where(waiting, blockers + 1, _DONE)
 
 
 @kernel
@@ -131,31 +133,31 @@ def _scan(
     verdicts_ptr: tl.tensor,
     cleared_ptr: tl.tensor,
     blockers_ptr: tl.tensor,
-    queue_ptr: tl.tensor,
+    turns_ptr: tl.tensor,
+    done_ptr: tl.tensor,
     threshold: tl.float64,
     ios: tl.int32,
     find_leaders: tl.int32,
     BOXES: tl.constexpr,
 ) -> None:
-    """`cleared_ptr` counts each item's parts without a blocker. `queue_ptr` is turns taken, tasks done, and
-    a flag for each task that is done or in hand. All start as zeros."""
+    """`cleared_ptr` counts each item's parts without a blocker. `turns_ptr` counts the turns taken, and
+    `done_ptr` the lanes of tasks that are finished. All start as zeros."""
     tree, rule = (nodes_ptr, outlines_ptr, groups_ptr, has_groups, n_tiles), (as_float64(threshold), ios)
-    done_ptr, taken_ptr = queue_ptr + 1, queue_ptr + 2
     n_used = tiles_in_use(nodes_ptr)
     n_parts = count_parts(n_used, tl.num_programs(0))
     n_tasks = n_used * n_parts
     # Scalars go through atomics, which one lane does for all: lanes that load for themselves could disagree.
-    while (tl.program_id(0) < n_tasks) & (tl.atomic_add(done_ptr, 0, sem="relaxed") < n_tasks):
-        number = (tl.atomic_add(queue_ptr, 1, sem="relaxed") & 0x7FFFFFFF) % n_tasks
-        if tl.atomic_xchg(taken_ptr + number, 1, sem="acquire") == 0:
-            tl.debug_barrier()
-            state = verdicts_ptr, cleared_ptr, blockers_ptr + number * 32 + lane_numbers()
+    while (tl.program_id(0) < n_tasks) & (tl.atomic_add(done_ptr, 0, sem="relaxed") < n_tasks * 32):
+        number = (tl.atomic_add(turns_ptr, 1, sem="relaxed") & 0x7FFFFFFF) % n_tasks
+        at = blockers_ptr + number * 32 + lane_numbers()
+        taken = tl.atomic_xchg(at, tl.full([32], _DONE, tl.int32), sem="relaxed")
+        if any_lane(taken != _DONE):
             task = number // n_parts, number % n_parts, n_parts
-            if _work_on(tree, state, task, find_leaders, rule, BOXES):
-                tl.atomic_add(done_ptr, 1, sem="relaxed")
-            else:
-                tl.debug_barrier()
-                tl.atomic_xchg(taken_ptr + number, 0, sem="release")
+            left = _work_on(tree, (verdicts_ptr, cleared_ptr, taken), task, find_leaders, rule, BOXES)
+            tl.atomic_xchg(at, left, left != _DONE, sem="relaxed")
+            n_finished = tl.sum(((taken != _DONE) & (left == _DONE)).to(tl.int32))
+            if n_finished > 0:
+                tl.atomic_add(done_ptr, n_finished, sem="relaxed")
 
 
 def scan(rows: Candidates, rules: Rules, status: Status, *, find_leaders: bool) -> Scan:
@@ -167,8 +169,8 @@ def scan(rows: Candidates, rules: Rules, status: Status, *, find_leaders: bool) 
     )
     build_levels(tree)
     n_items, n_tasks = tree.n_tiles * 32, count_tasks(tree.n_tiles, _PROGRAMS)
-    sizes = n_items, n_items, n_tasks * 32, 2 + n_tasks
-    verdicts, cleared, blockers, queue = parents.new_zeros(sum(sizes)).split(sizes)
+    sizes = n_items, n_items, n_tasks * 32, 32, 32  # the two counters get a cache line each
+    verdicts, cleared, blockers, turns, done = parents.new_zeros(sum(sizes)).split(sizes)
     launch(
         _scan,
         min(n_tasks, _PROGRAMS),
@@ -176,7 +178,8 @@ def scan(rows: Candidates, rules: Rules, status: Status, *, find_leaders: bool) 
         verdicts_ptr=verdicts,
         cleared_ptr=cleared,
         blockers_ptr=blockers,
-        queue_ptr=queue,
+        turns_ptr=turns,
+        done_ptr=done,
         threshold=rules.cut,
         ios=int(rules.ios),
         find_leaders=int(find_leaders),
