@@ -30,7 +30,7 @@ def modelled(function: Callable[..., Any], *arrays: np.ndarray, target: float) -
         found, expected = found.quads, expected.quads
     torch.testing.assert_close(found, expected, atol=1e-2, rtol=0)
     latency = sum(report.reordered_cycles for report in ptxrun.reports)
-    cycles = sum(max(report.reordered_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports)
+    cycles = sum(max(report.end_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports)
     time, slowest_warps = (1e6 * total / CLOCK for total in (cycles, latency))
     return f"{time:,.0f} ({slowest_warps:,.0f})" + (" (missed)" if time > target else "")
 
@@ -46,6 +46,7 @@ def batch_of_pages(n_pages: int) -> tuple[np.ndarray, np.ndarray]:
 
 def kernel_time() -> Table:
     ptxrun.install(poison=False)
+    ptxrun.settings.by_registers = True
     rows = []
     for page in PAGES:
         (quads, scores), maps = candidates(page), (stored(page)["score"], stored(page)["geometry"])
@@ -58,10 +59,11 @@ def kernel_time() -> Table:
     return Table(
         "Kernel time by a model, not measured",
         "Microseconds by the cycle model of `tools/ptxrun`, whose costs are assumptions about an H100 at "
-        f"{CLOCK / 1e9} GHz and were never calibrated on one. Each launch counts as the larger of its "
-        f"slowest warp's reordered cycles and its issue cycles over {SCHEDULERS} schedulers; in brackets, "
-        "the first alone. Left out are DRAM, contention, the launches themselves, and torch's operators such "
-        f"as a sort. IoU {IOU_THRESHOLD}; the batch repeats the six pages, padded to one size. Targets: "
+        f"{CLOCK / 1e9} GHz and were never calibrated on one. Each launch counts as the larger of two: the "
+        "reordered cycles until its last warp ends, with as many resident as its registers allow, and its "
+        f"issue cycles over {SCHEDULERS} schedulers. In brackets, only the slowest warp of each launch. "
+        "Left out are DRAM, contention, fences, the launches themselves, and torch's operators such as a "
+        f"sort. IoU {IOU_THRESHOLD}; the batch repeats the six pages, padded to one size. Targets: "
         f"{EAST_TARGET} for a page, {NMS_TARGET} for NMS and {BATCH_TARGET:,} for the batch.",
         ("page", "`postprocess_east`", "`quad_nms`", "`box_nms`"),
         [*rows, (f"{BATCH} pages", batch, "", "")],

@@ -1,6 +1,7 @@
 """Standing in for the CUDA driver: Triton compiles as for a card, and its launches come here."""
 
 import collections
+import dataclasses
 import functools
 import importlib
 import struct
@@ -40,6 +41,15 @@ def _parameters(kinds: Iterable[Any], values: Iterable[Any]) -> Iterator[View | 
             yield int.from_bytes(struct.pack("<" + _FORMATS[kind], value), "little")
 
 
+@functools.cache
+def _resident_warps(kernel: Any) -> int:
+    """Each of an H100's 132 multiprocessors takes 32 programs, 64 warps, and 4 x 512 registers a lane."""
+    from tools.spills import usage
+
+    registers = -(-usage(kernel).registers // 8) * 8  # they are handed out in eights
+    return 132 * int(min(4 * (512 // registers), 64, 32 * kernel.metadata.num_warps))
+
+
 def _launch(kernel: Any, *given: Any) -> None:
     grid, arguments = given[:3], given[9:]  # between them: the stream, the handles and the hooks
     if not settings.execute or 0 in grid:
@@ -48,7 +58,10 @@ def _launch(kernel: Any, *given: Any) -> None:
         raise Fault(f"{kernel.name}: no card takes a grid of {grid}")
     parameters = [*_parameters(kernel.src.signature.values(), arguments), 0, 0]  # and two scratch buffers
     program, metadata = _program(kernel.asm["ptx"], settings.contract), kernel.metadata
-    report = program.run(parameters, settings, grid=grid, n_warps=metadata.num_warps, shared=metadata.shared)
+    used = settings
+    if settings.by_registers:
+        used = dataclasses.replace(settings, resident=_resident_warps(kernel))
+    report = program.run(parameters, used, grid=grid, n_warps=metadata.num_warps, shared=metadata.shared)
     reports.append(report)
     races.update(report.races)
 

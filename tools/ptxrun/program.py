@@ -23,7 +23,7 @@ _INSTRUCTION = np.dtype([
     ("latency", "i4"), ("n_outputs", "i4"), ("n_operands", "i4"), ("operands", "i4", _MAX_OPERANDS),
 ])  # fmt: skip
 _LAUNCH = np.dtype([
-    ("tables", "u8", 4), ("sizes", "u8", 4), ("grid", "u8", 3), ("settings", "u8", 4), ("counts", "u8", 7),
+    ("tables", "u8", 4), ("sizes", "u8", 4), ("grid", "u8", 3), ("settings", "u8", 4), ("counts", "u8", 8),
     ("n_races", "u8"), ("races", "u8", (64, 2)), ("failed_pc", "u8"), ("error", "S256"),
 ])  # fmt: skip
 
@@ -38,6 +38,7 @@ class Settings:
     split: bool = False  # with a seed, the lanes of a warp also part and run out of step
     contract: bool = False  # fuse the products and sums that the assembler is free to fuse
     resident: int = 132 * 16  # warps at once
+    by_registers: bool = False  # in place of `resident`, as many warps of each kernel as an H100 holds
     budget: int = 5 * 10**8  # warp instructions, after which a launch counts as stuck
     profile: bool = False  # fill Report.lines
     execute: bool = True  # False makes a launch return once Triton has bound its arguments
@@ -55,6 +56,7 @@ class Report:
     in_order_cycles: int
     reordered_cycles: int
     trips: int  # loads and atomics that go to L2, each needing the one before
+    end_cycles: int  # when the last warp ends by the reordered clock, with its wait to be resident
     divergences: int
     races: set[tuple[str, str]]
     lines: dict[str, tuple[int, int]]  # with `profile`: instructions and in-order cycles of each source line
@@ -178,7 +180,7 @@ class Program:
         if launch["error"]:
             raise Fault(f"{self._describe(int(launch['failed_pc']))}, {launch['error'].item().decode()}")
         pairs = launch["races"][: int(launch["n_races"])].tolist()
-        instructions, issue, longest, in_order, reordered, trips, divergences = launch["counts"].tolist()
+        instructions, issue, longest, in_order, reordered, trips, end, divergences = launch["counts"].tolist()
         return Report(
             name=self.module.name,
             programs=math.prod(grid),
@@ -188,6 +190,7 @@ class Program:
             in_order_cycles=in_order,
             reordered_cycles=reordered,
             trips=trips,
+            end_cycles=end,
             divergences=divergences,
             races={(self._describe(first), self._describe(second)) for first, second in pairs},
             lines=self._by_source_line(profile) if settings.profile else {},
