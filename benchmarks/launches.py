@@ -49,9 +49,9 @@ def tables() -> Iterator[Table]:
     yield Table(
         "Launches and waits for the device",
         f"One call at a batch of {BATCHES[0]} / of {BATCHES[1]}, with {ROWS} candidates for each image, "
-        f"counted {where}. A torch operator, such as a sort, may be several launches of its own. The search "
-        "for pairs builds a tree, whose levels add one launch for each factor of 32 in N, and above 64 rows "
-        "the merge adds one more to walk it. Images of one size share the launch of `letterbox` and of a "
+        f"counted {where}. A torch operator, such as a sort, may be several launches of its own. With room "
+        "for more than 64 rows the merge adds one launch, to walk its tree, and after that N adds none. "
+        "Images of one size share the launch of `letterbox` and of a "
         f"`Transform`; a list takes one for each image. Target: at most {MOST_WAITS} waits, and none in "
         "`quadnms.fixed`.",
         ["operation", "Triton launches", "torch operators", "waits"],

@@ -54,7 +54,7 @@ def test_a_page_takes_few_launches_and_one_wait():
     with Activity() as activity:
         quadnms.postprocess_east(score, geometry, backend="triton")
     assert (len(activity.launches), len(activity.waits)) == (7, 1)
-    assert "sort" not in activity.operators
+    assert len(activity.operators) <= 20 and "sort" not in activity.operators
 
 
 @pytest.mark.parametrize("method", ["union_find", "greedy"])

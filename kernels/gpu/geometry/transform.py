@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import torch
-import triton
 import triton.language as tl
 
-from quadnms.kernels.gpu.runtime.launch import block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import block_indices, ceil_div, kernel, launch
 
 _BLOCK = 256
 
@@ -20,7 +19,7 @@ def map_shapes(
     if n_values:
         rows = (mapped, shapes, image_ids, n_values, n_values // shapes.shape[0], runs[-1][0], int(clip))
         for run in runs:
-            launch(_map_values, triton.cdiv(n_values, _BLOCK), *rows, start, *run, _BLOCK)
+            launch(_map_values, ceil_div(n_values, _BLOCK), *rows, start, *run, _BLOCK)
             start = run[0]
     return mapped, -1
 
