@@ -26,6 +26,7 @@ WORK: dict[tuple[Any, str], tuple[Any, ...]] = {
     **{key: (_ONE, 0) for key in itertools.product((torch, torch.Tensor), ("sort", "argsort", "cumsum"))},
     (torch.Tensor, "cumsum_"): (_ONE, 0),
     (torch.Tensor, "new_zeros"): (_ONE, 1),
+    (torch.Tensor, "new_full"): (_ONE, (1,), 0),
     (torch.Tensor, "__eq__"): (_ONE, 0),
     (torch, "zeros"): (1,),
     (torch, "arange"): (1,),
