@@ -29,6 +29,11 @@ def modelled(function: Callable[..., Any], *arrays: np.ndarray, target: float) -
     if isinstance(found, quadnms.Detections):
         found, expected = found.quads, expected.quads
     torch.testing.assert_close(found, expected, atol=1e-2, rtol=0)
+    return summary(target)
+
+
+def summary(target: float) -> str:
+    """The model's two sums over the launches in `ptxrun.reports`."""
     latency = sum(report.reordered_cycles for report in ptxrun.reports)
     cycles = sum(max(report.end_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports)
     time, slowest_warps = (1e6 * total / CLOCK for total in (cycles, latency))

@@ -8,7 +8,7 @@ import torch
 
 import quadnms
 from benchmarks.harness import Table, show
-from benchmarks.modelled import CLOCK, SCHEDULERS
+from benchmarks.modelled import summary
 from tools import ptxrun
 from tools.masks import hard_masks
 from tools.samples import DATA
@@ -21,15 +21,12 @@ def _modelled(function: Callable[..., quadnms.Detections], *maps: np.ndarray, ta
     ptxrun.reports.clear()
     found, expected = function(*map(torch.tensor, maps), backend="triton"), function(*maps)
     assert np.array_equal(found.quads, expected.quads) and np.array_equal(found.scores, expected.scores)
-    cycles = np.array(
-        [(report.reordered_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports]
-    )
-    time, slowest_warps = 1e6 / CLOCK * cycles.max(1).sum(), 1e6 / CLOCK * cycles[:, 0].sum()
-    return f"{time:,.0f} ({slowest_warps:,.0f})" + (" (missed)" if time > target else "")
+    return summary(target)
 
 
 def tables() -> Iterator[Table]:
     ptxrun.install(poison=False)
+    ptxrun.settings.by_registers = True
     rows = []
     for name in ("page_skewed", "journal", "vertical"):
         prob = np.load(DATA / f"db/{name}.npz")["prob"]

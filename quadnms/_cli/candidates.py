@@ -103,7 +103,8 @@ def decode(maps: dict[str, np.ndarray], options: argparse.Namespace) -> list[qua
 
 def merge_options(page: Any, options: argparse.Namespace) -> dict[str, Any]:
     """The arguments that the merge, NMS and the comparison have in common."""
-    texts = getattr(page, "texts", None) if options.by_class else None
+    names = getattr(page, "classes", None) or getattr(page, "texts", None)
+    texts = names if options.by_class else None
     ids: dict[str, int] = {}
     groups = np.array([ids.setdefault(text, len(ids)) for text in texts]) if texts else None
     return {

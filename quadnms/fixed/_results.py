@@ -37,7 +37,10 @@ class PaddedMerged(NamedTuple):
 
 
 class PaddedDetections(NamedTuple):
-    """The fields of `Detections`, then zeros with ids of -1. `overflow` covers the candidates too."""
+    """The fields of `Detections`, then zeros with ids of -1.
+
+    `overflow` covers the candidates too, and `invalid` a YOLO output of the wrong kind.
+    """
 
     quads: Array
     scores: Array

@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 
 from quadnms.kernels.gpu.geometry.quads import cos_sin as cos_sin
-from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, ceil_div, kernel, launch
 
 _BLOCK = 256
 _PI = tl.constexpr(math.pi)
@@ -25,7 +25,7 @@ def anchor_grid(
     for n_rows, n_columns, stride in levels:
         n_cells = n_rows * n_columns
         level = (start, n_cells, n_columns, stride, offset)
-        launch(_write_level, triton.cdiv(n_cells, _BLOCK), anchors, strides, *level, _BLOCK)
+        launch(_write_level, ceil_div(n_cells, _BLOCK), anchors, strides, *level, _BLOCK)
         start += n_cells
     return anchors, strides
 
@@ -64,7 +64,7 @@ def _decode(
     width = vector_width(*sizes, sides.storage_offset())
     launch(
         _decode_head,
-        len(sides) * triton.cdiv(len(anchors), _BLOCK),
+        len(sides) * ceil_div(len(anchors), _BLOCK),
         *(out, sides, angles, anchors, strides),
         *(size // width for size in sizes),
         int(angle_logits),

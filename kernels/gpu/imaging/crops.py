@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from quadnms.kernels.gpu.imaging.sampling import COLUMNS, ROWS, WARPS, sample, store_planes, tile
-from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import as_float64, block_indices, ceil_div, kernel, launch
 
 _BLOCK = 128
 
@@ -34,7 +34,7 @@ def plan_crops(
         image_width,
     )
     # Without fused multiply-adds, widths and turns are decided on the same bits as on the CPU.
-    launch(_plan, triton.cdiv(n, _BLOCK), *arguments, _BLOCK, enable_fp_fusion=False)
+    launch(_plan, ceil_div(n, _BLOCK), *arguments, _BLOCK, enable_fp_fusion=False)
     n_invalid, widest = totals.tolist()
     return warps, widths, turned, n_invalid, widest
 
@@ -51,7 +51,7 @@ def warp_crops(
 ) -> torch.Tensor:
     """As on the CPU, in one launch."""
     out = image.new_empty((widths.shape[0], 3, height, width), dtype=getattr(torch, dtype))
-    n_programs = out.shape[0] * triton.cdiv(height, ROWS) * triton.cdiv(width, COLUMNS)
+    n_programs = out.shape[0] * ceil_div(height, ROWS) * ceil_div(width, COLUMNS)
     arguments = (out, image, warps, widths, height, width, *image.shape[:2], tuple(colours), int(swap))
     launch(_warp, n_programs, *arguments, image.shape[2], ROWS, COLUMNS, num_warps=WARPS)
     return out

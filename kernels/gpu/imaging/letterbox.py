@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from quadnms.kernels.gpu.imaging.sampling import COLUMNS, ROWS, WARPS, sample, store_planes, tile
-from quadnms.kernels.gpu.runtime.launch import as_float64, kernel, launch
+from quadnms.kernels.gpu.runtime.launch import as_float64, ceil_div, kernel, launch
 
 
 def letterbox_into(
@@ -19,7 +19,7 @@ def letterbox_into(
 ) -> None:
     """As on the CPU, in one launch for each stack."""
     out_height, out_width = out.shape[2:]
-    n_tiles = triton.cdiv(out_height, ROWS) * triton.cdiv(out_width, COLUMNS)
+    n_tiles = ceil_div(out_height, ROWS) * ceil_div(out_width, COLUMNS)
     first = 0
     for stack, (new_height, new_width, top, left) in zip(stacks, placements, strict=True):
         count, height, width, channels = stack.shape
