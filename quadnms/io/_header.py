@@ -8,6 +8,7 @@ from quadnms.io._page import brief
 CORNERS = [f"{axis}{corner}" for corner in range(1, 5) for axis in "xy"]
 #: The name of a file that holds the image, as opposed to the number of a page within one.
 FILE_NAME = "(image|img|file|doc|document)(name|path|file)?|path"
+IMAGE_FILE = re.compile(r".+\.(jpe?g|png|bmp|gif|tiff?|webp|jp2|heic|pdf|mp4|avi)", re.IGNORECASE)
 
 #: The column names of each role, in lower case and without punctuation. Earlier patterns come first.
 _ROLES = {

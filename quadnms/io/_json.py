@@ -52,6 +52,8 @@ def get_field(entry: Any, key: str, kind: type, default: Any = ...) -> Any:
     value = entry.get(key)
     if value is None and default is not ...:
         return default
+    if kind is int and type(value) is float and value.is_integer():  # as pandas writes them
+        return int(value)
     if type(value) is not kind and not (kind is float and type(value) is int):
         raise ValueError(f"{key!r} must be {_KINDS[kind]}, got {brief(value) if key in entry else 'none'}")
     return value

@@ -7,12 +7,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from quadnms.io._header import CORNERS
+from quadnms.io._header import CORNERS, IMAGE_FILE
 from quadnms.io._page import IGNORED, brief
 from quadnms.io._rows import Row, is_fraction, is_number, unquote
 from quadnms.io._table import Table
 
-_NO_NUMBER = ("", "nan", "inf", "-inf", "n/a", "#n/a", "none", "null")
+NO_NUMBER = ("", "nan", "inf", "-inf", "n/a", "#n/a", "none", "null")
 GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
 ZERO_PADDED = re.compile(r"0[0-9]")
 _CORNERS = ",".join(CORNERS)
@@ -38,7 +38,7 @@ def score_or_text(table: Table, parts: list[list[str]]) -> str:
         return source.ninth
     cells = _first_cells(table, parts)
     numbers = [cell.replace(",", ".").lower() for cell in cells if is_number(cell)]
-    words = sum(not is_number(cell) and cell.lower() not in _NO_NUMBER for cell in cells)
+    words = sum(not is_number(cell) and cell.lower() not in NO_NUMBER for cell in cells)
     # One word among scores is a damaged score, and must not turn the others into text.
     if not numbers or IGNORED in cells or (words and words >= sum(map(is_fraction, numbers))):
         return "text"
@@ -74,14 +74,13 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
     as_written = table.separator == "," and all(map(_is_as_written, corners, ninths))
     if as_written and np.abs(values[:, 1:]).max() > 2:
         return
-    # Opposite corners of a text's quad have about the same sum. One place off, they are far from it.
+    # Opposite corners of a text's quad have about the same sum. One place off they are far from it, unless
+    # the number left out is near the one taken in, and then a side has next to no length.
     with np.errstate(all="ignore"):
-        from_first, from_second = (
-            np.abs(quads[:, 0:2] + quads[:, 4:6] - quads[:, 2:4] - quads[:, 6:8]).sum()
-            for quads in (values[:, :8], values[:, 1:])
-        )
-        shifted = from_first > (20 if as_written else 2) * from_second + 1e-3 * np.abs(values).max()
-    if shifted:
+        (skew, side), (other_skew, other_side) = _measure(values[:, :8]), _measure(values[:, 1:])
+        skewed = skew > (20 if as_written else 2) * other_skew + 1e-3 * np.abs(values).max()
+        collapsed = 4 * side < other_side and other_skew < skew + other_side / 4
+    if (skewed and not (4 * other_side < side and skew < side / 2)) or (collapsed and not as_written):
         table.numbers([[*own, ninth] for own, ninth in zip(corners, ninths, strict=True)])  # a plainer cause
         raise table.error(
             table.rows[0],
@@ -89,6 +88,13 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
             f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1. YOLO's "
             "fractions need the image's size: image_size= (--image-size or --images)",
         )
+
+
+def _measure(quads: np.ndarray) -> tuple[float, float]:
+    """How far the quads are from parallelograms, and their shortest sides, both summed."""
+    corners = quads.reshape(-1, 4, 2)
+    sides = np.roll(corners, -1, axis=1) - corners
+    return abs(sides[:, 0] + sides[:, 2]).sum(), np.linalg.norm(sides, axis=2).min(1).sum()
 
 
 def _is_as_written(corners: list[str], score: str) -> bool:
@@ -116,6 +122,7 @@ def check_texts(table: Table, texts: list[str]) -> None:
         return
     rows = [(row, text) for row, text in zip(table.rows, texts, strict=True) if text]
     parts = table.split([text for _, text in rows])
+    _check_image_names(table, [row for row, _ in rows], parts)
     has_words = any(cell and not is_number(cell) for cells in parts for cell in cells)
     n_texts = sum(text != IGNORED for _, text in rows)
     found: dict[_Numbers | None, list[tuple[Row, str]]] = defaultdict(list)
@@ -131,6 +138,21 @@ def check_texts(table: Table, texts: list[str]) -> None:
         table.warn(row, f"{brief(text)} is read as a text, numbers and all: {_REMEDY}")
 
 
+def _check_image_names(table: Table, rows: list[Row], parts: list[list[str]]) -> None:
+    """Names of several images at one end of every text may be a column, which would pool their quads."""
+    for end in (0, -1):
+        names = [cells[end] for cells in parts]
+        if len(set(names)) > 1 and all(map(IMAGE_FILE.fullmatch, names)) and not table.names:
+            message = (
+                f"{brief(names[0])} may be a text, or name the image: pass ninth=text (--ninth), or name the "
+                f"columns with columns= (--columns), such as {_CORNERS},image"
+            )
+            if len(set(names)) < len(names):
+                raise table.error(rows[0], message)
+            table.warn(rows[0], message)  # a screenshot of a folder has such texts, but each only once
+            return
+
+
 def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_words: bool) -> _Numbers | None:
     """Where a text has cells that are numbers, unless they are plainly its own."""
     if len(cells) == 1:
@@ -140,7 +162,7 @@ def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_word
     goes_on = n_numbers < len(cells)
     if table.separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
         return None  # 1,250 among words, or where it cannot be corners
-    if n_numbers >= 2 and not goes_on:
+    if (n_numbers >= 2 and not goes_on) or (not cells[0] and is_number(cells[1])):
         return _Numbers.ONLY if has_words else _Numbers.COLUMNS
     if n_numbers >= 2 and not (spaced and n_numbers % 2):
         return _Numbers.COLUMNS

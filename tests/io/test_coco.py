@@ -36,7 +36,7 @@ def test_pycocotools_reads_it(tmp_path):
 
 
 def test_outlines_boxes_texts_and_flags(read):
-    text = document({"segmentation": [FLAT], "transcription": "a"}, {"segmentation": [], "iscrowd": 1})
+    text = document({"segmentation": [FLAT], "transcription": "a"}, {"image_id": 7.0, "iscrowd": 1})
     page, blank = read(text)
     assert content(page) == ([ARC, BOX], [], ["a", ""], [False, True])
     assert (page.classes, page.image_size, len(blank), blank.name) == (["sign"] * 2, (30, 40), 0, "blank.jpg")

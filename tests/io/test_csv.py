@@ -96,10 +96,17 @@ def test_a_known_page_column_does_not_hide_another(read):
         assert len(read(text, columns=f"image,image,{HEADER}")) == 2
 
 
+@pytest.mark.parametrize(("column", "values"), [("language", ["en", "de"]), ("sample", [1, 2])])
+def test_a_column_that_only_might_name_images_is_pointed_out(read, column, values):
+    text = f"{column},{HEADER},score\n{values[0]},{QUAD},0.5\n{values[1]},{FAR},1\n"
+    with pytest.warns(UserWarning, match=f"'{column}' may tell images apart.*read as one image"):
+        assert [len(page) for page in read(text)] == [2]
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("columns", "first", "second", "quad"),
     [
-        ("language", "en", "de", FAR),
         ("source", "a.jpg", "a.jpg", QUAD),
         ("id", "1", "2", QUAD),
         ("ratio", "1.5", "2.5", QUAD),

@@ -146,5 +146,24 @@ def test_a_leading_column_shifts_nothing(read, name, line, after):
     assert read(line, name, columns=f"_,{HEADER}{after}")[0].quads.ravel().tolist() == corners
 
 
+@pytest.mark.parametrize("name", ["gt_a.txt", "res_a.txt", "a.csv"])
+def test_a_leading_column_near_y4_shifts_nothing(read, name):
+    with pytest.raises(io.FormatError, match="the first column looks like"):
+        read("48,10,20,110,20,110,50,10,48\n31,200,10,260,10,260,30,200,30\n", name)
+    assert read("3;143;85;144;88;173;3;172;0.63\n", "a.txt")[0].scores.tolist() == [0.63]  # a score near x1
+
+
+@pytest.mark.parametrize(
+    ("tail", "columns"), [("{}", "image"), ("0.9,{}", "score,image"), ("{},a", "image,text")]
+)
+def test_an_images_name_after_the_corners_pools_nothing(read, tail, columns):
+    lines = [f"{QUAD},{tail.format(name)}\n" for name in ("a.jpg", "b.jpg", "b.jpg")]
+    with pytest.raises(io.FormatError, match="may be a text, or name the image"):
+        read("".join(lines))
+    assert [len(page) for page in read("".join(lines), columns=f"{HEADER},{columns}")] == [1, 2]
+    with pytest.warns(UserWarning, match="may be a text, or name the image"):
+        assert len(read("".join(lines[:2]))) == 1
+
+
 def test_quotes_that_pair_up_across_lines_are_the_words_own(read):
     assert read(f'{QUAD},"Good\n{QUAD},day"\n{QUAD},"to')[0].texts == ['"Good', 'day"', '"to']

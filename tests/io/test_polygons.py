@@ -88,6 +88,8 @@ def test_what_may_be_quads_needs_the_format(read, text, size):
         (f"{HEXAGON},1,000,000\n", "line 1: '1,000,000' may be a last point"),
         (f"{HEXAGON},0.9,3\n", "line 1: '0.9,3' may be a last point"),
         (f"{HEXAGON},a\n10,20,60,10,110,22,,50,60,40,9,48,b\n", "line 2: expected three or more points"),
+        (f"{HEXAGON},a\n{PENTAGON},,48,b\n", "line 2: expected three or more points"),
+        (f"{HEXAGON},a\n{PENTAGON},9,n/a,b\n", "line 2: '9,n/a,b' may begin with half a point"),
         (f"{HEXAGON},a\n10,20,60,10,b\n", "line 2: expected three or more points"),
         ("1,510,320,560,310,610,322,610,350,560,340,509,348\n", "first column looks like a class"),
         (f"{HEXAGON},3,word\n{HEXAGON},4,other\n", "line 1: the ninth field, '3', may be"),

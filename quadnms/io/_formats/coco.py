@@ -43,7 +43,7 @@ def read(source: Source) -> list[Page]:
             document = {"images": [{"id": name, "file_name": name} for name in ids], "annotations": document}
         images = _by_id(_entries(document, "images", "imgs"), "images")
         categories = _by_id(get_field(document, "categories", list, []), "categories")
-        names = {key: get_field(category, "name", str) for key, category in categories.items()}
+        names = {key: get_field(category, "name", str, key) for key, category in categories.items()}
         regions: dict[str, list[tuple[dict[str, Any], np.ndarray]]] = {key: [] for key in images}
         for number, annotation in enumerate(_entries(document, "annotations", "anns"), 1):
             with errors_at(f"annotation {number}"):
@@ -70,7 +70,7 @@ def _entries(document: Any, key: str, short_key: str) -> list[Any]:
 def _get_id(entry: Any, key: str) -> str:
     """An id is a number or a string, and tools mix the two."""
     value = entry.get(key) if isinstance(entry, dict) else None
-    return str(value) if type(value) is int else get_field(entry, key, str)
+    return value if isinstance(value, str) else str(get_field(entry, key, int))
 
 
 def _by_id(entries: list[Any], what: str) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def _read_page(
         next((get_field(entry, key, str) for key in _TEXT_KEYS if entry.get(key) is not None), None)
         for entry in annotations
     ]
-    ids = [str(entry.get("category_id", _PLAIN)) for entry in annotations]
+    ids = [_get_id(entry, "category_id") if "category_id" in entry else _PLAIN for entry in annotations]
     classes = [names.get(key, key) for key in ids]
     return Page(
         [outline for _, outline in regions],

@@ -14,8 +14,9 @@ from quadnms.io._table import Table, read_table
 
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "2": True, "true": True, "yes": True}
 _ABOUT_PAGES = re.compile("image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet")
-_IMAGE_FILE = re.compile(r".+\.(jpe?g|png|bmp|gif|tiff?|webp|jp2|heic|pdf|mp4|avi)", re.IGNORECASE)
 _MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
+#: Each page's rows, by its values in the columns that name it.
+_Pages = dict[tuple[str, ...], list[int]]
 
 
 def recognise(source: Source) -> bool:
@@ -53,19 +54,24 @@ def _read_named(table: Table) -> list[Page]:
     cells = _cells(table, ends_in_text=roles.get("text") == len(names) - 1)
     quads = table.numbers([[row[column] for column in corners] for row in cells])
     pages = _pages(cells, page_columns)
-    unknown = [
-        c for c, name in enumerate(names) if c not in corners and (name == "id" or not _header.is_known(name))
-    ]
-    unnamed = [column for column in unknown if names[column] != "id"]
-    ninth = unnamed[0] if len(unnamed) == 1 and not {"score", "text"} & set(roles) else None
-    for column in [] if source.columns else unknown:
+    unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
+    ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
+    for column in [] if source.columns else unknown + [c for c, name in enumerate(names) if name == "id"]:
         values = [unquote(row[column]) for row in cells]
-        if column == ninth and (source.ninth or (column > max(corners) and all(map(is_number, values)))):
-            by_overlap = False
-        else:
-            by_overlap = names[column] != "id" or len(set(values)) < len(values)
-        if _may_name_images(names, column, values, pages, quads=quads if by_overlap else None):
+        if not _may_name_images(names, column, values, pages):
+            continue
+        # An id that never repeats numbers the regions. A lone column after the corners is a ninth field.
+        is_serial = names[column] == "id" and len(set(values)) == len(values)
+        is_ninth = column == ninth and (bool(source.ninth) or column > max(corners))
+        settled = is_serial or (is_ninth and (bool(source.ninth) or all(map(is_number, values))))
+        if (
+            _ABOUT_PAGES.search(names[column])
+            or _are_files(values)
+            or (not settled and _overlap(quads, values, pages))
+        ):
             raise table.error(table.rows[0], _two_meanings(names, column, corners))
+        if not (is_serial or is_ninth):
+            table.warn(table.rows[0], _two_meanings(names, column, corners) + ". It is read as one image")
     if ninth is not None:
         roles[score_or_text(table, [[row[ninth]] for row in cells])] = ninth
     scores = texts = ignore = None
@@ -114,52 +120,47 @@ def _flags(table: Table, cells: list[str]) -> np.ndarray:
     return np.array([_FLAGS[cell.lower()] for cell in cells])
 
 
-def _pages(cells: list[list[str]], columns: list[int]) -> dict[tuple[str, ...], list[int]]:
+def _pages(cells: list[list[str]], columns: list[int]) -> _Pages:
     """Each page's rows. A further column joins the name only if it tells more pages apart."""
     keys: list[tuple[str, ...]] = [()] * len(cells)
     for column in columns:
         longer = [(*key, unquote(row[column])) for key, row in zip(keys, cells, strict=True)]
         if not keys[0] or len(set(longer)) > len(set(keys)):
             keys = longer
-    pages: dict[tuple[str, ...], list[int]] = {}
+    pages: _Pages = {}
     for row, key in enumerate(keys):
         pages.setdefault(key, []).append(row)
     return pages
 
 
-def _may_name_images(
-    names: list[str],
-    column: int,
-    values: list[str],
-    pages: dict[tuple[str, ...], list[int]],
-    *,
-    quads: np.ndarray | None,
-) -> bool:
-    """Whether skipping a column might pool two images. With `quads`, overlap across its values counts too."""
-    divided = [rows for rows in pages.values() if len({values[row] for row in rows}) > 1]
+def _may_name_images(names: list[str], column: int, values: list[str], pages: _Pages) -> bool:
+    """Whether skipping a column might pool two images: its words or whole numbers differ in a page."""
+    divided = any(len({values[row] for row in rows}) > 1 for rows in pages.values())
     numbers = [float(value.replace(",", ".")) for value in values if is_number(value)]
     if not divided or _MEASURE.fullmatch(names[column]) or any(number % 1 for number in numbers):
         return False
-    file_names = all(_IMAGE_FILE.fullmatch(value) for value in values if value)
     if any(re.fullmatch(_header.FILE_NAME, name) for name in names):
         # The files have their column, so this can only be a page within one. Names of crops are not.
-        return bool(_ABOUT_PAGES.search(names[column])) and not file_names
-    if file_names or _ABOUT_PAGES.search(names[column]):
-        return True
-    labels = np.unique(values, return_inverse=True)[1]
-    return quads is not None and any(_overlap(quads[rows], labels[rows]) for rows in divided)
+        return bool(_ABOUT_PAGES.search(names[column])) and not _are_files(values)
+    return True
 
 
-def _overlap(quads: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether any quad has its centre in a quad of another label."""
+def _are_files(values: list[str]) -> bool:
+    return all(_header.IMAGE_FILE.fullmatch(value) for value in values if value)
+
+
+def _overlap(quads: np.ndarray, values: list[str], pages: _Pages) -> bool:
+    """Whether any quad has its centre in a quad of the same page and another value."""
     import shapely
 
-    corners = quads.reshape(-1, 4, 2)
-    tree = shapely.STRtree(shapely.points((corners / 4).sum(axis=1)))
-    for start in range(0, len(quads), 256):  # a few at a time, since candidates make very many pairs
-        outer, inner = tree.query(shapely.polygons(corners[start : start + 256]), "intersects")
-        if (labels[start + outer] != labels[inner]).any():
-            return True
+    for rows in pages.values():
+        corners = quads[rows].reshape(-1, 4, 2)
+        labels = np.unique([values[row] for row in rows], return_inverse=True)[1]
+        tree = shapely.STRtree(shapely.points((corners / 4).sum(axis=1)))
+        for start in range(0, len(rows), 256):  # a few at a time, since candidates make very many pairs
+            outer, inner = tree.query(shapely.polygons(corners[start : start + 256]), "intersects")
+            if (labels[start + outer] != labels[inner]).any():
+                return True
     return False
 
 

@@ -32,7 +32,8 @@ class _Row(NamedTuple):
 
 def recognise(source: Source) -> bool:
     """It takes any XML, to say what is wrong with that of another kind."""
-    return _XML_START.match(_start(source.content)) is not None
+    start = _start(source.content)
+    return _XML_START.match(start) is not None or (source.file_name.endswith(".xml") and not start.strip())
 
 
 def has_root(content: bytes) -> bool:

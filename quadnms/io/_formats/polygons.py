@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from quadnms.io._formats import icdar, paddle
-from quadnms.io._ninth import GROUPED, ZERO_PADDED
+from quadnms.io._ninth import GROUPED, NO_NUMBER, ZERO_PADDED
 from quadnms.io._page import FormatError, Page, brief
 from quadnms.io._rows import Row, is_fraction, is_number, split, unquote
 from quadnms.io._source import Source
@@ -77,6 +77,13 @@ def read(source: Source) -> list[Page]:
     if all(len(own) == _CTW_NUMBERS for own in cells) and all(tail.startswith(_CTW_MARK) for tail in tails):
         return [Page(outlines, texts=[tail.removeprefix(_CTW_MARK) for tail in tails])]
     labels = icdar.read_rows(_behind_quads(table, tails))
+    if labels.scores is None and source.ninth != "text":
+        for row, tail, after in zip(table.rows, tails, table.split(tails), strict=True):
+            if len(after) > 1 and is_number(after[0]):
+                raise table.error(
+                    row,
+                    f"{brief(tail)} may begin with half a point: pass ninth=text (--ninth) if it is all text",
+                )
     return [Page(outlines, scores=labels.scores, texts=labels.texts, ignore=labels.ignore)]
 
 
@@ -115,7 +122,8 @@ def _check_ends(table: Table, cells: list[list[str]], tails: list[str]) -> None:
     whole = all("." not in cell for own in cells for cell in own[:-2])
     has_tails = any(tails)
     for row, own, after in zip(table.rows, cells, table.split(tails), strict=True):
-        if len(own) < 6 or sum(map(is_number, after[1:])) > 2:
+        n_later = sum(map(is_number, after[1:]))
+        if len(own) < 6 or n_later > 2 or (n_later and after[0].lower() in NO_NUMBER):
             raise table.error(row, f"expected three or more points, each as x and y, got {brief(row.line)}")
         padded = _has_leading_zero(own[-1:]) and not _has_leading_zero(own[:-2])
         if (
@@ -139,12 +147,12 @@ def _refuse_columns(table: Table, outlines: list[np.ndarray]) -> None:
         # Numbers that are no points make an outline cross itself, as a rule.
         if not any(len(outline) > 4 and shapely.LinearRing(outline).is_simple for outline in outlines):
             other = _FURTHER_COLUMNS
-        if len({len(outline) for outline in outlines}) == 1:
-            points = np.array(outlines)
-            if _has_score_column(points):
-                other = _FURTHER_COLUMNS
-            elif _are_offsets(points):
-                other = "a box and 14 offsets from its corner, which format=ctw1500 reads"
+        n_shared = min(map(len, outlines))
+        points = np.array([outline[:n_shared] for outline in outlines])
+        if _has_score_column(points):
+            other = _FURTHER_COLUMNS
+        elif n_shared == 2 + _CTW_NUMBERS // 2 and _are_offsets(points):
+            other = "a box and 14 offsets from its corner, which format=ctw1500 reads"
     if other:
         raise table.error(
             table.rows[0], f"these may be polygons, which format=polygons (--input-format) reads, or {other}"
@@ -159,9 +167,7 @@ def _has_score_column(points: np.ndarray) -> bool:
 def _are_offsets(points: np.ndarray) -> bool:
     """Tell points that span the size of a box before them, give or take a tenth."""
     spans, sizes = np.ptp(points[:, 2:], axis=1), points[:, 1] - points[:, 0]
-    return points.shape[1] == 2 + _CTW_NUMBERS // 2 and bool(
-        (abs(spans - sizes) <= 2 + abs(sizes) / 10).all()
-    )
+    return bool((abs(spans - sizes) <= 2 + abs(sizes) / 10).all())
 
 
 def _refuse_leading_column(table: Table, numbers: list[list[str]]) -> None:
