@@ -65,6 +65,9 @@ def execute(options: argparse.Namespace) -> int:
             f"the {format} format holds one page, and there are {len(entries)}: give -o a folder"
         )
     guard_outputs([path for path, _ in files], [item.path for item in inputs])
+    n_unnamed = sum(not (entry.named or entry.picture) for entry in entries)
+    if n_unnamed and format != "json" and "name" in FORMATS[format].holds.split():
+        warn(f"{count(n_unnamed, 'image')} named after a label file: --images finds the pictures' own names")
 
     lost: Counter[Loss] = Counter()
     contents = []
@@ -140,18 +143,17 @@ def _in_reading_order(page: Page, *, words: bool) -> Page:
 
 
 def _plan(entries: list[_Entry], folder: Path, format: str) -> list[tuple[Path | None, list[_Entry]]]:
-    """A folder gets a file for each input if the format holds many pages, or else for each page."""
+    """A folder gets a file for each page, unless some input has several and the format can hold them."""
     suffix = FORMATS[format].suffix
-    if FORMATS[format].many_pages:
-        by_input: dict[Input, list[_Entry]] = {}
-        for entry in entries:
-            by_input.setdefault(entry.item, []).append(entry)
+    by_input: dict[Input, list[_Entry]] = {}
+    for entry in entries:
+        by_input.setdefault(entry.item, []).append(entry)
+    if FORMATS[format].many_pages and len(by_input) < len(entries):
         return [(folder / item.name.with_suffix(suffix), own) for item, own in by_input.items()]
     # Named after the image, which is how other programs pair them. Its folders count only where they must.
     names = [bare_name(entry.page.name) for entry in entries]
-    with_folders = len(
-        {(entry.item.name.parent, name.name) for entry, name in zip(entries, names, strict=True)}
-    ) < len({(entry.item.name.parent, name) for entry, name in zip(entries, names, strict=True)})
+    places = {(entry.item.name.parent, name) for entry, name in zip(entries, names, strict=True)}
+    with_folders = len({(parent, name.name) for parent, name in places}) < len(places)
     files: list[tuple[Path | None, list[_Entry]]] = []
     seen: Counter[str] = Counter()
     for entry, name in zip(entries, names, strict=True):
@@ -177,8 +179,6 @@ def _content(
         if "name" not in holds:
             in_file_name = path and bare_name(page.name).name == path.stem.partition("~")[0]
             target.lose("the image's name", named and not in_file_name, unit="page")
-        elif not (named or picture) and format != "json":
-            target.lose("a page without an image's name: it gets its file's, or see --images", 1, unit="page")
         from_file = page.image_size and not (picture or options.image_size)
         target.lose("the image's size", bool(from_file) and "image_size" not in holds, unit="page")
     pages = [entry.page for entry in entries]

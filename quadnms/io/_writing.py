@@ -29,8 +29,10 @@ def format_of(path: FilePath, format: str | None) -> str:
     for pattern, name in defaults.items():
         if fnmatchcase(file_name, pattern):
             return name
-    suffixes = " or ".join(pattern[1:] for pattern in reversed(defaults) if pattern.startswith("*"))
-    raise ValueError(f"{os.fspath(path)}: expected a name that ends in {suffixes}")
+    suffixes = ", ".join(pattern[1:] for pattern in reversed(defaults) if pattern.startswith("*"))
+    raise ValueError(
+        f"{os.fspath(path)}: expected a name that ends in one of {suffixes}, or else format= (--format)"
+    )
 
 
 def render(

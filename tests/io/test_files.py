@@ -78,7 +78,7 @@ def test_detections_are_one_page_for_each_image(tmp_path):
         ("a.txt", io.Page(QUADS[:1], texts=["two words"]), "dota", "one-word class"),
         ("a.txt", io.Page(QUADS), "paddle", "needs each page's name"),
         ("a.txt", io.Page(QUADS), "xml", "format must be one of"),
-        ("a.csv", io.Page(QUADS), None, r"ends in \.txt or \.json"),
+        ("a.csv", io.Page(QUADS), None, r"ends in one of \.txt, \.json"),
         ("a.npy", io.Page(QUADS), "icdar", "does not suit"),
     ],
 )
