@@ -1,4 +1,4 @@
-"""Settings of the whole process: CPU threads, and the largest result that a call may build."""
+"""Settings of the whole process: CPU threads, and the most that a call may build or compute."""
 
 import os
 
@@ -24,6 +24,9 @@ def _default_threads() -> int:
 
 _num_threads = _from_environment("QUADNMS_NUM_THREADS", _default_threads())
 _output_limit = _from_environment("QUADNMS_OUTPUT_LIMIT", 4 << 30)
+_work_limit = _from_environment("QUADNMS_WORK_LIMIT", 30_000_000)
+#: Allowed on top of the limit, so that no batch of ordinary pages is too large.
+_STEPS_PER_ROW = 100
 
 
 def get_num_threads() -> int:
@@ -59,3 +62,37 @@ def check_output_size(what: str, n_bytes: int) -> None:
             f"{what} would take {n_bytes:,} bytes, past the limit of {_output_limit:,}. Work in pieces, or "
             "raise the limit with quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT"
         )
+
+
+def get_work_limit() -> int:
+    """Return how many steps a search for overlaps may take on the CPU, besides 100 for each row."""
+    return _work_limit
+
+
+def set_work_limit(n_steps: int) -> None:
+    """Set how many steps a search for overlaps may take on the CPU, besides 100 for each row.
+
+    A step is about one test of two quads. The default is `QUADNMS_WORK_LIMIT`, or else 30 million, which
+    takes a few seconds. A call that needs more raises ValueError.
+    """
+    global _work_limit
+    _work_limit = check_integer("n_steps", n_steps, 1)
+
+
+def allowed_steps(n_rows: int) -> int:
+    return _work_limit + _STEPS_PER_ROW * n_rows
+
+
+#: The usual cause of too much work.
+HEAP = (
+    "very many shapes overlap without passing iou_threshold. The likely cause is an untrained network, "
+    "geometry read in the wrong layout or units, or an iou_threshold near 1. Check the input, or raise "
+    "score_threshold"
+)
+
+
+def too_much_work(cause: str) -> ValueError:
+    return ValueError(
+        f"this call passed the work limit of {_work_limit:,} steps, because {cause}. To wait for the answer, "
+        "raise the limit with quadnms.set_work_limit() or QUADNMS_WORK_LIMIT"
+    )

@@ -8,6 +8,7 @@ only edges that nearly coincide, which costs next to no area, so touching and do
 
 import numpy as np
 
+from quadnms.kernels.cpu.runtime.budget import spend
 from quadnms.kernels.cpu.runtime.jit import inline
 
 #: Pieces are kept in (n, 5, 8) blocks: the fields of `quads.edges`, each a vector over 8 pieces.
@@ -77,7 +78,13 @@ def _enter_slab(edges: np.ndarray, active: np.ndarray, n_active: int, stop: floa
 
 @inline
 def _cross_slab(
-    edges: np.ndarray, active: np.ndarray, start: float, stop: float, blocks: np.ndarray, count: int
+    edges: np.ndarray,
+    active: np.ndarray,
+    start: float,
+    stop: float,
+    blocks: np.ndarray,
+    count: int,
+    meter: np.ndarray,
 ) -> int:
     """Give each edge its side, and again after each crossing. Every swap leaves one pair less to swap."""
     x = start
@@ -96,7 +103,7 @@ def _cross_slab(
                 share = gap / (gap + (before.slab_end - edge.slab_end))
                 if share < nearest:
                     nearest, crossing = share, index
-        if crossing == 0:
+        if not spend(meter, len(active) >> 3) or crossing == 0:
             return count
         x = min(max(x, start + nearest * (stop - start)), stop)
         active[crossing - 1], active[crossing] = active[crossing], active[crossing - 1]
@@ -111,6 +118,7 @@ def trace_boundary(
     active: np.ndarray,
     blocks: np.ndarray,
     count: int,
+    meter: np.ndarray,
 ) -> int:
     """Write one polygon's pieces from `count` on, and return the new count, even if they did not all fit.
 
@@ -130,7 +138,9 @@ def trace_boundary(
         if stop == start:
             continue
         _enter_slab(edges, active, n_active, stop)
-        count = _cross_slab(edges, active[:n_active], start, stop, blocks, count)
+        count = _cross_slab(edges, active[:n_active], start, stop, blocks, count, meter)
+        if not spend(meter, 1):
+            break
         n_kept = np.int64(0)
         for index in range(n_active):
             if edges[active[index]].right == stop:

@@ -12,6 +12,7 @@ from quadnms.kernels.cpu.geometry.quads import (
     outline,
     upright_bounds,
 )
+from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -30,8 +31,10 @@ _FIELDS, _AREA, _EDGES = 25, 4, 5
 
 
 @kernel
-def _aligned(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
+def _aligned(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray, meter: np.ndarray) -> None:
     for row in range(len(a)):
+        if row & 1023 == 1023 and not spend(meter, 1024):
+            return
         first, second = outline(a, row), outline(b, row)
         shared = intersection(a, first, second)
         whole = min(first.area, second.area) if ios else first.area + second.area - shared
@@ -74,11 +77,13 @@ def _intersections(shape: Outline, blocks: np.ndarray, at: int, zeros: Lanes) ->
 
 
 @kernel
-def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
+def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray, meter: np.ndarray) -> None:
     """Fill in `out`, which is all zeros, where upright bounds meet."""
     blocks = np.empty(((len(b) + 7) // 8, _FIELDS, 8), np.float64)
     _fill_blocks(b, blocks)
     for row in range(len(a)):
+        if not spend(meter, len(b)):
+            return
         if not is_finite(a, row):
             for column in range(len(b)):
                 out[row, column] = np.nan
@@ -109,5 +114,5 @@ def _pairwise(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray) -> None:
 
 def overlap_matrix(a: np.ndarray, b: np.ndarray, aligned: bool, ios: bool, dtype: str) -> np.ndarray:
     out = np.zeros(len(a) if aligned else (len(a), len(b)), dtype)
-    (_aligned if aligned else _pairwise)(a, b, ios, out)
+    without_limit(_aligned if aligned else _pairwise, a, b, ios, out)
     return out

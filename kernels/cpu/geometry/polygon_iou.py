@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.polygons import PolygonArrays, Shapes, prepare_shapes, shared_area
+from quadnms.kernels.cpu.geometry.polygons import (
+    PolygonArrays,
+    Shapes,
+    pair_steps,
+    prepare_shapes,
+    shared_area,
+)
+from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.links import Rule
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree, rows_with_area
@@ -17,15 +24,17 @@ def _overlap(a: Shapes, row: int, b: Shapes, column: int, ios: bool) -> float:
 
 
 @kernel
-def _aligned(a: Shapes, b: Shapes, ios: bool, out: np.ndarray) -> None:
+def _aligned(a: Shapes, b: Shapes, ios: bool, out: np.ndarray, meter: np.ndarray) -> None:
     for row in range(len(out)):
+        if not spend(meter, pair_steps(a, row, b, row)):
+            return
         finite = a.areas[row] + b.areas[row] >= 0.0
         out[row] = _overlap(a, row, b, row, ios) if finite else np.nan
 
 
 @kernel
 def _pairwise(
-    a: Shapes, rows: np.ndarray, b: Shapes, columns: np.ndarray, ios: bool, out: np.ndarray
+    a: Shapes, rows: np.ndarray, b: Shapes, columns: np.ndarray, ios: bool, out: np.ndarray, meter: np.ndarray
 ) -> None:
     """Fill in `out`, which is all zeros, where rectangles meet."""
     tree = polygon_tree(b, columns)
@@ -35,6 +44,8 @@ def _pairwise(
             place, depth = next_place(tree, Rule(0.0, ios), query, depth)
             if place < 0:
                 break
+            if not spend(meter, pair_steps(a, row, b, np.int64(columns[place]))):
+                return
             overlap = _overlap(a, row, b, np.int64(columns[place]), ios)
             if overlap > 0.0:  # a page of a large matrix costs memory only once it is written
                 out[row, columns[place]] = overlap
@@ -44,10 +55,10 @@ def overlap_matrix(a: PolygonArrays, b: PolygonArrays, aligned: bool, ios: bool,
     first, second = prepare_shapes(*a), prepare_shapes(*b)
     if aligned:
         out = np.empty(len(first.areas))
-        _aligned(first, second, ios, out)
+        without_limit(_aligned, first, second, ios, out)
         return out.astype(dtype, copy=False)
     out = np.zeros((len(first.areas), len(second.areas)), dtype)
     if len(columns := rows_with_area(second)):
-        _pairwise(first, rows_with_area(first), second, columns, ios, out)
+        without_limit(_pairwise, first, rows_with_area(first), second, columns, ios, out)
     out[np.isnan(first.areas)] = out[:, np.isnan(second.areas)] = np.nan
     return out

@@ -9,6 +9,7 @@ from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms.kernels.cpu.geometry.boundaries import EDGE, PIECE_FIELDS, trace_boundary, write_piece
 from quadnms.kernels.cpu.geometry.quads import ROUNDING, doubled_area_above, outline
 from quadnms.kernels.cpu.primitives.sorting import by_score
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -24,6 +25,8 @@ from quadnms.kernels.cpu.runtime.lanes import (
 
 #: The (V, 2) points and (K + 1,) offsets of K polygons.
 PolygonArrays: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+_TANGLE = "outlines cross themselves very often. The likely cause is points that are not in order around them"
 
 
 class Shapes(NamedTuple):
@@ -50,7 +53,7 @@ def prepare_shapes(points: np.ndarray, offsets: np.ndarray) -> Shapes:
             areas=np.empty(n_rows),
             rectangles=np.zeros((n_rows, 4, 2)),
         )
-        _fill(points, offsets, shapes, *scratch)
+        Budget(len(points), _TANGLE).run(_fill, points, offsets, shapes, *scratch)
         if shapes.starts[-1] <= n_blocks:
             return shapes
         n_blocks = int(shapes.starts[-1])
@@ -64,6 +67,7 @@ def _fill(
     coordinates: np.ndarray,
     edges: np.ndarray,
     vertices: np.ndarray,
+    meter: np.ndarray,
 ) -> None:
     """Count the blocks in `shapes.starts`. If there are too few, nothing else is of use."""
     active, count = np.empty(len(edges), np.uint32), np.int64(0)
@@ -74,7 +78,11 @@ def _fill(
         if _read_points(points, offsets[row], shapes, row, x, y):
             _enclose(x, y, shapes, row)
             order = by_score(vertices[:size], x)
-            count = trace_boundary(x, y, order, edges=edges, active=active, blocks=shapes.blocks, count=count)
+            count = trace_boundary(
+                x, y, order, edges=edges, active=active, blocks=shapes.blocks, count=count, meter=meter
+            )
+            if not spend(meter, 1):
+                return
             right = x[order[0]]
             while count & 7:
                 write_piece(shapes.blocks, count, (right, right, 0.0, 0.0, 0.0))
@@ -145,6 +153,13 @@ def _area(blocks: np.ndarray, start: int, stop: int) -> float:
         area -= total(span * (height + span * slope * 0.5) * side)
         size += total(span * (absolute(height) + absolute(span * slope)))
     return area if area > ROUNDING * size else 0.0
+
+
+@inline
+def pair_steps(a: Shapes, row: int, b: Shapes, column: int) -> int:
+    """About what `shared_area` costs, in tests of two quads."""
+    first, second = a.starts[row + 1] - a.starts[row], b.starts[column + 1] - b.starts[column]
+    return 2 * (first + second) + (first * second >> 2)
 
 
 @inline

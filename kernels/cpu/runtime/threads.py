@@ -21,8 +21,13 @@ if hasattr(os, "register_at_fork"):  # a child inherits the pool but not its thr
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def map_threads(function: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
-    """Apply a function that releases the GIL to each piece, and return the results in order."""
+def map_threads(
+    function: Callable[[Piece], Result], pieces: Sequence[Piece], cancel: Callable[[], None] | None = None
+) -> list[Result]:
+    """Apply a function that releases the GIL to each piece, and return the results in order.
+
+    After an error or Ctrl-C no further piece starts, and `cancel` is called to stop those that have.
+    """
     n_threads = get_num_threads()
     if n_threads == 1 or len(pieces) < 2:
         return [function(piece) for piece in pieces]
@@ -35,8 +40,14 @@ def map_threads(function: Callable[[Piece], Result], pieces: Sequence[Piece]) ->
 
     # The caller works too, and so never waits for a pool that other callers keep busy.
     helpers = [_pool(n_threads - 1).submit(work) for _ in range(min(n_threads, len(pieces)) - 1)]
-    work()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    except BaseException:
+        list(waiting)
+        if cancel is not None:
+            cancel()
+        raise
     return results

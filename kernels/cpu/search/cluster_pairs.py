@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms.kernels.cpu.geometry.quads import intersection, outline
+from quadnms.kernels.cpu.runtime.budget import spend
 from quadnms.kernels.cpu.runtime.jit import inline, step
 from quadnms.kernels.cpu.runtime.lanes import lowest_bit
 from quadnms.kernels.cpu.search.clusters import Clusters
@@ -74,9 +75,16 @@ def _filter_members(
 
 @inline
 def any_link(
-    shapes: np.ndarray, rule: Rule, clusters: Clusters, cache: MemberBounds, tree: Tree, leaf: int, other: int
+    shapes: np.ndarray,
+    rule: Rule,
+    clusters: Clusters,
+    cache: MemberBounds,
+    tree: Tree,
+    leaves: tuple[int, int],
+    meter: np.ndarray,
 ) -> bool:
     """For the clusters of two leaves."""
+    leaf, other = leaves
     a, b = tree.clusters[leaf], tree.clusters[other]
     members, starts = clusters.members, clusters.starts
     first, second = outline(shapes, members[starts[a]]), outline(shapes, members[starts[b]])
@@ -93,12 +101,14 @@ def any_link(
     a_blocks, b_blocks = _n_blocks(clusters, a), _n_blocks(clusters, b)
     if cache.counters[_TOTAL] - cache.counters[_DISCARDED] + a_blocks + b_blocks > len(cache.blocks):
         cache.counters[_DISCARDED] = cache.counters[_TOTAL]
+    n_made = cache.counters[_TOTAL]
     a_first = _filter_members(shapes, rule, clusters, cache, a, b_bound)
     b_first = _filter_members(shapes, rule, clusters, cache, b, a_bound) if a_first >= 0 else -1
+    spend(meter, a_blocks + b_blocks + 8 * (cache.counters[_TOTAL] - n_made))
     for a_block in range(a_blocks if b_first >= 0 else 0):
         word = cache.words[a_first + a_block]
         while word:
-            index = 8 * a_block + lowest_bit(word)
+            index, steps = 8 * a_block + lowest_bit(word), b_blocks
             word &= word - 1
             bound = read_bound(cache.blocks, 8 * a_first + index)
             for block in range(b_blocks):
@@ -110,5 +120,7 @@ def any_link(
                     second = outline(shapes, members[starts[b] + 8 * block + lowest_bit(found)])
                     if intersection(shapes, first, second) > min_intersection(rule, first.area, second.area):
                         return True
-                    found &= found - 1
+                    found, steps = found & (found - 1), steps + 1
+            if not spend(meter, steps):
+                return False
     return False

@@ -43,6 +43,7 @@ class Tree(NamedTuple):
     children: np.ndarray  # the block below each node, or -1 for a leaf
     joined: np.ndarray  # for each node, a leaf that all of its leaves are joined with, or -1
     stack: np.ndarray  # the nodes that a search has still to visit
+    visits: np.ndarray  # one number: the blocks that searches have opened, see `take_visits`
 
 
 @inline
@@ -153,7 +154,9 @@ def build_tree(shapes: np.ndarray, clusters: Clusters) -> Tree:
         children=np.empty(n_nodes, np.int32),
         joined=np.empty(n_nodes, np.int32),
         stack=np.empty(_STACK_SIZE, np.int32),
+        visits=np.empty(1, np.int64),
     )
+    tree.visits[0] = 0
     _fill_levels(tree, leaf_bounds)
     return tree
 
@@ -171,6 +174,7 @@ def next_leaf(
     depth = max(depth, 0)
     while True:
         if block >= 0:
+            tree.visits[0] += 1
             found = may_link(rule, query, tree.bounds, block)
             while found:
                 node = 8 * block + lowest_bit(found)
@@ -187,6 +191,13 @@ def next_leaf(
             return node, depth
         else:
             block = tree.children[node]
+
+
+@inline
+def take_visits(tree: Tree) -> int:
+    """The steps that searches have taken since this was last called."""
+    visits, tree.visits[0] = tree.visits[0], 0
+    return visits
 
 
 @inline

@@ -6,17 +6,26 @@ import numpy as np
 
 from quadnms._core import contracts
 from quadnms._core.contracts import Rules
+from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.quads import outline
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
 from quadnms.kernels.cpu.search.rows import ABSENT, by_group, group_end, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
 
 
 @inline
 def _list_pairs(
-    shapes: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree, keys: np.ndarray, count: int, limit: int
+    shapes: np.ndarray,
+    rule: Rule,
+    clusters: Clusters,
+    tree: Tree,
+    keys: np.ndarray,
+    count: int,
+    limit: int,
+    meter: np.ndarray,
 ) -> int:
     members, starts = clusters.members, clusters.starts
     for leaf in range(len(tree.clusters)):
@@ -26,14 +35,18 @@ def _list_pairs(
             other = tree.clusters[other_leaf]
             for index in range(starts[own], starts[own + 1]):
                 row = np.int64(members[index])
-                shape = outline(shapes, row)
+                shape, before = outline(shapes, row), count
                 for other_index in range(starts[other], index if other == own else starts[other + 1]):
                     other_row = np.int64(members[other_index])
                     if other == own or linked(shapes, rule, shape, outline(shapes, other_row)):
                         if count < len(keys):
                             keys[count] = min(row, other_row) << 32 | max(row, other_row)
                         count += 1
-                if count > limit:
+                # Pairs that link are the result, which has a limit of its own.
+                n_tests = 0 if other == own else np.int64(starts[other + 1]) - np.int64(starts[other])
+                if count > limit or not spend(
+                    meter, take_visits(tree) + max(n_tests - (count - before), 0) + (n_tests >> 4)
+                ):
                     return count
             other_leaf, depth = next_leaf(tree, rule, query, depth, before=leaf, parents=tree.stack, root=-1)
     return count
@@ -48,10 +61,11 @@ def _find_pairs(
     ios: bool,
     limit: int,
     keys: np.ndarray,
+    meter: np.ndarray,
 ) -> int:
     """Write as many pairs as fit, and count them all, or until there are more than `limit`."""
     start = count = 0
-    while start < len(rows) and count <= limit:
+    while start < len(rows) and count <= limit and spend(meter, 1):
         stop = group_end(rows, groups, start)
         # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
         clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold))
@@ -62,7 +76,7 @@ def _find_pairs(
         if certain > limit:
             return certain
         tree = build_tree(shapes, clusters)
-        count = _list_pairs(shapes, Rule(threshold, ios), clusters, tree, keys, count, limit)
+        count = _list_pairs(shapes, Rule(threshold, ios), clusters, tree, keys, count, limit, meter)
         start = stop
     return count
 
@@ -80,12 +94,12 @@ def adjacency(
     groups = ABSENT if groups is None else groups
     find_pairs = functools.partial(_find_pairs, quads, rows[:n_selected], groups, threshold, ios, limit)
     keys = np.empty(min(contracts.PAIRS_PER_ROW * n_rows, limit), np.int64)
-    count = find_pairs(keys)
+    count = Budget(n_rows, HEAP).run(find_pairs, keys)
     if count > limit:
         return None, invalid
     if count > len(keys):
         keys = np.empty(count, np.int64)
-        find_pairs(keys)
+        Budget(n_rows, HEAP).run(find_pairs, keys)
     keys = keys[:count]
     keys.sort()
     pairs = np.empty((count, 2), np.int64)

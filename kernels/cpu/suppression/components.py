@@ -3,6 +3,7 @@
 import numpy as np
 
 from quadnms.kernels.cpu.primitives.union_find import find, union
+from quadnms.kernels.cpu.runtime.budget import spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.cluster_pairs import empty_member_bounds
 from quadnms.kernels.cpu.search.clusters import TIGHTNESS, cluster_shapes
@@ -14,17 +15,23 @@ from quadnms.kernels.cpu.search.tree import build_tree
 
 @kernel
 def find_components(
-    shapes: np.ndarray, rows: np.ndarray, groups: np.ndarray, threshold: float, ios: bool, owners: np.ndarray
+    shapes: np.ndarray,
+    rows: np.ndarray,
+    groups: np.ndarray,
+    threshold: float,
+    ios: bool,
+    owners: np.ndarray,
+    meter: np.ndarray,
 ) -> None:
     """Set `owners[row]`, for each of `rows`, to a row that stands for its component."""
     start, rule = 0, Rule(threshold, ios)
-    while start < len(rows):
+    while start < len(rows) and spend(meter, 1):
         stop = group_end(rows, groups, start)
         # Members link with their leader, so a cluster is one node of the union-find.
         clusters = cluster_shapes(shapes, rows[start:stop], max(threshold, TIGHTNESS))
         tree = build_tree(shapes, clusters)
         parents = np.empty(len(tree.clusters), np.int32)
-        join_leaves(shapes, rule, clusters, tree, empty_member_bounds(clusters), parents)
+        join_leaves(shapes, rule, clusters, tree, empty_member_bounds(clusters), parents, meter)
 
         representatives = np.empty(len(parents), np.int32)
         for leaf in range(len(parents)):

@@ -3,7 +3,9 @@
 import numpy as np
 
 from quadnms._core.contracts import Candidates, Merging, Regions, Rules
+from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.primitives.padding import padded, status
+from quadnms.kernels.cpu.runtime.budget import Budget
 from quadnms.kernels.cpu.runtime.threads import map_threads
 from quadnms.kernels.cpu.search.rows import ABSENT, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.suppression.components import find_components, join_edges
@@ -20,6 +22,7 @@ def merge(
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
     threshold, cut, ios, max_output = rules
+    budget = Budget(n_rows, HEAP)
 
     def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
         n_selected, invalid = select(quads, scores, weights, threshold, True, rows, owners)
@@ -27,9 +30,9 @@ def merge(
         if edges is not None:
             join_edges(edges, selected, owners)
         elif greedy:
-            find_leaders(quads, scores, selected, group_ids, cut, ios, n_rows, owners)
+            budget.run(find_leaders, quads, scores, selected, group_ids, cut, ios, n_rows, owners)
         else:
-            find_components(quads, selected, group_ids, cut, ios, owners)
+            budget.run(find_components, quads, selected, group_ids, cut, ios, owners)
         size = number_regions(rows, n_selected, owners, labels)
         out = (
             np.empty((size, 4, 2), dtype),
@@ -44,7 +47,8 @@ def merge(
     if groups is None or edges is not None:  # an edge may join any two rows, so they cannot be cut apart
         regions, _, invalid = merge_piece(np.arange(n_rows, dtype=np.uint32))
     else:
-        parts, selections, invalid_rows = zip(*map_threads(merge_piece, pieces(n_rows, groups)), strict=True)
+        merged = map_threads(merge_piece, pieces(n_rows, groups), budget.cancel)
+        parts, selections, invalid_rows = zip(*merged, strict=True)
         offset = 0
         for part, selected in zip(parts, selections, strict=True):
             shift_labels(selected, offset, labels)

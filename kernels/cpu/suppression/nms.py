@@ -5,10 +5,12 @@ import functools
 import numpy as np
 
 from quadnms._core.contracts import Rules
+from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
 from quadnms.kernels.cpu.primitives.union_find import find
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
 from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.runtime.threads import map_threads
@@ -16,7 +18,7 @@ from quadnms.kernels.cpu.search.clusters import TIGHTNESS, Clusters, cluster_sha
 from quadnms.kernels.cpu.search.join import join_leaves
 from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
 from quadnms.kernels.cpu.search.rows import ABSENT, group_end, lowest_invalid, pieces, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
 #: These are where the two took the same time on random shapes, on an AMD Zen 4.
@@ -33,6 +35,7 @@ def _scan_kept(
     owners: np.ndarray,
     kept: np.ndarray,
     columns: np.ndarray,
+    meter: np.ndarray,
 ) -> int:
     """Test each shape against those kept so far, eight upright bounds at a time."""
     n_kept = 0
@@ -41,7 +44,7 @@ def _scan_kept(
             break
         shape = outline(shapes, row)
         left, top, right, bottom = upright_bounds(shapes, shape)
-        owner, block = row, 0
+        owner, block, n_tests = row, 0, 0
         while owner == row and 8 * block < n_kept:
             at = 40 * block
             width = minimum(load8(columns, at + 16), right) - maximum(load8(columns, at), left)
@@ -50,11 +53,13 @@ def _scan_kept(
             near = bits(maximum(width, 0.0) * height > need)
             while near:
                 index = 8 * block + lowest_bit(near)
-                near &= near - 1
+                near, n_tests = near & (near - 1), n_tests + 1
                 if index < n_kept and linked(shapes, rule, outline(shapes, kept[index]), shape):
                     owner = kept[index]
                     break
             block += 1
+        if not spend(meter, n_tests + (block >> 3)):  # a block of upright bounds is far quicker than a step
+            break
         owners[row] = owner
         if owner == row:
             fields = left, top, right, bottom, shape.area
@@ -74,6 +79,7 @@ def _scan_tree(
     kept: np.ndarray,
     clusters: Clusters,
     tree: Tree,
+    meter: np.ndarray,
 ) -> int:
     """Let each kept shape claim the free shapes that it links with."""
     members, n_kept = clusters.members, 0
@@ -84,7 +90,7 @@ def _scan_tree(
         row = order[place]
         if owners[row] >= 0:
             continue
-        if n_kept == len(kept):
+        if n_kept == len(kept) or not spend(meter, take_visits(tree)):
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
@@ -97,6 +103,7 @@ def _scan_tree(
                 break
             cluster = tree.clusters[leaf]
             end = clusters.starts[cluster]
+            tree.visits[0] += np.int64(ends[cluster]) - np.int64(end)
             for index in range(clusters.starts[cluster], ends[cluster]):
                 other = members[index]
                 if owners[other] >= 0:
@@ -112,12 +119,18 @@ def _scan_tree(
 
 @step
 def _by_part_and_score(
-    shapes: np.ndarray, rows: np.ndarray, scores: np.ndarray, rule: Rule, clusters: Clusters, tree: Tree
+    shapes: np.ndarray,
+    rows: np.ndarray,
+    scores: np.ndarray,
+    rule: Rule,
+    clusters: Clusters,
+    tree: Tree,
+    meter: np.ndarray,
 ) -> np.ndarray:
     """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
     n_leaves, n_parts = len(tree.clusters), 8 * len(rows) // _MANY_ROWS
     parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
-    join_leaves(shapes, rule, clusters, tree, member_bounds=None, parents=parents)
+    join_leaves(shapes, rule, clusters, tree, member_bounds=None, parents=parents, meter=meter)
     for leaf in range(n_leaves):
         parts[tree.clusters[leaf]] = find(parents, leaf) * n_parts // n_leaves
     ids = clusters.ids  # no longer needed as such
@@ -141,28 +154,29 @@ def find_leaders(
     ios: bool,
     limit: int,
     owners: np.ndarray,
+    meter: np.ndarray,
 ) -> np.ndarray:
     """Return up to `limit` kept rows for each group, by score unless there are very many rows.
 
     A row's owner is its best suppressor."""
     kept = np.empty(len(rows), np.int64)
     start, n_kept, rule = 0, 0, Rule(threshold, ios)
-    while start < len(rows):
+    while start < len(rows) and spend(meter, 1):
         stop = group_end(rows, groups, start)
         group, slots = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
         if len(slots) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
             order = by_score(group, scores)
             # Zeros, because the spare lanes are computed too, and leftover bytes can be slow subnormals.
             columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
-            n_kept += _scan_kept(shapes, order, rule, owners, slots, columns)
+            n_kept += _scan_kept(shapes, order, rule, owners, slots, columns, meter)
         else:
             clusters = cluster_shapes(shapes, group, TIGHTNESS)
             tree = build_tree(shapes, clusters)
             if len(slots) == len(group) > _MANY_ROWS:
-                order = _by_part_and_score(shapes, group, scores, rule, clusters, tree)
+                order = _by_part_and_score(shapes, group, scores, rule, clusters, tree, meter)
             else:
                 order = by_score(group, scores)
-            n_kept += _scan_tree(shapes, order, rule, owners, slots, clusters, tree)
+            n_kept += _scan_tree(shapes, order, rule, owners, slots, clusters, tree, meter)
         start = stop
     return kept[:n_kept]
 
@@ -178,6 +192,7 @@ def _scan(
     groups: np.ndarray,
     rules: Rules,
     owners: np.ndarray,
+    budget: Budget,
     rows: np.ndarray,
 ) -> tuple[np.ndarray, int]:
     score_threshold, threshold, ios, limit = rules
@@ -186,7 +201,7 @@ def _scan(
     )
     selected = rows if n_selected == len(rows) else rows[:n_selected]
     limit = n_selected if limit is None else limit
-    kept = find_leaders(shapes, scores, selected, groups, threshold, ios, limit=limit, owners=owners)
+    kept = budget.run(find_leaders, shapes, scores, selected, groups, threshold, ios, limit, owners)
     return kept, invalid
 
 
@@ -195,11 +210,12 @@ def nms(
 ) -> tuple[np.ndarray, int]:
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
     n_rows, owners = len(scores), np.empty(len(scores), np.int32)
+    budget = Budget(n_rows, HEAP)
     if groups is None and n_rows <= _MANY_ROWS:
-        return _scan(shapes, scores, ABSENT, rules, owners, np.arange(n_rows, dtype=np.uint32))
+        return _scan(shapes, scores, ABSENT, rules, owners, budget, np.arange(n_rows, dtype=np.uint32))
     groups = ABSENT if groups is None else groups
-    scan = functools.partial(_scan, shapes, scores, groups, rules, owners)
-    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups)), strict=True)
+    scan = functools.partial(_scan, shapes, scores, groups, rules, owners, budget)
+    kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups), budget.cancel), strict=True)
     return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
 
 

@@ -3,16 +3,31 @@
 import numpy as np
 
 from quadnms._core.contracts import Rules
-from quadnms.kernels.cpu.geometry.polygons import PolygonArrays, Shapes, prepare_shapes, shared_area
+from quadnms._core.settings import HEAP
+from quadnms.kernels.cpu.geometry.polygons import (
+    PolygonArrays,
+    Shapes,
+    pair_steps,
+    prepare_shapes,
+    shared_area,
+)
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree
 from quadnms.kernels.cpu.search.rows import ABSENT, group_end
+from quadnms.kernels.cpu.search.tree import take_visits
 
 
 @kernel
 def _scan(
-    shapes: Shapes, order: np.ndarray, groups: np.ndarray, rule: Rule, limit: int, kept: np.ndarray
+    shapes: Shapes,
+    order: np.ndarray,
+    groups: np.ndarray,
+    rule: Rule,
+    limit: int,
+    kept: np.ndarray,
+    meter: np.ndarray,
 ) -> None:
     """Clear in `kept` the rows that are suppressed or past the limit. `order` is by group, and then score."""
     start = np.int64(0)
@@ -32,7 +47,12 @@ def _scan(
                 if place < 0:
                     break
                 other = np.int64(rows[place])
-                if place > index and kept[other]:
+                tested = place > index and kept[other]
+                if not spend(
+                    meter, take_visits(tree) + (pair_steps(shapes, row, shapes, other) if tested else 0)
+                ):
+                    return
+                if tested:
                     need = min_intersection(rule, shapes.areas[row], shapes.areas[other])
                     kept[other] = shared_area(shapes, row, shapes, other) <= need
         start = stop
@@ -48,12 +68,7 @@ def nms(
     ranked = ranked[kept[ranked]]
     invalid = -1 if len(ranked) == len(kept) else int(kept.argmin())
     order = ranked if groups is None else ranked[np.argsort(groups[ranked], kind="stable")]
-    _scan(
-        shapes,
-        order.astype(np.uint32),
-        groups=ABSENT if groups is None else groups,
-        rule=Rule(rules.cut, rules.ios),
-        limit=len(kept) if rules.max_output is None else rules.max_output,
-        kept=kept,
-    )
+    groups, rule = ABSENT if groups is None else groups, Rule(rules.cut, rules.ios)
+    limit = len(kept) if rules.max_output is None else rules.max_output
+    Budget(len(polygons[0]), HEAP).run(_scan, shapes, order.astype(np.uint32), groups, rule, limit, kept)
     return ranked[kept[ranked]], invalid

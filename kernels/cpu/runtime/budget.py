@@ -1,0 +1,100 @@
+"""The limit of work, and Ctrl-C, for kernels whose time can grow with the square of their input.
+
+Such a kernel counts its steps in a meter, and every few hundredths of a second reports them to Python. If
+that raises, as the limit or a signal's handler may, the meter holds the exception while the kernel returns.
+Raising through compiled code would leak every array that it holds.
+"""
+
+import ctypes
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from quadnms._core.settings import allowed_steps, too_much_work
+from quadnms.kernels.cpu.runtime.jit import inline
+
+#: In a meter: the steps not yet reported, the function to report to, and the three parts of an exception.
+_STEPS, _REPORT, _ERROR, _SIZE = 0, 1, 2, 5
+_STEPS_PER_REPORT = 1 << 19
+
+_raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctypes.pythonapi))
+
+
+class Budget:
+    """The steps that are left to one call, on all of its threads."""
+
+    __slots__ = ("cause", "left")
+
+    def __init__(self, n_rows: int, cause: str) -> None:
+        self.left: float = allowed_steps(n_rows)
+        self.cause = cause
+
+    def run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a kernel, with a meter as its last argument."""
+        meter = np.zeros(_SIZE, np.int64)
+
+        def report() -> None:
+            steps = meter.item(_STEPS)
+            self.left -= steps
+            if self.left < 0:
+                raise too_much_work(self.cause)
+
+        meter[_REPORT] = id(report)
+        result = kernel(*arguments, meter)
+        if meter.item(_ERROR):
+            _raise(*meter[_ERROR:].tolist())
+        report()
+        return result
+
+    def cancel(self) -> None:
+        """Stop the kernels that other threads still run."""
+        self.left = -1
+
+
+def without_limit(kernel: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a kernel that the size of its result limits. Its meter serves only Ctrl-C."""
+    budget = Budget(0, "")
+    budget.left = math.inf
+    return budget.run(kernel, *arguments)
+
+
+@intrinsic
+def _report(typing: Any, meter: Any) -> Any:
+    """Call the meter's function with the GIL, and move its exception, if any, into the meter."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(meter)(context, builder, values[0]).data
+        void, pointer = ir.VoidType(), cgutils.voidptr_t
+
+        def call(name: str, result: Any, *arguments: Any) -> Any:
+            kind = ir.FunctionType(result, [argument.type for argument in arguments])
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+        def field(index: int) -> Any:
+            return builder.bitcast(builder.gep(data, [cgutils.intp_t(index)]), pointer.as_pointer())
+
+        state = call("PyGILState_Ensure", cgutils.int32_t)
+        call("Py_DecRef", void, call("PyObject_CallNoArgs", pointer, builder.load(field(_REPORT))))
+        call("PyErr_Fetch", void, *map(field, range(_ERROR, _SIZE)))
+        call("PyGILState_Release", void, state)
+        return context.get_dummy_value()
+
+    return types.void(meter), generate
+
+
+@inline
+def spend(meter: np.ndarray, steps: int) -> bool:
+    """Count steps. Once this is false it stays so, and the kernel must return: its results are not read."""
+    meter[_STEPS] += steps
+    if meter[_STEPS] < _STEPS_PER_REPORT:
+        return True
+    if meter[_ERROR] == 0:
+        _report(meter)
+    if meter[_ERROR] == 0:
+        meter[_STEPS] = 0
+    return meter[_ERROR] == 0

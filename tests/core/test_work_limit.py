@@ -1,0 +1,119 @@
+"""Calls that would run away are refused, and Ctrl-C ends them."""
+
+import gc
+import signal
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import quadnms
+from quadnms import reference
+from quadnms._core import settings
+from tools.samples import PAGES, candidates, rectangles
+
+RNG = np.random.default_rng(0)
+#: Nearly all of these overlap, and none link.
+QUADS, SCORES = RNG.uniform(0, 800, (40_000, 4, 2)).astype(np.float32), RNG.random(40_000, np.float32)
+POLYGONS = RNG.random((40_000, 6, 2))
+HEAPS = {
+    "merge": lambda n: quadnms.merge_quads(QUADS[:n], SCORES[:n], iou_threshold=0.9),
+    "greedy": lambda n: quadnms.merge_quads(QUADS[:n], SCORES[:n], iou_threshold=0.9, method="greedy"),
+    "groups": lambda n: quadnms.merge_quads(
+        QUADS[:n], SCORES[:n], iou_threshold=0.9, groups=np.arange(n) % 2
+    ),
+    "nms": lambda n: quadnms.quad_nms(QUADS[:n], SCORES[:n], iou_threshold=0.9),
+    "adjacency": lambda n: quadnms.quad_adjacency(QUADS[:n], iou_threshold=0.9),
+    "polygon_nms": lambda n: quadnms.polygon_nms(POLYGONS[:n], SCORES[:n], iou_threshold=0.9),
+    "one tangled outline": lambda n: quadnms.polygon_nms(POLYGONS[None, :n, 0], SCORES[:1]),
+}
+
+
+@pytest.fixture(autouse=True)
+def two_threads_and_the_usual_limit():
+    n_threads, limit = quadnms.get_num_threads(), settings.get_work_limit()
+    quadnms.set_num_threads(2)
+    yield
+    quadnms.set_num_threads(n_threads)
+    settings.set_work_limit(limit)
+
+
+@pytest.mark.parametrize("name", HEAPS)
+def test_a_heap_is_refused_with_its_cause(name):
+    settings.set_work_limit(1000)
+    with pytest.raises(ValueError, match=r"work limit of 1,000 steps.*likely cause.*set_work_limit"):
+        HEAPS[name](10_000)
+
+
+def test_a_higher_limit_gives_the_answer():
+    settings.set_work_limit(1)
+    with pytest.raises(ValueError, match="work limit"):
+        HEAPS["nms"](1000)
+    settings.set_work_limit(10**7)
+    kept = HEAPS["nms"](1000)
+    overlaps = quadnms.quad_iou(QUADS[kept], QUADS[:1000])
+    assert (overlaps.max(0) > 0.9).all() and (overlaps[:, kept] > 0.9).sum() == len(kept)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_real_pages_need_only_the_allowance_of_their_rows(page):
+    settings.set_work_limit(1)
+    quads, scores = candidates(page)
+    for threshold in 0.3, 0.9:
+        assert len(quadnms.merge_quads(quads, scores, iou_threshold=threshold))
+        assert len(quadnms.quad_nms(quads, scores, iou_threshold=threshold))
+        assert len(quadnms.quad_adjacency(quads, iou_threshold=threshold))
+
+
+def test_a_refusal_leaks_nothing():
+    settings.set_work_limit(1)
+    sizes = []
+    for _ in range(2):
+        tracemalloc.start()
+        with pytest.raises(ValueError, match="work limit"):
+            HEAPS["merge"](10_000)
+        gc.collect()
+        sizes.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert sizes[-1] < 20_000
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+@pytest.mark.parametrize("name", HEAPS)
+def test_ctrl_c_comes_before_the_limit(name):
+    """If the signal waited for the kernel, the steps would have run out by then."""
+    HEAPS[name](500)
+    budgets = []
+
+    def interrupt(_, frame):
+        while frame is not None:
+            if frame.f_code.co_name == "report":
+                budgets.append(frame.f_locals["self"].left)
+            frame = frame.f_back
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+            HEAPS[name](40_000)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert budgets and budgets[0] > 0
+
+
+def test_the_reference_lists_no_pairs():
+    pile = rectangles(*RNG.normal(0, 1, (2, 3000)), 100, 20)
+    quadnms.merge_quads(pile, SCORES[:3000])  # compiling takes memory too
+    tracemalloc.start()
+    comparison = quadnms.compare(pile, SCORES[:3000])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert comparison.ok and len(comparison.reference) == 1 and peak < 20e6  # 4.5 million pairs link
+
+
+def test_the_reference_refuses_a_heap():
+    settings.set_work_limit(1)
+    with pytest.raises(ValueError, match="work limit"):
+        reference.quad_nms(QUADS[:5000], SCORES[:5000], iou_threshold=0.9)
