@@ -4,6 +4,12 @@ import numpy as np
 import shapely
 
 from quadnms._core.call import Array, to_numpy
+from quadnms._core.settings import HEAP, check_output_size, get_work_limit, too_much_work
+
+#: Shapely builds each intersection, at some hundreds of bytes, so it gets this many pairs at a time.
+_PAIRS_AT_ONCE = 1 << 15
+#: What a pair that does not link takes from the work limit, and how many each decided row gives back.
+_STEPS_PER_PAIR, _PAIRS_PER_ROW = 100, 2000
 
 
 def as_corners(quads: Array) -> np.ndarray:
@@ -27,6 +33,16 @@ def _polygons(corners: np.ndarray) -> np.ndarray:
 
 
 def _overlap(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
+    a, b = np.broadcast_arrays(a, b)
+    check_output_size(f"the overlaps of {a.size:,} pairs", 8 * a.size)
+    overlaps = np.empty(a.size)
+    for start in range(0, a.size, _PAIRS_AT_ONCE):
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        overlaps[some] = _aligned_overlap(a.flat[some], b.flat[some], metric)
+    return overlaps.reshape(a.shape)
+
+
+def _aligned_overlap(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
     area_a, area_b = shapely.area(a), shapely.area(b)
     with np.errstate(invalid="ignore", divide="ignore"):
         shared, smaller = shapely.area(shapely.intersection(a, b)), np.minimum(area_a, area_b)
@@ -52,6 +68,43 @@ def require_valid(valid: np.ndarray, on_invalid: str) -> None:
         raise ValueError(f"row {np.argmin(valid)} has an invalid score, count or coordinate")
 
 
+class Links:
+    """Finds the rows that a row links with, among those that are not yet taken. It stores no pairs."""
+
+    def __init__(self, quads: np.ndarray, groups: np.ndarray, iou_threshold: float, metric: str) -> None:
+        self.shapes, self.groups = _polygons(quads), groups
+        self.iou_threshold, self.metric = iou_threshold, metric
+        self.free, self.n_free = np.ones(len(quads), bool), len(quads)
+        self.steps_left = get_work_limit()
+        self._index_free_rows()
+
+    def _index_free_rows(self) -> None:
+        self.indexed = np.flatnonzero(self.free)
+        self.tree = shapely.STRtree(self.shapes[self.indexed])
+
+    def take(self, rows: list[int]) -> list[int]:
+        self.free[rows] = False
+        self.n_free -= len(rows)
+        self.steps_left += _STEPS_PER_PAIR * _PAIRS_PER_ROW * len(rows)
+        if 2 * self.n_free < len(self.indexed):
+            self._index_free_rows()
+        return rows
+
+    def of(self, row: int) -> list[int]:
+        near = self.indexed[self.tree.query(self.shapes[row])]  # those whose bounds meet
+        near = near[self.free[near] & (self.groups[near] == self.groups[row])]
+        if len(near) == 0:
+            return []
+        overlaps = _overlap(
+            self.shapes[np.minimum(near, row)], self.shapes[np.maximum(near, row)], self.metric
+        )
+        linked = near[overlaps > self.iou_threshold + 1e-9]
+        self.steps_left -= _STEPS_PER_PAIR * (len(near) - len(linked))
+        if self.steps_left < 0:
+            raise too_much_work(HEAP)
+        return sorted(linked.tolist())
+
+
 def quad_adjacency(
     quads: Array,
     *,
@@ -61,10 +114,15 @@ def quad_adjacency(
     on_invalid: str = "raise",
 ) -> np.ndarray:
     """Mirror `quadnms.quad_adjacency`."""
-    shapes = _polygons(as_corners(quads))
-    require_valid(~shapely.is_missing(shapes), on_invalid)
-    ids = np.zeros(len(shapes)) if groups is None else to_numpy(groups)
-    pairs = shapely.STRtree(shapes).query(shapes).T  # those whose bounds meet
-    pairs = pairs[(pairs[:, 0] < pairs[:, 1]) & (ids[pairs[:, 0]] == ids[pairs[:, 1]])]
-    pairs = pairs[_overlap(shapes[pairs[:, 0]], shapes[pairs[:, 1]], metric) > iou_threshold + 1e-9]
-    return pairs[np.lexsort(pairs.T[::-1])].astype(np.int64)
+    quads = as_corners(quads)
+    finite = np.isfinite(quads).all(axis=(1, 2))
+    require_valid(finite, on_invalid)
+    links = Links(quads, np.zeros(len(quads)) if groups is None else to_numpy(groups), iou_threshold, metric)
+    pairs, n_pairs = [np.empty((0, 2), np.int64)], 0
+    for row in np.flatnonzero(finite).tolist():
+        links.take([row])
+        if others := links.of(row):
+            n_pairs += len(others)
+            check_output_size(f"{n_pairs:,} linked pairs or more", 16 * n_pairs)
+            pairs.append(np.column_stack([np.full(len(others), row), others]))
+    return np.concatenate(pairs)

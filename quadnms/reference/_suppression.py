@@ -1,4 +1,4 @@
-"""The merge and NMS, on a list of linked pairs."""
+"""The merge and NMS, one row at a time."""
 
 from collections import Counter
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from quadnms._core.call import Array, to_numpy
 from quadnms._results import Merged
-from quadnms.reference._geometry import as_corners, box_corners, quad_adjacency, require_valid
+from quadnms.reference._geometry import Links, as_corners, box_corners, require_valid
 
 
 def _column(values: Array | None, default: int, n_rows: int) -> np.ndarray:
@@ -51,15 +51,21 @@ def _components(neighbours: dict[int, list[int]]) -> list[list[int]]:
     return components
 
 
-def _followings(neighbours: dict[int, list[int]], scores: np.ndarray) -> list[list[int]]:
+def _linked_components(links: Links) -> list[list[int]]:
+    components = []
+    for first in range(len(links.free)):
+        if links.free[first]:
+            members = links.take([first])
+            for row in members:
+                members += links.take(links.of(row))
+            components.append(members)
+    return components
+
+
+def _followings(links: Links, scores: np.ndarray) -> list[list[int]]:
     """Each kept row, best first, followed by the rows that it suppresses."""
-    seen: set[int] = set()
-    followings = []
-    for row in sorted(neighbours, key=lambda row: -scores[row]):
-        if row not in seen:
-            followings.append([row, *(set(neighbours[row]) - seen)])
-            seen.update(followings[-1])
-    return followings
+    ranked = np.argsort(-scores, kind="stable").tolist()
+    return [links.take([row]) + links.take(links.of(row)) for row in ranked if links.free[row]]
 
 
 def _first_of_each_group(ranked: list[int], groups: np.ndarray, limit: int | None) -> list[int]:
@@ -130,9 +136,9 @@ def merge_quads(
     groups, counts = _column(groups, 0, len(quads)), _column(counts, 1, len(quads))
     rows = _taking_part(quads, scores, score_threshold, counts, on_invalid)
     scores = to_numpy(scores).astype(np.float64)
-    edges = quad_adjacency(quads[rows], iou_threshold=iou_threshold, metric=metric, groups=groups[rows])
-    neighbours = _neighbours(rows, rows[edges])
-    regions = _followings(neighbours, scores) if method == "greedy" else _components(neighbours)
+    links = Links(quads[rows], groups[rows], iou_threshold, metric)
+    places = _followings(links, scores[rows]) if method == "greedy" else _linked_components(links)
+    regions = [rows[members].tolist() for members in places]
     return _reduce(regions, quads, scores, counts, groups, score, max_output)
 
 
@@ -168,9 +174,9 @@ def quad_nms(
     quads = as_corners(quads)
     groups = _column(groups, 0, len(quads))
     rows = _taking_part(quads, scores, score_threshold, None, on_invalid)
-    edges = quad_adjacency(quads[rows], iou_threshold=iou_threshold, metric=metric, groups=groups[rows])
-    followings = _followings(_neighbours(rows, rows[edges]), to_numpy(scores).astype(np.float64))
-    return np.array(_first_of_each_group([rows[0] for rows in followings], groups, max_output), np.int64)
+    links = Links(quads[rows], groups[rows], iou_threshold, metric)
+    leaders = [rows[first] for first, *_ in _followings(links, to_numpy(scores).astype(np.float64)[rows])]
+    return np.array(_first_of_each_group(leaders, groups, max_output), np.int64)
 
 
 def box_nms(boxes: Array, scores: Array, *, fmt: str = "xyxy", **options: Any) -> np.ndarray:
