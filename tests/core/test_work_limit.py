@@ -82,7 +82,10 @@ def test_a_refusal_leaks_nothing():
 @pytest.mark.parametrize("name", HEAPS)
 def test_ctrl_c_comes_before_the_limit(name):
     """If the signal waited for the kernel, the steps would have run out by then."""
-    HEAPS[name](500)
+    settings.set_work_limit(1)
+    with pytest.raises(ValueError, match="work limit"):
+        HEAPS[name](10_000)  # compiles
+    settings.set_work_limit(10**8)
     budgets = []
 
     def interrupt(_, frame):
