@@ -1,5 +1,6 @@
 """Overlays."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from PIL import Image
+from PIL import Image, ImageFile
 
 import quadnms
 from quadnms._imaging.pictures import encode_picture
@@ -158,9 +159,53 @@ def test_exif_orientation_is_applied_once(suffix, tmp_path):
         np.testing.assert_allclose(quadnms.draw(tmp_path / f"a.{suffix}", []).astype(int), expected, atol=1)
 
 
+def turned_exif(tag, kind, count, value):
+    """Orientation 6, and one more entry."""
+    entries = struct.pack("<HHI4s", 274, 3, 1, b"\6") + struct.pack("<HHI4s", tag, kind, count, value)
+    return b"Exif\0\0II*\0\x08\0\0\0\2\0" + entries + bytes(4)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "metadata", "height"),
+    [
+        ("jpg", {"exif": turned_exif(282, 2, 3, b"72")}, 16),  # a resolution as text
+        ("jpg", {"exif": turned_exif(296, 9, 1, b"\xff" * 4)}, 16),  # its unit as -1
+        ("png", {"exif": b"Exif\0\0not a header"}, 8),
+        ("png", {"exif": b"Exif\0\0II*\0"}, 8),
+        ("jpg", {"xmp": b'<x tiff:Orientation="6"/>'}, 8),
+    ],
+)
+def test_other_metadata_does_not_matter(suffix, metadata, height, tmp_path):
+    path = tmp_path / f"a.{suffix}"
+    Image.fromarray(np.arange(128, dtype=np.uint8).reshape(8, 16)).save(path, **metadata)
+    assert len(quadnms.draw(path, [])) == height
+    assert_reads_as_opencv_does(path, levels=1)
+
+
+def test_deep_grey_tiffs(tmp_path):
+    path, levels = tmp_path / "a.tif", np.arange(128).reshape(8, 16) * 256
+    Image.fromarray(levels.astype(np.uint16)).save(path, tiffinfo={262: 0})  # 0 is white
+    assert_reads_as_opencv_does(path)
+    cv2.imwrite(str(path), levels.astype(np.int16))
+    assert_reads_as_opencv_does(path)
+    cv2.imwrite(str(path), np.float32(levels / 2**15))
+    with pytest.raises(ValueError, match=r"a\.tif: .*floats"):
+        quadnms.draw(path, [])
+
+
+def test_pillows_limit_stays_on_while_a_usual_picture_decodes(tmp_path, monkeypatch):
+    limits = []
+    Image.new("L", (40, 30)).save(tmp_path / "a.bmp")
+    monkeypatch.setattr(ImageFile.ImageFile, "load_end", lambda _: limits.append(Image.MAX_IMAGE_PIXELS))
+    quadnms.draw(tmp_path / "a.bmp", [])
+    assert limits == [Image.MAX_IMAGE_PIXELS]
+
+
 def test_our_limit_on_a_files_size_replaces_pillows(tmp_path, monkeypatch):
-    Image.new("L", (40, 30)).save(tmp_path / "a.png")
+    for name in ("a.png", "a.tif"):  # Pillow checks a TIFF again as it decodes
+        Image.new("L", (40, 30)).save(tmp_path / name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert quadnms.draw(tmp_path / "a.tif", []).shape == (30, 40, 3)
     assert quadnms.draw(tmp_path / "a.png", []).shape == (30, 40, 3) and Image.MAX_IMAGE_PIXELS == 100
     monkeypatch.setattr("quadnms._core.settings._output_limit", 1000)
     with pytest.raises(ValueError, match=r"a\.png: .*40 x 30 pixels .* past the limit"):
