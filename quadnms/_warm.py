@@ -1,6 +1,7 @@
 """Compiling the CPU kernels ahead of their first use."""
 
 import contextlib
+import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
@@ -10,7 +11,7 @@ Operation: TypeAlias = str | Callable[..., Any]
 
 
 def warm(operations: Operation | Iterable[Operation] | None = None) -> None:
-    """Compile the CPU kernels now, or load them from Numba's cache, and not at their first call.
+    """Compile the CPU kernels now, or load them from the cache, and not at their first call.
 
     Afterwards a call of these operations compiles nothing, whatever its dtypes, strides, size or options.
     Later processes load the kernels from the cache. Triton's kernels still compile at their first call.
@@ -24,13 +25,15 @@ def warm(operations: Operation | Iterable[Operation] | None = None) -> None:
     >>> warm(["box_iou"])
     """
     from quadnms._samples.table import SAMPLES, operation_named
-    from quadnms._samples.variants import compiled_variants, threaded_variants
+    from quadnms._samples.variants import compiled_variants, threaded_variant
 
     for name in operation_names(operations):
         function = operation_named(name)
         for sample in compiled_variants(SAMPLES[name]):
             function(*sample.arguments, **sample.options)
-        for sample in threaded_variants(SAMPLES[name]):
+        # Suppression, in a detector too, has a kernel that shares rows among threads.
+        if "iou_threshold" in inspect.signature(function).parameters:
+            sample = threaded_variant(SAMPLES[name])
             with _several_threads():
                 function(*sample.arguments, **sample.options)
 

@@ -28,10 +28,9 @@ def compiled_variants(samples: Callable[[Size], Iterator[Sample]]) -> Iterator[S
             yield with_arrays(with_arrays(sample, strided), read_only)
 
 
-def threaded_variants(samples: Callable[[Size], Iterator[Sample]]) -> Iterator[Sample]:
-    """A large call, if the usual one has `groups`."""
-    if "groups" in next(samples(_SIZES[0])).options:
-        yield next(samples(_THREADED_SIZE))
+def threaded_variant(samples: Callable[[Size], Iterator[Sample]]) -> Sample:
+    """The usual call, so large that threads share its groups or images."""
+    return next(samples(_THREADED_SIZE))
 
 
 def with_arrays(sample: Sample, change: Callable[[np.ndarray], Any]) -> Sample:

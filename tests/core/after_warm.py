@@ -1,21 +1,23 @@
-"""Run by test_warm.py in a new process: warm, make ordinary calls, and print any that needed a new kernel.
+"""Run by test_warm.py in a new process: warm an operation, call it, and print the calls that need a kernel.
 
 Numba takes its compiler lock to load a kernel from the cache as well as to compile one, so this finds what
 `warm` left out even when the cache is full, and then costs no compilation.
 """
 
 import itertools
+import sys
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 import quadnms
 from quadnms._samples.sample import Size
 from quadnms._samples.table import SAMPLES, operation_named
 from quadnms._samples.variants import with_arrays
-from quadnms._warm import warm
+from quadnms._warm import operation_names, warm
 
 DATA = Path(__file__).parents[2] / "data"
 
@@ -41,9 +43,9 @@ FORMS = {
 }
 
 
-def sample_calls():
-    for (name, samples), size in itertools.product(SAMPLES.items(), (Size(1, 1), Size(40, 3))):
-        for (index, sample), form in itertools.product(enumerate(samples(size)), FORMS):
+def sample_calls(name):
+    for size, forms in ((Size(1, 1), FORMS), (Size(40, 3), FORMS), (Size(9000, 3), ["f4"])):
+        for (index, sample), form in itertools.product(enumerate(SAMPLES[name](size)), forms):
             arguments, options, _ = with_arrays(sample, FORMS[form])
             yield f"{name} #{index}, {form}, {size}", partial(operation_named(name), *arguments, **options)
 
@@ -76,6 +78,7 @@ def page_calls(dtype):
     for columns in (False, True):
         yield partial(quadnms.reading_order, words, columns=columns)
         yield partial(quadnms.merge_lines, words, columns=columns, max_gap=2)
+        yield partial(quadnms.merge_blocks, words, columns=columns)
     yield partial(quadnms.evaluate, words, words[::2])
     for image in (np.zeros((300, 400, 3), np.uint8), frozen(np.zeros((300, 400), np.uint8))):
         for result in ("float16", "float32"):
@@ -83,12 +86,12 @@ def page_calls(dtype):
             yield partial(quadnms.crop_quads, image, words[:9], dtype=result, max_width=64, squeeze=True)
 
 
-def all_calls():
-    yield from sample_calls()
-    for n_threads, dtype in ((1, "f2"), (2, "f4"), (2, "f8")):
-        quadnms.set_num_threads(n_threads)
-        for call in page_calls(dtype):
-            yield f"{call.func.__name__} on a page in {dtype}, with {list(call.keywords)}", call
+def forget_kernels():
+    """So that what one operation has loaded does not hide what another's samples leave out."""
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("quadnms.kernels.cpu.") else ():
+            if isinstance(value, Dispatcher) and value.targetoptions.get("nogil"):
+                value._reset_overloads()
 
 
 def needs_a_kernel(call):
@@ -97,11 +100,25 @@ def needs_a_kernel(call):
     return bool(recorder.buffer)
 
 
+def main():
+    pages = [(dtype, call) for dtype in ("f2", "f4", "f8") for call in page_calls(dtype)]
+    forget_kernels()
+    assert needs_a_kernel(pages[0][1]), "a first call goes unnoticed"
+    for name in sys.argv[1:] or SAMPLES:
+        forget_kernels()
+        quadnms.set_num_threads(1)
+        warm(name)
+        assert quadnms.get_num_threads() == 1
+        quadnms.set_num_threads(2)
+        on_pages = [
+            (f"{name} on a page in {dtype}, with {list(call.keywords)}", call)
+            for dtype, call in pages
+            if operation_names(call.func) == [name]
+        ]
+        for label, call in itertools.chain(sample_calls(name), on_pages):
+            if needs_a_kernel(call):
+                print(label)
+
+
 if __name__ == "__main__":
-    quadnms.set_num_threads(1)
-    assert needs_a_kernel(lambda: quadnms.box_iou([[0] * 4], [[0] * 4])), "a first call goes unnoticed"
-    warm()
-    assert quadnms.get_num_threads() == 1
-    for label, call in all_calls():
-        if needs_a_kernel(call):
-            print(label)
+    main()
