@@ -5,7 +5,7 @@ import warnings
 import pytest
 
 from quadnms import io
-from tests.io.samples import EXPECTED, HEADER, QUAD, content
+from tests.io.samples import EXPECTED, HEADER, QUAD, QUADS, content
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,12 @@ def test_a_texts_own_numbers_stay_in_it(read, text):
 def test_numbers_that_are_most_likely_text_are_pointed_out(read, texts):
     with pytest.warns(UserWarning, match="line 1: .* is read as a text"):
         assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
-    assert '"' + texts[0] + '"' in io.dumps(io.Page(EXPECTED.quads, texts=texts), format="icdar")
+
+
+def test_texts_are_quoted_only_where_they_would_be_misread(read):
+    assert io.dumps(io.Page(EXPECTED.quads, texts=["Gate,1", "a.jpg"]), format="icdar").count('"') == 0
+    page = io.Page(QUADS[:3], texts=["a.jpg", "b.jpg", "a.jpg"])
+    assert read(io.dumps(page, format="icdar"))[0].texts == page.texts
 
 
 @pytest.mark.parametrize("name", ["gt_a.txt", "res_a.txt", "a.csv"])

@@ -23,7 +23,10 @@ def test_whatever_is_written_reads_back_without_options(tmp_path, format):
     for _ in range(300):
         n_rows, scale = rng.integers(1, 4), 10.0 ** rng.integers(-1, 4)
         outlines = [rng.random((rng.choice([3, 4, 5, 6, 14, 16]), 2)) * scale for _ in range(n_rows)]
-        texts = ["".join(rng.choice([*PIECES, "####", "1,000"], rng.integers(4))) for _ in range(n_rows)]
+        texts = [
+            "".join(rng.choice([*PIECES, "####", "1,000", "a,1,2,3,b"], rng.integers(4)))
+            for _ in range(n_rows)
+        ]
         page = io.Page(
             [outline.round() for outline in outlines] if rng.random() < 0.5 else outlines,
             scores=[None, rng.random(n_rows), rng.normal(size=n_rows) * 50][rng.integers(3)],

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from quadnms.io._header import IMAGE_FILE
 from quadnms.io._ninth import check_texts, refuse_leading_column, refuse_polygons, score_or_text
 from quadnms.io._page import IGNORED, Page, brief
 from quadnms.io._rows import is_fraction, is_number, quote, split, unquote
@@ -104,13 +105,21 @@ def dump(pages: list[Page], target: Target) -> str:
         columns.append([spell(score, trim="0") for score in page.scores])
     if (texts := target.marked_texts(page)) is not None:
         require_one_line(texts, "icdar")
-        always = len(columns) > 1 or (page.polygons is not None and all(text[:4] == "####" for text in texts))
+        always = len(columns) > 1 or _would_be_misread(texts, polygons=page.polygons is not None)
         columns.append([quote(text) if always or _needs_quotes(text) else text for text in texts])
     return "".join(",".join(fields) + "\n" for fields in zip(*columns, strict=True))
+
+
+def _would_be_misread(texts: list[str], *, polygons: bool) -> bool:
+    """Tell texts that together look like a column of images, or like more points or CTW1500's marks."""
+    names = [text for text in texts if text]
+    if 1 < len(set(names)) < len(names) and all(map(IMAGE_FILE.fullmatch, names)):
+        return True
+    return polygons and (all(text.startswith("####") for text in texts) or any("," in text for text in texts))
 
 
 def _needs_quotes(text: str) -> bool:
     first, last = text.partition(",")[0].strip(), text.rpartition(",")[2].strip()
     if not first or not last or text != text.strip() or text[0] == '"':
         return True
-    return is_number(first) or is_number(last) or bool(_MARKED_IGNORED.fullmatch(text))
+    return is_number(first) or is_fraction(last) or bool(_MARKED_IGNORED.fullmatch(text))
