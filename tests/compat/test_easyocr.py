@@ -33,7 +33,14 @@ def test_curved_words_get_the_recorded_polygons():
         errors += [abs(found[index] - recorded[index]).max() for index in found.keys() & recorded.keys()]
         n_unmatched += len(found.keys() ^ recorded.keys())
     assert n_unmatched <= 1 and len(errors) >= 112
-    assert (np.array(errors) < 1e-3).mean() >= 0.9
+    assert (np.array(errors) > 1e-3).sum() <= 7
+
+
+@pytest.mark.parametrize("word", [128, 164, 203])
+def test_a_polygon_ends_where_easyocrs_does_if_its_last_cut_leaves_the_box(word):
+    page = MAPS["page_skewed"]
+    found = getDetBoxes(*maps_of("page_skewed"), 0.7, 0.4, 0.4, poly=True)[1][word]
+    np.testing.assert_allclose(found, page["polygons"][page["polygon_ids"] == word][0], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", MAPS)

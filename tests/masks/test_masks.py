@@ -6,7 +6,7 @@ import pytest
 
 from quadnms.kernels.cpu.detectors.db_scores import mean_over_runs
 from quadnms.kernels.cpu.masks.blobs import RUN, find_blobs, outlines
-from quadnms.kernels.cpu.masks.fill import fill_quads
+from quadnms.kernels.cpu.masks.fill import draw_line, fill_quads
 from quadnms.kernels.cpu.masks.rectangles import as_quads, tightest_rectangles
 from quadnms.kernels.cpu.masks.threshold import threshold
 from tools.masks import hard_masks
@@ -92,3 +92,11 @@ def test_filled_quads_are_opencvs_also_across_the_border():
         painted[quad, row, first : max(first, last + 1)] = 1
     for quad, pixels in zip(quads, painted, strict=True):
         np.testing.assert_array_equal(pixels, cv2.fillPoly(np.zeros_like(pixels), [quad], 1))
+
+
+def test_lines_are_opencvs_also_across_the_border():
+    for x0, y0, x1, y1 in np.random.default_rng(0).integers(-8, 24, (500, 4)).tolist():
+        painted = np.zeros((12, 16), np.uint8)
+        for row, first, last, _ in draw_line((x0, y0), (x1, y1), 12, 16).tolist():
+            painted[row, first : last + 1] = 1
+        np.testing.assert_array_equal(painted, cv2.line(np.zeros_like(painted), (x0, y0), (x1, y1), 1))

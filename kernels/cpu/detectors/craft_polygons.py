@@ -6,7 +6,7 @@ The work is done on the word's pixels as seen from its box. Points are complex n
 import numpy as np
 
 from quadnms.kernels.cpu.detectors.craft import Words
-from quadnms.kernels.cpu.masks.fill import fill_quads
+from quadnms.kernels.cpu.masks.fill import draw_line
 
 #: A word is cut at the thickest column of every second one of this many sections.
 _N_SECTIONS = 11
@@ -77,8 +77,8 @@ def _end_cut(mask: np.ndarray, cut: np.ndarray, step: complex) -> np.ndarray:
     """Move a cut along `step` until it no longer crosses the word."""
     for distance in _END_DISTANCES:
         moved = cut + distance * step
-        line = np.stack([moved.real, moved.imag], 1).astype(np.int64)[None, [0, 1, 1, 0]]
-        runs = fill_quads(line, *mask.shape).tolist()
-        if not any(mask[row, first : max(first, last + 1)].any() for row, first, last, _ in runs):
+        start, end = ((int(point.real), int(point.imag)) for point in moved)
+        runs = draw_line(start, end, *mask.shape).tolist()
+        if not any(mask[row, first : last + 1].any() for row, first, last, _ in runs):
             break
     return moved

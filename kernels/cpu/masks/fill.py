@@ -20,6 +20,21 @@ def fill_quads(quads: np.ndarray, height: int, width: int) -> np.ndarray:
     return runs[: _fill(quads.reshape(-1), rows.reshape(-1), width - 1, height - 1, runs)]
 
 
+def draw_line(start: tuple[int, int], end: tuple[int, int], height: int, width: int) -> np.ndarray:
+    """The runs of `cv2.line`, one for each row that it crosses within the map."""
+    runs = np.zeros(height, RUN)
+    runs["row"], runs["first"], runs["last"] = np.arange(height), width, -1
+    _trace(start, end, width - 1, runs)
+    return runs[runs["first"] <= runs["last"]]
+
+
+@kernel
+def _trace(start: tuple[int, int], end: tuple[int, int], last_x: int, runs: np.ndarray) -> None:
+    x0, y0, x1, y1 = _clip_line(start[0], start[1], end[0], end[1], last_x, len(runs) - 1)
+    if min(x0, x1) >= 0 and min(y0, y1) >= 0 and max(x0, x1) <= last_x and max(y0, y1) < len(runs):
+        _draw_line(runs, 0, (x0, y0), (x1, y1))
+
+
 @kernel
 def _fill(corners: np.ndarray, rows: np.ndarray, last_x: int, last_y: int, runs: np.ndarray) -> int:
     """A quad has eight numbers in `corners`, and its four y in order in `rows`. Returns how many runs."""
