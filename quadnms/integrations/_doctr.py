@@ -18,16 +18,19 @@ class PostProcessor(Mixin):
 
     def __call__(self: Any, proba_map: np.ndarray) -> list[list[np.ndarray]]:
         """For each page and class, rows of x0, y0, x1, y1, score, or of four corners and (0, score)."""
+        try:
+            found = postprocess_db(
+                proba_map,
+                preset="doctr",
+                layout="channels_last",
+                pixel_threshold=self.bin_thresh,
+                score_threshold=self.box_thresh,
+                unclip_ratio=self.unclip_ratio,
+                upright=bool(self.assume_straight_pages),
+            )
+        except ValueError:  # the engine goes on after NaN, or with a threshold out of range
+            return self._stock.__call__(proba_map)
         n_pages, height, width, n_classes = proba_map.shape
-        found = postprocess_db(
-            proba_map,
-            preset="doctr",
-            layout="channels_last",
-            pixel_threshold=self.bin_thresh,
-            score_threshold=self.box_thresh,
-            unclip_ratio=self.unclip_ratio,
-            upright=bool(self.assume_straight_pages),
-        )
         corners, scores = found.quads / (width, height), found.scores
         if self.assume_straight_pages:
             rows = np.column_stack([corners[:, 0], corners[:, 2], scores])

@@ -25,7 +25,15 @@ class Reader(Mixin):
         stock = vars(self)["get_textbox"]
         if not _runs_craft(stock):
             return stock
-        return rebind(stock, test_net=rebind(stock.__globals__["test_net"], getDetBoxes=getDetBoxes))
+        test_net = stock.__globals__["test_net"]
+
+        def find_boxes(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return getDetBoxes(*args, **kwargs)
+            except ValueError:  # the engine goes on after NaN, or with a threshold out of range
+                return test_net.__globals__["getDetBoxes"](*args, **kwargs)
+
+        return rebind(stock, test_net=rebind(test_net, getDetBoxes=find_boxes))
 
     @get_textbox.setter
     def get_textbox(self, function: Any) -> None:

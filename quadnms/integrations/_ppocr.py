@@ -16,14 +16,15 @@ def in_reading_order(quads: np.ndarray, scores: np.ndarray, columns: bool) -> tu
     """One page's boxes and scores in order, each box starting at the corner where the engine would start it.
 
     That is the upper of its two leftmost corners. It decides which way up a steep line is cropped, so any
-    other rule would lose some line that the stock engine reads.
+    other rule would lose some line that the stock engine reads. The corners stay clockwise: sorting the
+    others too would cross the sides of a steep box that the border has cut.
     """
     order = reading_order(quads, columns=columns).order
     quads = quads[order]
-    by_x = np.take_along_axis(quads, np.argsort(quads[..., :1], axis=1, kind="stable"), 1)
-    pairs = by_x.reshape(-1, 2, 2, 2)  # box, left or right, corner, axis
-    pairs = np.take_along_axis(pairs, np.argsort(pairs[..., 1:], axis=2, kind="stable"), 2)
-    return pairs.reshape(-1, 4, 2)[:, [0, 2, 3, 1]], scores[order].tolist()
+    x, y = quads[..., 0], quads[..., 1]
+    # The leftmost side runs upwards, and ends at that corner. Of two such sides, the upper one counts.
+    corners = (np.lexsort((y, x + np.roll(x, 1, axis=1)))[:, :1] + np.arange(4)) % 4
+    return np.take_along_axis(quads, corners[..., None], 1), scores[order].tolist()
 
 
 def level_crop(image: np.ndarray, quad: np.ndarray) -> np.ndarray | None:

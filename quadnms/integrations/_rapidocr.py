@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from quadnms._detectors.db import postprocess_db
+from quadnms._layout.reading_order import reading_order
 from quadnms.integrations._mixins import Mixin, Part
 from quadnms.integrations._ppocr import in_reading_order, level_crop, score_mode
 
@@ -14,17 +15,22 @@ class PostProcess(Mixin):
     _replaces_all = True
 
     def __call__(self: Any, pred: np.ndarray, ori_shape: tuple[int, int]) -> tuple[np.ndarray, list[float]]:
-        found = postprocess_db(
-            pred[0, 0],
-            preset="rapidocr",
-            image_size=ori_shape,
-            pixel_threshold=self.thresh,
-            score_threshold=self.box_thresh,
-            unclip_ratio=self.unclip_ratio,
-            min_size=self.min_size,
-            dilation=self.dilation_kernel is not None,
-            score_mode=score_mode(self.score_mode),
-        )
+        try:
+            found = postprocess_db(
+                pred[0, 0],
+                preset="rapidocr",
+                image_size=ori_shape,
+                pixel_threshold=self.thresh,
+                score_threshold=self.box_thresh,
+                unclip_ratio=self.unclip_ratio,
+                min_size=self.min_size,
+                dilation=self.dilation_kernel is not None,
+                score_mode=score_mode(self.score_mode),
+            )
+        except ValueError:  # the engine goes on after NaN, or with a threshold out of range
+            boxes, scores = self._stock.__call__(pred, ori_shape)
+            order = reading_order(boxes.reshape(-1, 4, 2), columns=self._recipe.columns).order
+            return boxes[order], [scores[row] for row in order]
         return in_reading_order(found.quads.astype(np.float32), found.scores, self._recipe.columns)
 
 

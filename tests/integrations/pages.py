@@ -79,6 +79,21 @@ def blobs_at_every_angle(length):
     return cv2.fillPoly(prob, np.rint(lines).astype(np.int32), 0.9)[None, None]
 
 
+def blobs_across_the_border():
+    """A (1, 1, H, W) map with steep lines that leave its top and its bottom."""
+    cells = np.arange(24)
+    lines = rectangles(
+        (cells // 2 + 0.5) * 120, 12 + 175 * (cells % 2), 90, 10, np.radians(35 + 10 * (cells // 2))
+    )
+    return cv2.fillPoly(np.zeros((200, 1440), np.float32), np.rint(lines).astype(np.int32), 0.9)[None, None]
+
+
+def is_clockwise(quads):
+    """Whether no corner of each quad turns the other way, as two do where its sides cross."""
+    sides = (np.roll(quads, -1, axis=1) - quads).astype(float) @ (1, 1j)
+    return ((sides.conj() * np.roll(sides, -1, axis=1)).imag >= 0).all(1)
+
+
 def two_columns_of_words(degrees):
     """The (N, 4, 2) quads of a 1024-pixel page, and each one's column, line and place in the line."""
     column, line, word = np.indices((2, 12, 5)).reshape(3, -1)

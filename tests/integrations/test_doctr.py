@@ -119,6 +119,14 @@ def test_orders_words_and_splits_lines_at_gaps(package, straight, degrees, colum
     assert len(predictor([NOISE]).pages[0].blocks[0].lines) == 120
 
 
+def test_goes_on_after_nan(package):
+    logits = logits_of(pages.two_columns_of_words(0)[0][:5])
+    logits[0, 0, 0] = np.nan
+    predictor = make(package, logits)
+    stock = quads(predictor([NOISE]).pages[0])
+    pages.assert_same_boxes(quads(patch(predictor)([NOISE]).pages[0]), stock)
+
+
 def test_a_blank_page(package):
     assert words(patch(make(package, logits_of([])))([NOISE]).pages[0]) == []
 

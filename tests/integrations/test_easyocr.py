@@ -66,6 +66,7 @@ def test_reads_the_same_crops(tmp_path, name):
         {"slope_ths": 0.6, "width_ths": 2.0},
         {"add_margin": 0.3, "min_size": 60},
         {"canvas_size": 256},
+        {"link_threshold": -1},
         {"optimal_num_chars": 3},
     ],
 )
@@ -123,6 +124,14 @@ def test_keeps_the_orders_that_a_caller_chose(tmp_path):
     stock = read()
     patch(reader)
     assert read() == stock
+
+
+def test_goes_on_after_nan(tmp_path):
+    maps = maps_of(pages.two_columns_of_words(0)[0][:5])
+    maps[0, 0] = np.nan
+    reader, image = make(tmp_path, maps)
+    stock = reader.readtext(image)
+    assert patch(reader).readtext(image) == stock != []
 
 
 def test_a_blank_page(tmp_path):

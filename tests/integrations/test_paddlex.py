@@ -59,9 +59,9 @@ def test_the_preset_is_paddlex(engine, name, degrees):
     prob, size = pages.db_map(name, degrees)
     boxes, scores = post_process(engine, prob, size)
     found = quadnms.postprocess_db(prob, preset="paddleocr", image_size=size)
-    rows = pages.assert_same_boxes(quadnms.order_corners(found.quads), quadnms.order_corners(boxes), 0.85)
+    rows = pages.assert_same_boxes(quadnms.order_corners(found.quads), quadnms.order_corners(boxes), 0.97)
     errors = abs(found.scores[rows] - scores)
-    if degrees:  # a corner that is a pixel off moves a slanted side, and the mean inside
+    if degrees:  # PaddleX's OpenCV 4.10 fills a few more pixels along a slanted side than OpenCV 5
         assert errors.max() <= 0.02 and np.median(errors) <= 0.003
     else:
         assert errors.max() <= 1e-3
@@ -105,6 +105,13 @@ def test_reads_long_lines_rising_at_50_to_80_degrees(engine):
 @pytest.mark.parametrize("length", [16, 50, 200])
 def test_starts_each_box_at_the_stock_corner(engine, length):
     prob = pages.blobs_at_every_angle(length)
+    stock, _ = post_process(engine, prob, prob.shape[2:])
+    found, _ = post_process(patch(engine), prob, prob.shape[2:])
+    pages.assert_same_boxes(found, stock, 0.9)
+
+
+def test_a_box_that_the_border_cuts_keeps_the_stock_corners(engine):
+    prob = pages.blobs_across_the_border()
     stock, _ = post_process(engine, prob, prob.shape[2:])
     found, _ = post_process(patch(engine), prob, prob.shape[2:])
     pages.assert_same_boxes(found, stock, 0.9)

@@ -99,6 +99,31 @@ def test_starts_each_box_at_the_stock_corner(engine, length):
     pages.assert_same_boxes(found, stock, 0.9)
 
 
+def test_a_box_that_the_border_cuts_never_has_crossed_sides(engine):
+    prob = pages.blobs_across_the_border()
+    stock = detect(engine, prob, prob.shape[2:]).boxes
+    found = detect(patch(engine), prob, prob.shape[2:]).boxes
+    found, sound = found[pages.nearest(stock, found)], pages.is_clockwise(stock)
+    assert pages.is_clockwise(found).all() and not sound.all()
+    pages.assert_same_boxes(found[sound], stock[sound], 0.9)
+    # At 45 degrees, corners lie halfway between pixels, and OpenCV's last bit rounds them.
+    np.testing.assert_allclose(np.sort(found, axis=1), np.sort(stock, axis=1), rtol=0, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("pixel", "setting"), [(np.nan, {}), (np.inf, {}), (3, {}), (1, {"box_thresh": -1}), (1, {"thresh": 2})]
+)
+def test_goes_on_where_the_stock_engine_does(engine, pixel, setting):
+    prob, size = pages.db_map("receipt")
+    prob.flat[prob.argmax()] = pixel
+    vars(engine.text_det.postprocess_op).update(setting)
+    stock, stock_scores = engine.text_det.postprocess_op(prob, size)
+    found, scores = patch(engine).text_det.postprocess_op(prob, size)
+    order = quadnms.reading_order(stock.reshape(-1, 4, 2)).order
+    np.testing.assert_array_equal(found, stock[order])
+    np.testing.assert_array_equal(scores, np.array(stock_scores)[order])
+
+
 @pytest.mark.parametrize("name", pages.DB_MAPS)
 def test_boxes_keep_their_scores_and_crops(engine, name):
     prob, size = pages.db_map(name)
