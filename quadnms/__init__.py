@@ -4,7 +4,14 @@ import importlib
 from types import ModuleType
 
 from quadnms import _old_pickles, fixed, io  # noqa: F401
-from quadnms._core.settings import get_num_threads, get_output_limit, set_num_threads, set_output_limit
+from quadnms._core.settings import (
+    get_num_threads,
+    get_output_limit,
+    get_work_limit,
+    set_num_threads,
+    set_output_limit,
+    set_work_limit,
+)
 from quadnms._detectors.anchors import anchor_grid, decode_dfl, decode_ltrb, decode_obb
 from quadnms._detectors.craft import postprocess_craft
 from quadnms._detectors.db import postprocess_db
@@ -59,6 +66,7 @@ __all__ = [
     "fixed",
     "get_num_threads",
     "get_output_limit",
+    "get_work_limit",
     "io",
     "letterbox",
     "merge_blocks",
@@ -79,6 +87,7 @@ __all__ = [
     "reading_order",
     "set_num_threads",
     "set_output_limit",
+    "set_work_limit",
     "stitch_maps",
     "text_angle",
     "tile_grid",

@@ -188,7 +188,7 @@ def test_a_terminal_gets_a_progress_bar(command, monkeypatch):
         ("run in --draw out.png", "needs one input"),
         ("run in/a.txt --draw out.svg", "must end in .png"),
         ("run in/a.txt --image a.png", "needs --draw"),
-        ("run in/a.txt -o out.xml", "ends in .txt or .json"),
+        ("run in/a.txt -o out.yaml", "ends in one of .txt, .json"),
         ("run in --encoding nonsense", "unknown encoding"),
         ("run in/a.txt --iou-threshold 30", "within [0, 1]"),
     ],

@@ -16,8 +16,10 @@ NOT_OPERATIONS = {
     "draw",
     "get_num_threads",
     "get_output_limit",
+    "get_work_limit",
     "set_num_threads",
     "set_output_limit",
+    "set_work_limit",
     "warm",
 }
 
