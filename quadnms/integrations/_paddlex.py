@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from quadnms._core.checks import check_choice
 from quadnms._detectors.db import postprocess_db
+from quadnms._detectors.db_polygons import postprocess_db_polygons
+from quadnms._imaging.polygon_crops import crop_polygons
 from quadnms._layout.reading_order import reading_order
 from quadnms.integrations._mixins import Mixin, Part, Unsupported
-from quadnms.integrations._ppocr import in_reading_order, level_crop, score_mode
+from quadnms.integrations._ppocr import TURN_RATIO, in_reading_order, level_crop, score_mode
 
 #: How the names of attributes end, where a wrapper or a larger pipeline keeps what it calls.
 _INNER = ("_pipeline", "_pipelines", "_predictor")
@@ -27,21 +30,22 @@ class PostProcess(Mixin):
         thresh: float | None = None,
         box_thresh: float | None = None,
         unclip_ratio: float | None = None,
-    ) -> tuple[list[np.ndarray], list[list[float]]]:
-        if self.box_type != "quad":  # switched since the patch
-            return self._stock.__call__(preds, img_shapes, thresh, box_thresh, unclip_ratio)
-        found = postprocess_db(
-            preds[0][:, :1],
-            preset="paddleocr",
-            layout="channels_first",
-            image_size=np.asarray(img_shapes)[:, :2],
-            pixel_threshold=thresh or self.thresh,  # to PaddleX, 0 too means the default
-            score_threshold=box_thresh or self.box_thresh,
-            unclip_ratio=unclip_ratio or self.unclip_ratio,
-            min_size=self.min_size,
-            dilation=bool(self.use_dilation),
-            score_mode=score_mode(self.score_mode),
-        )
+    ) -> tuple[list[Any], list[list[float]]]:
+        settings: dict[str, Any] = {
+            "preset": "paddleocr",
+            "layout": "channels_first",
+            "image_size": np.asarray(img_shapes)[:, :2],
+            "pixel_threshold": thresh or self.thresh,  # to PaddleX, 0 too means the default
+            "score_threshold": box_thresh or self.box_thresh,
+            "unclip_ratio": unclip_ratio or self.unclip_ratio,
+            "min_size": self.min_size,
+            "dilation": bool(self.use_dilation),
+        }
+        if check_choice("box_type", self.box_type, ("quad", "poly")) == "poly":
+            images = postprocess_db_polygons(preds[0][:, :1], **settings).per_image()
+            outlines = [[outline.astype(np.int64) for outline in image.outlines()] for image in images]
+            return outlines, [image.scores.tolist() for image in images]
+        found = postprocess_db(preds[0][:, :1], score_mode=score_mode(self.score_mode), **settings)
         pages = [
             in_reading_order(page.quads, page.scores, self._recipe.columns) for page in found.per_image()
         ]
@@ -64,6 +68,22 @@ class Crop(Mixin):
         return self._stock.get_rotate_crop_image(img, points) if crop is None else crop
 
 
+class PolygonCrop(Mixin):
+    _reads = ("det_box_type",)
+    _members = _UNREGISTERED
+
+    def __call__(self: Any, img: np.ndarray, dt_polys: Any) -> list[np.ndarray]:
+        if self.det_box_type != "poly":
+            return self._stock.__call__(img, dt_polys)
+        return [_straightened(img, outline) for outline in dt_polys]
+
+
+def _straightened(image: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """An (H, W, 3) uint8 crop, as high as PP-OCR's recognisers take it."""
+    crop = crop_polygons(image, [outline], turn_ratio=TURN_RATIO, std=1 / 255)
+    return np.rint(crop.images[0, ..., : crop.widths[0]].transpose(1, 2, 0)).astype(np.uint8, "C")
+
+
 def find_parts(engine: Any) -> list[Part]:
     owners = list(_detector_owners(engine))
     if not owners:
@@ -72,12 +92,11 @@ def find_parts(engine: Any) -> list[Part]:
     for owner in owners:
         detector = vars(owner).get("text_det_model", owner)
         post_op = getattr(detector, "post_op", None)
-        polygons = getattr(post_op, "box_type", None) == "poly" or getattr(owner, "text_type", None) == "seal"
-        if polygons and not isinstance(post_op, PostProcess):
-            continue
         hint = ' (engine="transformers" has none)' if post_op is None else ""
         parts.append(Part("post_op" + hint, post_op, PostProcess))
-        if detector is not owner:
+        if getattr(owner, "text_type", None) == "seal":  # its sort, from the top down, suits a seal
+            parts.append(Part("_crop_by_polys", getattr(owner, "_crop_by_polys", None), PolygonCrop))
+        elif detector is not owner:
             parts.append(Part("_sort_boxes", getattr(owner, "_sort_boxes", None), Sort))
             parts.append(Part("_crop_by_polys", getattr(owner, "_crop_by_polys", None), Crop))
     return parts

@@ -5,7 +5,7 @@ import numpy as np
 from quadnms._layout.reading_order import reading_order
 
 #: Both engines turn a crop a quarter counter-clockwise if it is this many times as high as wide.
-_TURN_RATIO = 1.5
+TURN_RATIO = 1.5
 
 
 def score_mode(name: str) -> str:
@@ -40,4 +40,4 @@ def level_crop(image: np.ndarray, quad: np.ndarray) -> np.ndarray | None:
     if not (0 <= left < right <= image.shape[1] and 0 <= top < bottom <= image.shape[0]):
         return None
     crop = image[top:bottom, left:right].copy()
-    return np.rot90(crop) if bottom - top >= _TURN_RATIO * (right - left) else crop
+    return np.rot90(crop) if bottom - top >= TURN_RATIO * (right - left) else crop

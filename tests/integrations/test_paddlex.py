@@ -3,14 +3,13 @@
 import copy
 import pickle
 
-import cv2
 import numpy as np
 import pytest
 
 import quadnms
 from quadnms.integrations import patch, unpatch
 from tests.integrations import pages
-from tools import engines
+from tools import curved, engines
 
 pytestmark = pages.needs("paddleocr")
 
@@ -176,29 +175,37 @@ def test_a_paddlex_pipeline_on_several_devices(shared, folder):
     assert {type(each._sort_boxes) for each in inner} == {stock}
 
 
-def test_seals_stay_stock(shared, folder):
+def test_a_seal_pipeline_reads_waves_and_seals(shared, folder):
     from paddlex import create_pipeline
 
     detector = engines.paddle_model(folder / "polygons", "det", box_type="poly")
     pipeline = create_pipeline(
         config=ocr_config(folder, detector, "seal"), engine="onnxruntime", device="cpu"
     )
-    page = cv2.copyMakeBorder(pages.two_columns()[280:390, :420], 150, 160, 0, 0, cv2.BORDER_REPLICATE)
-    stock = next(pipeline.predict(page))
-    result = next(patch(pipeline).predict(page))
-    assert max(map(len, stock["rec_polys"])) > 4 and result.json == stock.json
-    assert type(pipeline.text_det_model.post_op).__module__.startswith("paddlex")
+    options = {"text_det_thresh": 0.3, "text_det_unclip_ratio": 1.5}
+    stock = next(pipeline.predict(curved.picture("waves"), **options))
+    for name in ("seal_zh", "waves"):
+        result = next(patch(pipeline).predict(curved.picture(name), **options))
+        n_wrong, n_characters = curved.count_errors(name, result["rec_polys"], result["rec_texts"])
+        assert n_wrong <= 0.04 * n_characters and result.json["res"]["rec_texts"]
+    assert curved.overlaps(stock["dt_polys"], result["dt_polys"]).diagonal().min() > 0.95
+    assert curved.count_errors("waves", stock["rec_polys"], stock["rec_texts"])[0] > 3 * n_wrong
+    assert next(pipeline.predict(np.full((99, 99, 3), 255, np.uint8)))["rec_texts"] == []
+    assert next(unpatch(pipeline).predict(curved.picture("waves"), **options)).json == stock.json
 
 
 def test_polygons_switched_on_after_the_patch(engine):
     prob, size = pages.db_map("curved")
     post_op = engine.paddlex_pipeline.text_det_model.post_op
-    stock = type(post_op)
+    post_op.box_type = "poly"
+    expected, scores = post_process(engine, prob, size)
+    post_op.box_type = "quad"
     patch(engine)
     post_op.box_type = "poly"
-    assert max(map(len, post_process(engine, prob, size)[0])) > 4
-    unpatch(engine)
-    assert type(post_op) is stock
+    found, found_scores = post_process(engine, prob, size)
+    iou = curved.overlaps(expected, found)
+    assert len(found) == len(expected) and iou.max(1).min() > 0.9 and found[0].dtype == expected[0].dtype
+    np.testing.assert_allclose(np.take(found_scores, iou.argmax(1)), scores, atol=3e-3)
 
 
 def test_parts_can_be_copied(engine):
