@@ -47,8 +47,8 @@ def find_polygons(maps: np.ndarray, settings: DbSettings, frames: Frames) -> lis
         if frames.resized_sizes is None or len(points) == 0:
             return found
         starts = found.sizes.cumsum() - found.sizes  # nothing is left of a polygon that lay in the padding
-        kept = (np.minimum.reduceat(points, starts) < np.maximum.reduceat(points, starts)).all(1)
-        return _select(found, kept)
+        wide, high = (np.minimum.reduceat(points, starts) < np.maximum.reduceat(points, starts)).T
+        return _select(found, wide & high)
 
     return map_threads(find, range(maps.shape[0] * maps.shape[1]))
 

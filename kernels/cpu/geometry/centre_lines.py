@@ -79,7 +79,7 @@ def _smoothed(values: np.ndarray, n: int, at: float, window: float) -> tuple[com
     window = max(window, 1.5 * window - min(middle, n - 1 - middle))  # an end has knots on one side only
     w0 = w1 = w2 = w3 = 0.0
     w4, v0, v1, v2 = _STIFFNESS, 0j, 0j, 0j
-    for index in range(max(np.int64(middle - window) + 1, 0), min(np.int64(middle + window) + 1, n)):
+    for index in range(max(int(middle - window) + 1, 0), min(int(middle + window) + 1, n)):
         x = index - middle
         weight = (1 - (x * (1 / window)) ** 2) ** 2
         w0, v0 = w0 + weight, v0 + values[index] * weight
@@ -111,7 +111,7 @@ def _trimmed_ridge(
             best_stop, stop = rise + _CORNER_SLOPE * length, length - 0.3 * radius
     if not _DENSITY < stop - start < n:  # more than the whole border is a tangle
         return 0
-    count = min(np.int64(3 * (stop - start) / _DENSITY) + 1, _MOST_KNOTS)
+    count = min(int(3 * (stop - start) / _DENSITY) + 1, _MOST_KNOTS)
     for part in range(2):
         resample(work[part], lengths, n_ridge, start, (stop - start) / (count - 1), work[2 + part], count)
     return count
@@ -139,17 +139,17 @@ def _level(path: np.ndarray, radii: np.ndarray, n: int, sides: np.ndarray) -> tu
     for index in range(n):
         path[index] += sides[index] * (outward * max(radii[index].real - thin, 0.0))
     for index in range(6, (n - 6) * (abs(outward) == 1)):  # a dent in an arc's outside is not in its text
-        window = min(2.5 * _WINDOW, np.float64(min(index, n - 1 - index)))
+        window = min(2.5 * _WINDOW, float(min(index, n - 1 - index)))
         dent = dot(_smoothed(path, n, np.float64(index), window)[0] - path[index], sides[index]) * outward
         path[index] += sides[index] * (outward * max(dent, 0.0))
     return thin, 0.0
 
 
 @step
-def _reach(border: np.ndarray, n: int, path: np.ndarray, count: int, end: float, step: float) -> float:
-    """At which knot, counting on in `step`s from an `end`, the line meets the border."""
+def _reach(border: np.ndarray, n: int, path: np.ndarray, count: int, end: float, stride: float) -> float:
+    """At which knot, counting on in `stride`s from an `end`, the line meets the border."""
     origin = _smoothed(path, count, end, _WINDOW)[0]
-    way = _smoothed(path, count, end + step, _WINDOW)[0] - origin
+    way = _smoothed(path, count, end + stride, _WINDOW)[0] - origin
     way = way.conjugate() * (1 / dot(way, way))
     reach, before = 4.0, (border[n - 1] - origin) * way
     for index in range(n):
@@ -157,7 +157,7 @@ def _reach(border: np.ndarray, n: int, path: np.ndarray, count: int, end: float,
         if before.imag <= 0 < point.imag and cross(before, point) > 0:
             reach = min(reach, cross(before, point) / (point.imag - before.imag))
         before = point
-    return end + step * reach
+    return end + stride * reach
 
 
 @kernel
@@ -179,7 +179,7 @@ def _trace(
         area, perimeter = measure(points, start, start + size)
         if size <= 4 or not abs(area) > 0.25 * perimeter:
             continue
-        n = np.int64(min(_DENSITY * perimeter / abs(area) * perimeter, _MOST_POINTS))
+        n = int(min(_DENSITY * perimeter / abs(area) * perimeter, _MOST_POINTS))
         unit, origin = perimeter / n, points[start]
         for index in range(size + 1):
             spare[index] = (points[start + (index if area > 0 else size - index) % size] - origin) * (
@@ -194,7 +194,7 @@ def _trace(
             _reach(border, n, path, count, 0.0, -4.0),
             _reach(border, n, path, count, count - 1.0, 4.0),
         )
-        n_knots, centres = min(np.int64(last - first) + 1, _MOST_KNOTS), knots[row, 0]
+        n_knots, centres = min(int(last - first) + 1, _MOST_KNOTS), knots[row, 0]
         for index in range(n_knots):
             at = first + (last - first) * index / (n_knots - 1)
             centre, along = _smoothed(path, count, at, _WINDOW)

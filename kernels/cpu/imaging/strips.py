@@ -132,8 +132,8 @@ def _follow(
         spacing = accumulate(knots[crop, 0], count, lengths) / n
         for part in range(2):
             resample(knots[crop, part], lengths, count, 0.0, spacing, columns[part], whole_lanes(n))
-        origin_x = np.int64(min(max(columns[0, 0].real, 0.0), width - 1.0))
-        origin_y = np.int64(min(max(columns[0, 0].imag, 0.0), height - 1.0))
+        origin_x = int(min(max(columns[0, 0].real, 0.0), width - 1.0))
+        origin_y = int(min(max(columns[0, 0].imag, 0.0), height - 1.0))
         for i in range(whole_lanes(n)):
             rays[0, i], rays[1, i] = columns[0, i].real - origin_x, columns[0, i].imag - origin_y
             rays[2, i], rays[3, i] = columns[1, i].real, columns[1, i].imag

@@ -117,7 +117,7 @@ def _trace(runs: np.ndarray, links: np.ndarray, points: np.ndarray, paths: np.nd
             path.start, path.stop, path.blob = start, count, runs[first >> 1, 3]
             path.area, path.length = measure(points, start, count)
             n_paths += 1
-    return n_paths
+    return int(n_paths)
 
 
 @inline
@@ -132,7 +132,7 @@ def _farthest(xs: np.ndarray, ys: np.ndarray, origin: int, last: int, radial: bo
     for index in range(np.uint64(origin + 1), np.uint64(last)):
         dx, dy = np.int32(xs[index] - x), np.int32(ys[index] - y)
         distance = dx * dx + dy * dy if radial else abs(chord_x * dy - chord_y * dx)
-        best = max(best, (min(distance, _FAR) << 28) + last - np.int64(index))
+        best = max(best, (min(int(distance), _FAR) << 28) + last - int(np.int64(index)))
     return last - (best & (1 << 28) - 1), best >> 28
 
 

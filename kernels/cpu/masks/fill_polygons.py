@@ -21,10 +21,10 @@ def fill_polygons(polygons: Paths, height: int) -> np.ndarray:
 def line_span(dx: int, dy: int, down: int) -> tuple[int, int]:
     """A Bresenham line's first and last column, `down` rows from its left end."""
     if dy > dx:
-        column = np.int64((2 * dx * down + dy - 1) / (2 * dy))
+        column = int((2 * dx * down + dy - 1) / (2 * dy))
         return column, column
-    first = np.int64(dx * (2 * down - 1) / (2 * dy)) + 1 if down else np.int64(0)
-    return first, np.int64(dx * (2 * down + 1) / (2 * dy)) if down < dy else dx
+    first = int(dx * (2 * down - 1) / (2 * dy)) + 1 if down else 0
+    return first, int(dx * (2 * down + 1) / (2 * dy)) if down < dy else dx
 
 
 @kernel
@@ -40,8 +40,8 @@ def _fill(
             left, right = points[index], points[index + 1 if index + 1 < stop else start]
             if left.real > right.real:
                 left, right = right, left
-            x, y = np.int64(left.real), np.int64(left.imag)
-            dx, rise = np.int64(right.real) - x, np.int64(right.imag) - y
+            x, y = int(left.real), int(left.imag)
+            dx, rise = int(right.real) - x, int(right.imag) - y
             top, bottom = min(top, y, y + rise), max(bottom, y, y + rise)
             for down in range((abs(rise) + 1) * (left != right)):
                 row, span = y + down if rise > 0 else y - down, spans[count]

@@ -78,7 +78,7 @@ def _move_out(
             if before != 0:
                 sine, cosine = cross(before, normal), dot(before, normal)
                 angle = math.atan2(sine if sine else 0.0, cosine)  # -0.0 would make a tip concave
-                n_steps = 2 if angle < 0 else max(np.int64(angle / steps[row] + 0.5), 1)
+                n_steps = 2 if angle < 0 else max(int(angle / steps[row] + 0.5), 1)
                 turn = complex(math.cos(angle / n_steps), math.sin(angle / n_steps))
                 for step in range(n_steps + 1):
                     reach = 0.0 if angle < 0 and step == 1 else distance  # a concave join passes its corner
@@ -147,4 +147,4 @@ def _walk(
             count += 1
         path.stop = count
         path.area, path.length = measure(out, path.start, count)
-    return count
+    return int(count)

@@ -87,7 +87,7 @@ def _band(outer: np.ndarray, hole: np.ndarray, slit: float) -> np.ndarray:
             (along > abs(step) ** 2).argmax(),
             len(loop) - (along < -(abs(step) ** 2))[::-1].argmax(),
         )
-        pieces += [[loop[0] + step], loop[first:last], [loop[0] - step]]
+        pieces += [loop[:1] + step, loop[first:last], loop[:1] - step]
     return np.concatenate(pieces)
 
 
