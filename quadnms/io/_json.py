@@ -3,10 +3,12 @@
 import contextlib
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from quadnms._core.outlines import Outlines, offsets_of
 from quadnms.io._page import FormatError, Page, brief, plain_numbers, plain_outlines
 from quadnms.io._source import Source
 
@@ -27,7 +29,7 @@ def errors_at(place: str) -> Iterator[None]:
     except (ValueError, OverflowError) as error:
         raise FormatError(f"{place}: {error}") from None
     except RecursionError:
-        raise FormatError(f"{place}: the JSON is nested too deeply") from None
+        raise FormatError(f"{place}: the file is nested too deeply") from None
 
 
 def parse_json(text: str, *, name_line: bool = False) -> Any:
@@ -94,14 +96,16 @@ def read_regions(regions: list[Any], name: str) -> Page:
     outlines, scores, texts, ignore = [], [], [], []
     for number, region in enumerate(regions, 1):
         with errors_at(f"region {number}"):
-            outlines.append(read_points(get_field(region, "points", list)))
+            outlines.append(_coordinates(get_field(region, "points", list), "points", 3))
             scores.append(get_field(region, "score" if "score" in region else "confidence", float, None))
             if (scores[-1] is None) != (scores[0] is None):
                 raise ValueError("expected a 'score' in every region or in none")
             texts.append(get_field(region, "text" if "text" in region else "transcription", str, None))
             ignore.append(get_field(region, "ignore", bool, False))
+    points = np.fromiter(chain.from_iterable(outlines), np.float64).reshape(-1, 2)
     return Page(
-        outlines,
+        [],
+        polygons=Outlines(points, offsets_of([len(numbers) // 2 for numbers in outlines])),
         scores=None if None in scores else np.array(scores, np.float64),
         texts=None if texts.count(None) == len(texts) else [text or "" for text in texts],
         ignore=ignore,
@@ -111,6 +115,10 @@ def read_regions(regions: list[Any], name: str) -> Page:
 
 def read_points(points: Any, *, key: str = "points", least: int = 3) -> np.ndarray:
     """A (V, 2) array from [x, y] pairs, or from x, y, x, y in one list."""
+    return np.array(_coordinates(points, key, least), np.float64).reshape(-1, 2)
+
+
+def _coordinates(points: Any, key: str, least: int) -> list[float]:
     items = points if isinstance(points, list) else [points]
     pairs = all(isinstance(point, list) and len(point) == 2 for point in items)
     numbers = [value for point in items for value in point] if pairs else items
@@ -118,7 +126,7 @@ def read_points(points: Any, *, key: str = "points", least: int = 3) -> np.ndarr
         raise ValueError(
             f"{key!r} must be {least} or more [x, y] corners, got {len(items)} items: {brief(points)}"
         )
-    return np.array(numbers, np.float64).reshape(-1, 2)
+    return numbers
 
 
 def point_lists(page: Page) -> list[list[tuple[float, float]]]:

@@ -40,7 +40,8 @@ def read_rows(lines: list[str], separator: str, *, strict_csv: bool) -> Iterator
     first = 0
     while first < len(lines):
         ahead = range(first, min(first + _MAX_LINES_IN_ROW, len(lines)))
-        values, n_lines = _parse((lines[index] for index in ahead), separator)
+        quoted = '"' in lines[first]  # without quotes, there is nothing to do but split
+        values, n_lines = _parse((lines[index] for index in ahead), separator) if quoted else ([], 1)
         own = lines[first : first + n_lines]
         row = _row(first + 1, "".join(own), values, separator)
         if n_broken := sum(map(_has_break, values)):

@@ -1,5 +1,6 @@
 """What ICDAR txt, CSV and DOTA share: a quad on each row, under titles and perhaps a header."""
 
+import contextlib
 import math
 import re
 import warnings
@@ -25,6 +26,7 @@ from quadnms.io._source import Source
 #: Written above polygons that would not otherwise be taken for them.
 POLYGONS_TITLE = "# polygons"
 
+_PLAIN_DIGITS = re.compile("[0-9.eE+-]*")
 _ONE_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _TRIANGLE = ". If that is a triangle, pass format=polygons (--input-format)"
 _ERROR_CELL = re.compile(r"\s*#(?:[^\s0-9+-][^\s,;|]*)?[,;|\t]")
@@ -79,6 +81,11 @@ class Table:
 
     def flat_numbers(self, cells: list[list[str]]) -> np.ndarray:
         """Convert some cells of each row. A file has one decimal mark."""
+        flat = [cell for own in cells for cell in own]
+        if _PLAIN_DIGITS.fullmatch("".join(flat)):  # the usual file, which NumPy converts at once
+            with contextlib.suppress(ValueError):
+                if np.isfinite(plain := np.array(flat, np.float64)).all():
+                    return plain
         values, commas, point = [], [], None
         for row, own in zip(self.rows, cells, strict=True):
             for cell in own:
