@@ -55,7 +55,7 @@ def stitch_maps(
     [[1, 1, 1, 2, 2, 2]]
     """
     stride = check_side("stride", stride)
-    source = tiles[0] if isinstance(tiles, list) and tiles else tiles
+    source = tiles[0] if isinstance(tiles, (list, tuple)) and tiles else tiles
     boxes = take_tiles("tiles", tiles).tolist()
     if grid is None and out is not None and isinstance(source, GridRows) and source.grid is not None:
         grid = source.grid if set(map(tuple, boxes)) <= set(map(tuple, source.grid.tolist())) else None

@@ -44,7 +44,8 @@ def test_the_grid_covers_the_image_and_each_cell_comes_from_the_nearest_tile(see
 
 
 @pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
-def test_a_few_tiles_at_a_time_in_any_order(kind):
+@pytest.mark.parametrize("batch", [list, tuple])
+def test_a_few_tiles_at_a_time_in_any_order(kind, batch):
     rng, tiles = np.random.default_rng(0), tile_grid((72, 100), 32, overlap=12)
     maps = kind(rng.random((len(tiles), 5, 8, 8)).astype(np.float16))
     whole = stitch_maps(maps, tiles, stride=4)
@@ -52,7 +53,7 @@ def test_a_few_tiles_at_a_time_in_any_order(kind):
     selected, listed, named = whole * 0 - 1, whole * 0 - 1, None
     for rows in np.array_split(rng.permutation(len(tiles)), 4):
         assert stitch_maps(maps[rows], tiles[rows], stride=4, out=selected) is selected
-        stitch_maps(list(maps[rows]), [tiles[row] for row in rows], stride=4, out=listed)
+        stitch_maps(batch(maps[rows]), batch(tiles[row] for row in rows), stride=4, out=listed)
         named = stitch_maps(maps[rows], kind(np.array(tiles[rows])), stride=4, out=named, grid=tiles.tolist())
     assert stitch_maps(maps[:0], tiles[:0], stride=4, out=selected) is selected
     assert (selected == whole).all() and (listed == whole).all() and (named == whole).all()
