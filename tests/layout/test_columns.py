@@ -52,6 +52,18 @@ def test_words_that_a_detector_missed_leave_no_gutter(name):
     np.testing.assert_array_equal(reading_order(quads, columns=True), reading_order(quads))
 
 
+@pytest.mark.parametrize("count", [6, 8])
+@pytest.mark.parametrize("width", [80, 200])
+@pytest.mark.parametrize("with_header", [False, True])
+def test_many_columns_whose_lines_are_not_level(count, width, with_header):
+    """Taken together, their lines lie at every level, so neither side of a gutter shows rows."""
+    parts = [paragraph(0, width, 0, 20, words=False) + ((width + 3) * k, 4.3 * (k % 3)) for k in range(count)]
+    right = (width + 3) * count - 3
+    header, footer = upright((0, -40, 30, -30), (right - 30, -40, right, -30)), upright((0, 300, 30, 310))
+    quads = np.concatenate([header, *parts, footer] if with_header else parts)
+    assert_read_as_given(turn(quads, 1), columns=True)
+
+
 def test_a_gutter_that_drifts_by_more_than_its_width():
     quads = columns(4, 3, n_lines=80)
     quads[..., 0] += 8 * np.sin(quads[..., 1] / 300)

@@ -138,7 +138,7 @@ def _are_columns(first: Phrases, second: Phrases, height: float, *, whole: bool)
         return False
     if min(first_y[-1], second_y[-1]) - max(first_y[0], second_y[0]) < -height / 2:
         return False
-    n_rows = 1 + min(len(_row_steps(first_y, height)), len(_row_steps(second_y, height)))
+    n_rows = min(_count_rows(first_y, height), _count_rows(second_y, height))
     if n_rows < 2 or n_rows >= _SURE_ROWS:
         return n_rows >= _SURE_ROWS
     # Gaps can line up by chance over a few of a block's rows, but the text after them does not start flush.
@@ -156,7 +156,10 @@ def _are_cells(first: Phrases, second: Phrases, height: float) -> bool:
     if min(side[3 * len(side) // 4] for side in lengths) >= _CELL_HEIGHTS * height:
         return False
     n_phrases, n_prose = len(first.y) + len(second.y), len(lengths[0]) + len(lengths[1])
-    n_rows = 1 + len(_row_steps(np.sort(np.append(first.y, second.y)), height))
+    y = np.sort(np.append(first.y, second.y))
+    n_rows = 1 + len(_row_steps(y, height))
+    if _count_rows(y, height) > 2 * n_rows:  # lines at every level are no rows
+        return False
     if n_phrases < (2.5 if n_prose < 0.8 * n_phrases else 3.5) * n_rows:
         return False
     above, below = (np.searchsorted(first.y, second.y + side * height / 4) for side in (-1, 1))
@@ -191,13 +194,20 @@ def _row_steps(y: np.ndarray, height: float) -> np.ndarray:
     return steps[steps > height / 2]
 
 
+def _count_rows(y: np.ndarray, height: float) -> int:
+    """Lines of several columns that are not level leave no step between rows, so they count by their span."""
+    firsts = np.flatnonzero(np.append(True, y[1:] - y[:-1] > height / 2))
+    return len(firsts) + int(((np.maximum.reduceat(y, firsts) - y[firsts]) // height).sum())
+
+
 def _without_headers(beside: Phrases, on_right: np.ndarray, height: float) -> slice:
     """Leave out the first rows, and a last one, that stand apart and hold no line of the second column."""
     start, end = 0, len(on_right)
     steps = np.diff(beside.y)
-    breaks = np.flatnonzero(steps > height / 2)
-    if len(breaks) >= 3:
-        apart = max(_APART * height, 1.5 * median(steps[breaks]))
+    breaks, n_rows = np.flatnonzero(steps > height / 2), _count_rows(beside.y, height)
+    if len(breaks) and n_rows >= 4:
+        pitch = median(np.append(steps[breaks], np.full(n_rows - 1 - len(breaks), height)))
+        apart = max(_APART * height, 1.5 * pitch)
         margin = np.sort(beside.left[on_right])[on_right.sum() // 4]
         flush = np.flatnonzero(on_right & (beside.left < margin + _INDENT * height))
         above = np.flatnonzero(steps[: flush[0]] > apart)
