@@ -44,8 +44,8 @@ def reading_order(
         one of its own area, along the middle of its tightest rectangle.
     columns : bool
         Read columns of running text one after another, with what spans them in its place, and notes
-        in the margin after their text. Tables of short cells are still read by rows. By default, every line
-        runs across the whole page.
+        in the margin after their text. Most tables of short cells are still read by rows. By default, every
+        line runs across the whole page.
     right_to_left : bool
         Read lines, and columns, from the right.
     angle : float, optional

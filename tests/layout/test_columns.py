@@ -57,11 +57,24 @@ def test_words_that_a_detector_missed_leave_no_gutter(name):
 @pytest.mark.parametrize("with_header", [False, True])
 def test_many_columns_whose_lines_are_not_level(count, width, with_header):
     """Taken together, their lines lie at every level, so neither side of a gutter shows rows."""
-    parts = [paragraph(0, width, 0, 20, words=False) + ((width + 3) * k, 4.3 * (k % 3)) for k in range(count)]
+    column = paragraph(0, width, 0, 20, words=False)
+    parts = [np.add(column, ((width + 3) * k, 4.3 * (k % 3))) for k in range(count)]
     right = (width + 3) * count - 3
     header, footer = upright((0, -40, 30, -30), (right - 30, -40, right, -30)), upright((0, 300, 30, 310))
     quads = np.concatenate([header, *parts, footer] if with_header else parts)
     assert_read_as_given(turn(quads, 1), columns=True)
+
+
+@pytest.mark.parametrize(("words", "gutter"), [(False, 3), (False, 10), (True, 10)])
+def test_a_last_column_of_two_lines(words, gutter):
+    left = 2 * (200 + gutter)
+    quads = np.concatenate([columns(2, gutter, words=words), paragraph(left, left + 200, 0, 2, words)])
+    assert_read_as_given(jitter(quads), columns=True)
+
+
+def test_two_answers_on_a_form_are_no_column():
+    quads = np.delete(rows_of([(100, 150), (80, 120)], gap=10), np.setdiff1d(range(1, 40, 2), (7, 21)), 0)
+    assert_read_as_given(quads, columns=True)
 
 
 def test_a_gutter_that_drifts_by_more_than_its_width():
@@ -147,6 +160,14 @@ def test_vertical_lines_keep_a_region_and_a_line_each(quads):
     assert assert_read_as_given(quads) == list(range(len(quads)))
     np.testing.assert_allclose(merge_lines(quads).quads, quads, atol=1e-9)
     np.testing.assert_allclose(merge_lines(quads, right_to_left=True).quads, quads[::-1], atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("words", [False, True])
+def test_a_vertical_line_in_the_margin_interrupts_no_column(count, words):
+    text, stamp = columns(count, 10, n_lines=30, words=words), upright((-30, 60, -16, 330))
+    assert_read_as_given(np.concatenate([stamp, text]), columns=True)
+    assert_read_as_given(np.concatenate([text, np.add(stamp, (210 * count + 30, 0))]), columns=True)
 
 
 def test_narrow_letters_are_no_vertical_lines():

@@ -11,7 +11,7 @@ import numpy as np
 
 from quadnms.kernels.cpu.layout.boxes import Boxes, changes, median
 from quadnms.kernels.cpu.layout.channels import find_ceilings
-from quadnms.kernels.cpu.layout.order import Lines
+from quadnms.kernels.cpu.layout.order import SURELY_VERTICAL_ASPECT, Lines
 from quadnms.kernels.cpu.layout.phrases import WIDE_HEIGHTS, Phrases, find_phrases
 
 #: Detectors grow their boxes and pages warp, so a channel may cut this share off each end of a phrase,
@@ -63,6 +63,8 @@ def _split(phrases: Phrases, height: float) -> list[np.ndarray]:
             start, later = start + body.start, on_right[body]
         elif 2 * (end - start) < count:
             continue
+        elif _are_vertical(first, height) or _are_vertical(second, height):
+            later = on_right
         elif _are_notes(second, body=first):
             later = _without_footer(beside, on_right, height)
         elif _are_notes(first, body=second):
@@ -138,7 +140,8 @@ def _are_columns(first: Phrases, second: Phrases, height: float, *, whole: bool)
         return False
     if min(first_y[-1], second_y[-1]) - max(first_y[0], second_y[0]) < -height / 2:
         return False
-    n_rows = min(_count_rows(first_y, height), _count_rows(second_y, height))
+    n_first = _count_rows(first_y, height)
+    n_rows = min(n_first, _count_rows(second_y, height))
     if n_rows < 2 or n_rows >= _SURE_ROWS:
         return n_rows >= _SURE_ROWS
     # Gaps can line up by chance over a few of a block's rows, but the text after them does not start flush.
@@ -147,7 +150,9 @@ def _are_columns(first: Phrases, second: Phrases, height: float, *, whole: bool)
     n_flush = (np.searchsorted(starts, nearest + height / 2) - np.arange(len(nearest))).max()
     wide = starts[0] - first.right[first.prose].max() >= WIDE_HEIGHTS[1] * height
     clear = second.left.min() - first.right.max() >= WIDE_HEIGHTS[0] * height
-    return bool((n_flush >= 3 and (clear or 3 * n_flush >= 2 * len(second_y))) or (whole and wide))
+    # A long column may run over by only two lines, which then stand at the top of the next.
+    enough = 2 if n_first >= _SURE_ROWS and second.y[-1] - first_y[0] < 2 * height else 3
+    return bool((n_flush >= enough and (clear or 3 * n_flush >= 2 * len(second_y))) or (whole and wide))
 
 
 def _are_cells(first: Phrases, second: Phrases, height: float) -> bool:
@@ -164,6 +169,11 @@ def _are_cells(first: Phrases, second: Phrases, height: float) -> bool:
         return False
     above, below = (np.searchsorted(first.y, second.y + side * height / 4) for side in (-1, 1))
     return bool((below > above).mean() >= 0.9)
+
+
+def _are_vertical(side: Phrases, height: float) -> bool:
+    """Tell whether a side holds only vertical lines, such as an archive's stamp in the margin."""
+    return bool((side.height >= SURELY_VERTICAL_ASPECT * np.maximum(side.right - side.left, height)).all())
 
 
 def _are_notes(notes: Phrases, *, body: Phrases) -> bool:
