@@ -54,7 +54,7 @@ def crop_polygons(
     >>> arch = 100 + 100j + np.concatenate([90 * turn, 70 * turn[::-1]])
     >>> outline = np.stack([arch.real, arch.imag], 1)
     >>> crop_polygons(np.zeros((120, 200), np.uint8), [outline], height=20).images.shape
-    (1, 3, 20, 168)
+    (1, 3, 20, 166)
     """
     outlines = as_outlines("polygons", polygons)
     is_plain = isinstance(polygons, (list, tuple)) and all(

@@ -41,11 +41,14 @@ class PostProcess(Mixin):
             "min_size": self.min_size,
             "dilation": bool(self.use_dilation),
         }
-        if check_choice("box_type", self.box_type, ("quad", "poly")) == "poly":
-            images = postprocess_db_polygons(preds[0][:, :1], **settings).per_image()
-            outlines = [[outline.astype(np.int64) for outline in image.outlines()] for image in images]
-            return outlines, [image.scores.tolist() for image in images]
-        found = postprocess_db(preds[0][:, :1], score_mode=score_mode(self.score_mode), **settings)
+        try:
+            if check_choice("box_type", self.box_type, ("quad", "poly")) == "poly":
+                images = postprocess_db_polygons(preds[0][:, :1], **settings).per_image()
+                outlines = [[outline.astype(np.int64) for outline in image.outlines()] for image in images]
+                return outlines, [image.scores.tolist() for image in images]
+            found = postprocess_db(preds[0][:, :1], score_mode=score_mode(self.score_mode), **settings)
+        except ValueError:  # the engine goes on after NaN, or with a threshold out of range
+            return self._stock.__call__(preds, img_shapes, thresh, box_thresh, unclip_ratio)
         pages = [
             in_reading_order(page.quads, page.scores, self._recipe.columns) for page in found.per_image()
         ]

@@ -138,6 +138,14 @@ def test_thresholds_of_a_call_and_of_the_engine(engine, setting):
     np.testing.assert_array_equal(post_process(engine, prob, size, **dict.fromkeys(setting, 0))[0], found)
 
 
+@pytest.mark.parametrize(("pixel", "setting"), [(np.nan, {}), (3, {}), (1, {"box_thresh": -1})])
+def test_goes_on_where_the_stock_engine_does(engine, pixel, setting):
+    prob, size = pages.db_map("receipt")
+    prob.flat[prob.argmax()] = pixel
+    stock = post_process(engine, prob, size, **setting)
+    np.testing.assert_equal(post_process(patch(engine), prob, size, **setting), stock)
+
+
 def test_pages_without_text(engine):
     blank, page = np.full((64, 64, 3), 255, np.uint8), pages.two_columns()[280:340, :420]
     assert [result["rec_texts"] for result in patch(engine).predict([blank, page])] == [[], pages.LEFT[:1]]
@@ -206,6 +214,15 @@ def test_polygons_switched_on_after_the_patch(engine):
     iou = curved.overlaps(expected, found)
     assert len(found) == len(expected) and iou.max(1).min() > 0.9 and found[0].dtype == expected[0].dtype
     np.testing.assert_allclose(np.take(found_scores, iou.argmax(1)), scores, atol=3e-3)
+
+
+@pytest.mark.parametrize("box_type", ["quad", "poly"])
+def test_a_map_with_nan_goes_to_the_engine(engine, box_type):
+    prob, size = pages.db_map("curved")
+    prob = np.where(np.arange(prob.shape[-1]) == 0, np.float32("nan"), prob)
+    engine.paddlex_pipeline.text_det_model.post_op.box_type = box_type
+    _, expected = post_process(engine, prob, size)
+    assert post_process(patch(engine), prob, size)[1] == expected != []
 
 
 def test_parts_can_be_copied(engine):
