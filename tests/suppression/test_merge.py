@@ -71,6 +71,14 @@ def test_a_thousand_real_candidates(ops):
     assert_same(ops.merge_quads(quads, scores, iou_threshold=0.3), expected)
 
 
+def test_one_wild_quad_costs_the_others_no_link(ops):
+    quads = candidates("page_skewed")[0][:1100]
+    wild = rectangles(3e20, 2e20, 1e20, 4e19, 1).astype(np.float32)
+    np.testing.assert_array_equal(
+        ops.quad_adjacency(np.concatenate([quads, wild])), reference.quad_adjacency(quads)
+    )
+
+
 @pytest.mark.parametrize("method", ["union_find", "greedy"])
 @pytest.mark.parametrize("kind", HARD_KINDS)
 def test_hard_shapes(ops, kind, method):

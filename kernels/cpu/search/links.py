@@ -171,8 +171,9 @@ def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
     # bound how much of its width lies within the query's, on average along that stretch.
     reach, shift = parallel * query_length + crossing * query_width, dx * cos + dy * sin
     back, front = maximum(0.0 - length, 0.0 - reach - shift), minimum(length, reach - shift)
-    stretch, slanted = maximum(front - back, 0.0), width * parallel
-    middle = slanted + query_width - absolute(offset + (back + front) * 0.5 * turn)
+    # Beside a far outlier, the query's whole length is lost in rounding, and so `front - back` would be 0.
+    stretch, slanted = _common(length, reach, shift), width * parallel
+    middle = slanted + query_width + length * PADDING - absolute(offset + (back + front) * 0.5 * turn)
     mean = minimum(
         maximum(middle, (middle + stretch * 0.5 * crossing) * 0.5), minimum(slanted, query_width) * 2.0
     )
