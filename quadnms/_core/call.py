@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from quadnms._core import forks
 from quadnms._core.checks import check_choice
 from quadnms._core.dlpack import from_dlpack, offers_only_dlpack
 from quadnms._core.triton_support import has_triton, warn_of_fallback, why_triton_cannot_run
@@ -21,8 +22,6 @@ _DTYPES = {name: np.dtype(name) for name in ("uint8", "int32", "int64", "float16
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _FLOAT32 = _DTYPES["float32"]
 _WIDE = ("float64", "float128", "int32", "int64", "uint32", "uint64")
-#: Loaded by name, like all of the kernels, but before any thread can ask for one. It imports no Numba.
-_FORKS = importlib.import_module("quadnms.kernels.cpu.runtime.forks")
 
 
 def is_tensor(value: object) -> bool:
@@ -146,7 +145,7 @@ class Call:
 
 @functools.cache
 def _load(triton: bool, stage: str) -> ModuleType:
-    with _FORKS.loading:  # a child forked during the import would wait for ever on the module's lock
+    with forks.loading:  # a child forked during the import would wait for ever on the module's lock
         return importlib.import_module(f"quadnms.kernels.{'gpu' if triton else 'cpu'}.{stage}")
 
 

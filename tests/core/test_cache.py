@@ -71,8 +71,9 @@ def test_kernels_import_only_what_the_key_covers():
     sources = (Path(quadnms.__file__).parent / "kernels/cpu").rglob("*.py")
     text = "\n".join(path.read_text(encoding="utf-8") for path in sources)
     imports = re.findall(r"^from quadnms\.(_.*)", text, re.MULTILINE)
-    # Settings are read by launchers, in plain Python.
-    assert imports and all(re.match(r"_core(\.| import )(\w*contracts|settings)\b", line) for line in imports)
+    # Settings and locks are used in plain Python.
+    allowed = r"_core(\.| import )(\w*contracts|settings|forks)\b"
+    assert imports and all(re.match(allowed, line) for line in imports)
 
 
 def test_an_upgrade_under_a_running_process_is_not_cached(home):

@@ -17,7 +17,7 @@ from numba.core.datamodel import default_manager
 from numba.core.registry import CPUDispatcher
 from numba.core.types.functions import BaseFunction
 
-from quadnms.kernels.cpu.runtime import forks
+from quadnms._core import forks
 from quadnms.kernels.cpu.runtime.lowering import Pipeline
 
 forks.locks.append(global_compiler_lock)

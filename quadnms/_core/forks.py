@@ -1,7 +1,6 @@
 """Makes a fork wait for kernels that another thread is loading or compiling.
 
-The child would inherit that thread's locks, but not the thread that releases them. This module imports
-nothing heavy, so that it can be in place before any kernel is.
+The child would inherit that thread's locks, but not the thread that releases them.
 """
 
 # These two take a lock before a fork, which the thread that we wait for may need. The last hook to be
