@@ -70,6 +70,7 @@ def decode_rbox(
         stride=stride,
         score_threshold=score_threshold,
         layout=layout,
+        keep_float16=True,
     )
     found, invalid_cell = call.kernels("detectors.east").decode(maps)
     if strict and invalid_cell >= 0:
@@ -118,6 +119,7 @@ def postprocess_east(
         stride=stride,
         score_threshold=score_threshold,
         layout=layout,
+        keep_float16=True,
     )
     n_images, kernels = maps.shape[0], call.kernels("detectors.east")
     check_transform(transform, n_images)

@@ -33,8 +33,11 @@ def take_maps(
     stride: float,
     score_threshold: float | None,
     layout: str | None,
+    keep_float16: bool = False,
 ) -> EastMaps:
-    """Check and convert the maps, and the options that say how to read them."""
+    """Check and convert the maps, and the options that say how to read them.
+
+    `keep_float16` is for the CPU kernels, which read it as it is. NumPy would compare at that precision."""
     score, geometry = as_array("score", score), as_array("geometry", geometry)
     sizes = tuple(geometry.shape)
     channels_last = _find_layout(tuple(score.shape), sizes, layout) == "channels_last"
@@ -44,13 +47,16 @@ def take_maps(
     if n_images * height * width > MOST_ROWS and (score >= threshold).sum() > MOST_ROWS:
         raise ValueError(f"one call takes at most {MOST_ROWS:,} cells that reach score_threshold")
     shape = n_images, height, width, n_channels
-    return EastMaps(_take(call, score), _take(call, geometry), shape, channels_last, head, threshold)
+    score, geometry = _take(call, score, keep_float16), _take(call, geometry, keep_float16)
+    return EastMaps(score, geometry, shape, channels_last, head, threshold)
 
 
-def _take(call: Call, array: Array) -> Array:
+def _take(call: Call, array: Array, keep_float16: bool) -> Array:
     """The Triton kernel reads a network's 16-bit floats as they are."""
     if call.triton and is_tensor(array) and dtype_name(array) in ("float16", "bfloat16"):
         return array.contiguous()
+    if keep_float16 and not call.triton and dtype_name(array) == "float16":
+        return call.take(array, "float16")
     return call.take(array, exact_dtype(array))
 
 

@@ -156,6 +156,16 @@ def four(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return _Numbers(4)(*[types.float64] * 4), generate
 
 
+@intrinsic
+def interleave(typing: Any, first: Any, second: Any) -> Any:
+    """The lanes of two vectors by turns."""
+    order = [index + side for index in range(first.width) for side in (0, first.width)]
+    picks = ir.Constant(ir.VectorType(_INDEX, len(order)), order)
+    return _Numbers(len(order))(first, second), lambda _, builder, __, values: builder.shuffle_vector(
+        *values, picks
+    )
+
+
 def shuffler(*order: int) -> Any:
     """Make the function that picks these lanes of a vector, in this order."""
 

@@ -1,0 +1,165 @@
+"""From EAST-style dense maps to candidate quads."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from quadnms._core.contracts import LARGEST_COORDINATE, Candidates, EastMaps
+from quadnms.kernels.cpu.geometry.angles import LARGEST_ANGLE, cos_sin
+from quadnms.kernels.cpu.masks.threshold import cutoff_of
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.lanes import (
+    Lanes,
+    absolute,
+    bits,
+    four,
+    interleave,
+    load4,
+    shuffler,
+    store,
+)
+
+#: Numba has no float16, so those are read as uint16 and looked up here.
+with np.errstate(invalid="ignore"):
+    _HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+_HALF_SIGN, _HALF_INFINITY = 0x8000, 0x7C00
+#: Cells are decoded so many at a time, so that their angles can fill vectors.
+_BATCH = 256
+#: The largest float64 that does not round to infinity.
+_LARGEST_IN_FLOAT32 = math.nextafter(2.0**128 - 2.0**103, 0)
+
+# A quad's eight numbers are x and y by turns.
+_pairs, _turned_pairs = shuffler(*[0, 1] * 4), shuffler(*[2, 3] * 4)
+_one_after_the_other = shuffler(0, 2, 4, 6, 1, 3, 5, 7)
+_along, _across = shuffler(3, 3, 1, 1, 1, 1, 3, 3), shuffler(0, 0, 0, 0, 2, 2, 2, 2)
+
+
+def _number(stored: Any, halves: np.ndarray) -> float:
+    """What a map's item stands for. Only for compiled code."""
+    raise NotImplementedError
+
+
+@overload(_number)
+def _number_for(stored: Any, halves: Any) -> Any:
+    def of_half(stored: Any, halves: Any) -> Any:
+        return np.float64(halves[stored])
+
+    def of_float(stored: Any, halves: Any) -> Any:
+        return np.float64(stored)
+
+    return of_half if stored == types.uint16 else of_float
+
+
+@np.errstate(invalid="ignore")  # widening some kinds of NaN would warn
+def _find_cells(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that are not below the threshold, NaN among them, and their scores in float64."""
+    if scores.itemsize > 2:
+        fits = abs(threshold) < 3e38  # or float32 would overflow
+        cells = (~(scores < (threshold if fits else np.float64(threshold)))).nonzero()[0]
+        return cells, scores.take(cells).astype(np.float64, copy=False)
+    # NumPy is slow on float16. Its bits, as integers, order the numbers of each sign by size, and NaN last.
+    unsigned, cutoff = scores.view(np.uint16), cutoff_of(scores.dtype, abs(threshold), threshold > 0)
+    wanted = scores.view(np.int16) > cutoff if threshold > 0 else unsigned <= _HALF_SIGN + cutoff
+    cells = (wanted | (unsigned > _HALF_SIGN + _HALF_INFINITY)).nonzero()[0]
+    return cells, _HALVES.take(unsigned.take(cells)).astype(np.float64)
+
+
+@inline
+def _four_channels(geometry: np.ndarray, halves: np.ndarray, at: int, step: int) -> Lanes:
+    return four(
+        _number(geometry[np.uint64(at)], halves),
+        _number(geometry[np.uint64(at + step)], halves),
+        _number(geometry[np.uint64(at + 2 * step)], halves),
+        _number(geometry[np.uint64(at + 3 * step)], halves),
+    )
+
+
+@inline
+def _fill_cos_sin(turns: np.ndarray, count: int, exact: bool) -> None:
+    """`turns` is two rows. The first holds `count` angles and gets their cosines, the second their sines."""
+    for start in range(0, count, 4):
+        angles = load4(turns, start)
+        if exact or bits(absolute(angles) <= LARGEST_ANGLE) != 0xF:
+            for index in range(start, min(start + 4, count)):
+                turns[0, index], turns[1, index] = math.cos(turns[0, index]), math.sin(turns[0, index])
+        else:
+            cos, sin = cos_sin(angles)
+            store(turns, start, cos)
+            store(turns, _BATCH + start, sin)
+
+
+@kernel
+def _decode(
+    geometry: np.ndarray,
+    halves: np.ndarray,
+    shape: tuple[int, int, int, int],
+    channels_last: bool,
+    head: tuple[float, float, float],
+    cells: np.ndarray,
+    scores: np.ndarray,
+    quads: np.ndarray,
+) -> tuple[int, int]:
+    """Write the valid cells' quads, move their `scores` to the front, and put their images in `cells`.
+
+    Returns their number, and the lowest invalid cell or -1."""
+    (_, height, width, n_channels), (stride, offset, turn) = shape, head
+    cell_step, step = (n_channels, 1) if channels_last else (1, height * width)
+    image_step = 0 if channels_last else (n_channels - 1) * height * width
+    turns, signs = np.empty((2, _BATCH), np.float64), four(-1.0, 1.0, 1.0, -1.0)
+    largest = LARGEST_COORDINATE if geometry.itemsize == 8 else _LARGEST_IN_FLOAT32
+    count, invalid, first, row_start, y = 0, -1, 0, -width, 0.0
+    while first < len(cells):
+        image = cells[first] // (height * width)
+        size, start = min(_BATCH, len(cells) - first), image * image_step
+        while cells[first + size - 1] >= (image + 1) * height * width:  # a batch lies in one image
+            size -= 1
+        for index in range(size):
+            at = start + cells[np.uint64(first + index)] * cell_step + 4 * step
+            turns[0, index] = turn * _number(geometry[np.uint64(at)], halves)
+        for index in range(size, (size + 3) & ~3):
+            turns[0, index] = 0.0
+        if n_channels == 5:  # float32 corners round off the last bits, in which the two ways differ
+            _fill_cos_sin(turns, size, exact=geometry.itemsize == 8)
+        for index in range(size):
+            cell, score = cells[np.uint64(first + index)], scores[np.uint64(first + index)]
+            if cell >= row_start + width:
+                row_start = cell - cell % width
+                y = (cell // width - image * height + offset) * stride
+            x, at = (cell - row_start + offset) * stride, start + cell * cell_step
+            origin, sides = four(x, y, x, y), _four_channels(geometry, halves, at, step)
+            if n_channels == 8:
+                others = _four_channels(geometry, halves, at + 4 * step, step)
+                corners = _pairs(origin) - _one_after_the_other(interleave(sides, others))
+            else:
+                cos, sin = turns[0, index], turns[1, index]
+                sides, axes = sides * signs, four(cos, sin, -sin, cos)
+                corners = _pairs(origin) + _along(sides) * _pairs(axes) + _across(sides) * _turned_pairs(axes)
+            store(quads, 8 * count, corners)
+            if abs(score) < math.inf and bits(absolute(corners) <= largest) == 0xFF:
+                cells[np.uint64(count)], scores[np.uint64(count)] = image, score
+                count += 1
+            elif invalid < 0:
+                invalid = cell
+        first += size
+    return count, invalid
+
+
+def decode(maps: EastMaps) -> tuple[Candidates, int]:
+    """The valid cells that reach the threshold, grouped by image, and the lowest invalid cell or -1."""
+    cells, scores = _find_cells(maps.scores.reshape(-1), maps.score_threshold)
+    geometry = maps.geometry.reshape(-1)
+    quads = np.empty((len(cells), 4, 2), np.float64 if geometry.itemsize == 8 else np.float32)
+    count, invalid = _decode(
+        geometry.view(np.uint16) if geometry.itemsize == 2 else geometry,
+        halves=_HALVES,
+        shape=tuple(maps.shape),
+        channels_last=maps.channels_last,
+        head=tuple(maps.head),
+        cells=cells,
+        scores=scores,
+        quads=quads,
+    )
+    return Candidates(quads[:count], scores[:count], cells[:count], None), invalid
