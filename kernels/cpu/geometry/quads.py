@@ -110,6 +110,28 @@ def nearest_order(x: Lanes, y: Lanes, to_x: Lanes, to_y: Lanes) -> tuple[Lanes, 
 
 
 @inline
+def same_order_reach(x: Lanes, y: Lanes) -> float:
+    """A quad whose corners' squared distances from these sum to less than this is in its nearest order.
+
+    That is under half the way to the nearest of this quad's other orders, which is one of its mirrorings.
+    """
+    dx, dy, across_x, across_y = _next(x) - x, _next(y) - y, _opposite(x) - x, _opposite(y) - y
+    sides, diagonals = dx * dx + dy * dy, across_x * across_x + across_y * across_y
+    nearest = least(minimum(sides + _opposite(sides), diagonals))
+    return 0.49 * nearest if nearest > 1e-10 * total(sides) else 0.0  # or rounding could choose the order
+
+
+@inline
+def corners_of(shapes: np.ndarray, row: int) -> tuple[Lanes, Lanes]:
+    """The corners of `outline`, in any order."""
+    if shapes.ndim == 2:
+        shape = outline(shapes, row)
+        return shape.x, shape.y
+    corners = load8(shapes, 8 * row)
+    return even_lanes(corners), odd_lanes(corners)
+
+
+@inline
 def swept_area(ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes) -> float:
     """An upper bound on the area that only one of two outlines covers.
 

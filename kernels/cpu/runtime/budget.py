@@ -34,8 +34,8 @@ class Budget:
         self.left: float = allowed_steps(n_rows)
         self.cause = cause
 
-    def run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
-        """Call a kernel, with a meter as its last argument."""
+    def run(self, kernel: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """Call a kernel, and give it a `meter`."""
         meter = np.zeros(_SIZE, np.int64)
 
         def report() -> None:
@@ -45,7 +45,7 @@ class Budget:
                 raise too_much_work(self.cause)
 
         meter[_REPORT] = id(report)
-        result = kernel(*arguments, meter)
+        result = kernel(*arguments, **keywords, meter=meter)
         if meter.item(_ERROR):
             _raise(*meter[_ERROR:].tolist())
         report()

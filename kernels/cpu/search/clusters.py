@@ -24,6 +24,7 @@ class Clusters(NamedTuple):
     members: np.ndarray  # the rows, cluster by cluster
     starts: np.ndarray  # where each cluster begins in `members`, and at last where they end
     excess: np.ndarray  # for each cluster, at least the area that any member has outside the leader
+    areas: np.ndarray  # for each cluster, the least and the greatest of its members'
 
 
 @inline
@@ -45,6 +46,7 @@ def _assign(
     tightness: float,
     ids: np.ndarray,
     excess: np.ndarray,
+    areas: np.ndarray,
     cells: np.ndarray,
     leaders: np.ndarray,
 ) -> int:
@@ -71,10 +73,11 @@ def _assign(
                 cluster, leader, swept = n_clusters, shape, 0.0
                 leaders[cluster, 0], leaders[cluster, 1] = rows[index], cells[cell]
                 cells[cell] = cluster
-                excess[cluster] = 0.0
+                excess[cluster], areas[cluster, 0], areas[cluster, 1] = 0.0, area, area
                 n_clusters += 1
-        ids[index] = cluster
-        excess[cluster] = max(excess[cluster], 0.5 * (swept + area - leader.area))
+        ids[index] = at = np.uint32(cluster)
+        excess[at] = max(excess[at], 0.5 * (swept + area - leader.area))
+        areas[at, 0], areas[at, 1] = min(areas[at, 0], area), max(areas[at, 1], area)
     return n_clusters
 
 
@@ -87,6 +90,9 @@ def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Cl
     for cell in range(len(cells)):
         cells[cell] = -1
     leaders = np.empty((n_rows, 2), np.int32)  # each one's row, and the cell's leader before it
-    n_clusters = _assign(shapes, rows, tightness, ids=ids, excess=excess, cells=cells, leaders=leaders)
+    areas = np.empty((n_rows, 2), np.float64)
+    n_clusters = _assign(
+        shapes, rows, tightness, ids=ids, excess=excess, areas=areas, cells=cells, leaders=leaders
+    )
     members, starts = sort_by_id(rows, ids, n_clusters)
-    return Clusters(ids, members, starts, excess)
+    return Clusters(ids, members, starts, excess, areas)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import Outline, intersection, outline, swept_area
+from quadnms.kernels.cpu.geometry.quads import Outline, corners_of, intersection, outline, swept_area
 from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -93,18 +93,22 @@ def bound_from_extents(
 
 @inline
 def enclose(shapes: np.ndarray, rows: np.ndarray, start: int, stop: int) -> Bound:
-    """Bound the shapes `rows[start:stop]`, in the direction of the first."""
+    """Bound the shapes `rows[start:stop]`, in the direction of the first and with its area."""
     first = outline(shapes, rows[start])
     cos, sin = _long_axis(first)
     u0 = u1 = first.x * cos + first.y * sin
     v0 = v1 = first.y * cos - first.x * sin
-    low = high = first.area
     for index in range(start + 1, stop):
-        x, y, area = outline(shapes, rows[index])
+        x, y = corners_of(shapes, rows[np.uint64(index)])
         u, v = x * cos + y * sin, y * cos - x * sin
         u0, u1, v0, v1 = minimum(u0, u), maximum(u1, u), minimum(v0, v), maximum(v1, v)
-        low, high = min(low, area), max(high, area)
-    return bound_from_extents(cos, sin, (u0, u1), (v0, v1), low, high)
+    return bound_from_extents(cos, sin, (u0, u1), (v0, v1), first.area, first.area)
+
+
+@inline
+def with_areas(bound: Bound, low: float, high: float) -> Bound:
+    x, y, cos, sin, half_length, half_width, _, _ = bound
+    return Bound(x, y, cos, sin, half_length, half_width, low, high)
 
 
 @inline

@@ -4,9 +4,8 @@ import numpy as np
 
 from quadnms.kernels.cpu.geometry.polygons import Shapes
 from quadnms.kernels.cpu.runtime.jit import inline, step
-from quadnms.kernels.cpu.runtime.lanes import greatest, least
 from quadnms.kernels.cpu.search.clusters import Clusters
-from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, read_block, read_bound, write_bound
+from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, with_areas
 from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
 
 
@@ -16,33 +15,21 @@ def rows_with_area(shapes: Shapes) -> np.ndarray:
 
 
 @inline
-def _with_areas(bound: Bound, low: float, high: float) -> Bound:
-    x, y, cos, sin, half_length, half_width, _, _ = bound
-    return Bound(x, y, cos, sin, half_length, half_width, low, high)
-
-
-@inline
 def polygon_bound(shapes: Shapes, rows: np.ndarray, place: int) -> Bound:
     """The query for `rows[place]`."""
     area = shapes.areas[rows[place]]
-    return _with_areas(enclose(shapes.rectangles, rows, place, place + 1), area, area)
+    return with_areas(enclose(shapes.rectangles, rows, place, place + 1), area, area)
 
 
 @step
 def polygon_tree(shapes: Shapes, rows: np.ndarray) -> Tree:
     """Index at least one finite polygon. Each is a cluster of its own: equal rectangles prove no link."""
-    starts = np.empty(len(rows) + 1, np.uint32)
-    for place in range(len(starts)):
-        starts[place] = place
-    tree = build_tree(shapes.rectangles, Clusters(starts, rows, starts, shapes.areas))
-    for node in range(len(tree.children)):  # children come before their parents
-        if tree.children[node] < 0:
-            low = high = shapes.areas[rows[tree.clusters[min(node, len(rows) - 1)]]]
-        else:
-            below = read_block(tree.bounds, np.int64(tree.children[node]))
-            low, high = least(below[6]), greatest(below[7])
-        write_bound(tree.bounds, node, _with_areas(read_bound(tree.bounds, node), low, high))
-    return tree
+    starts, areas = np.empty(len(rows) + 1, np.uint32), np.empty((len(rows), 2), np.float64)
+    starts[0] = 0
+    for place in range(len(rows)):
+        starts[place + 1] = place + 1
+        areas[place, 0] = areas[place, 1] = shapes.areas[rows[place]]
+    return build_tree(shapes.rectangles, Clusters(starts, rows, starts, shapes.areas, areas))
 
 
 @inline

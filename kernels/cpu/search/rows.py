@@ -87,7 +87,8 @@ def select(
             continue
         valid = (0.0 <= score < np.inf) if as_weights else score == score
         if valid and is_finite(shapes, row) and (len(counts) == 0 or counts[row] > 0):
-            rows[index], rows[n_selected] = rows[n_selected], row
+            if n_selected < index:
+                rows[index], rows[n_selected] = rows[n_selected], row
             n_selected += 1
         elif invalid < 0 or row < invalid:
             invalid = row

@@ -29,6 +29,7 @@ from quadnms.kernels.cpu.search.links import (
     may_link,
     read_block,
     read_bound,
+    with_areas,
     write_bound,
 )
 
@@ -139,7 +140,9 @@ def build_tree(shapes: np.ndarray, clusters: Clusters) -> Tree:
     for cluster in range(n_leaves):
         start, stop = np.int64(clusters.starts[cluster]), np.int64(clusters.starts[cluster + 1])
         bound = enclose(shapes, clusters.members, start, stop)
-        write_bound(leaf_bounds, cluster, bound)
+        write_bound(
+            leaf_bounds, cluster, with_areas(bound, clusters.areas[cluster, 0], clusters.areas[cluster, 1])
+        )
         # Besides the centre, the long axis at twice its angle: sizes and directions part as places do.
         cos, sin, length = bound.cos, bound.sin, bound.half_length
         places[cluster, 0], places[cluster, 1] = bound.x, bound.y

@@ -21,18 +21,29 @@ def merge(
     n_rows = len(scores)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
-    threshold, cut, ios, max_output = rules
     budget = Budget(n_rows, HEAP)
 
     def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
-        n_selected, invalid = select(quads, scores, weights, threshold, True, rows, owners)
+        n_selected, invalid = select(
+            quads, scores, weights, rules.score_threshold, as_weights=True, rows=rows, owners=owners
+        )
         selected = rows if n_selected == len(rows) else rows[:n_selected]
         if edges is not None:
             join_edges(edges, selected, owners)
         elif greedy:
-            budget.run(find_leaders, quads, scores, selected, group_ids, cut, ios, n_rows, owners)
+            budget.run(
+                find_leaders,
+                quads,
+                scores,
+                selected,
+                group_ids,
+                rules.cut,
+                rules.ios,
+                limit=n_rows,
+                owners=owners,
+            )
         else:
-            budget.run(find_components, quads, selected, group_ids, cut, ios, owners)
+            budget.run(find_components, quads, selected, group_ids, rules.cut, rules.ios, owners=owners)
         size = number_regions(rows, n_selected, owners, labels)
         out = (
             np.empty((size, 4, 2), dtype),
@@ -55,7 +66,7 @@ def merge(
             offset += len(part.scores)
         columns = (np.concatenate([part[field] for part in parts]) for field in range(4))
         regions, invalid = Regions._make([*columns, labels]), lowest_invalid(invalid_rows)
-    return regions if max_output is None else _keep_best(regions, max_output), invalid
+    return regions if rules.max_output is None else _keep_best(regions, rules.max_output), invalid
 
 
 def merge_padded(

@@ -201,7 +201,9 @@ def _scan(
     )
     selected = rows if n_selected == len(rows) else rows[:n_selected]
     limit = n_selected if limit is None else limit
-    kept = budget.run(find_leaders, shapes, scores, selected, groups, threshold, ios, limit, owners)
+    kept = budget.run(
+        find_leaders, shapes, scores, selected, groups, threshold, ios, limit=limit, owners=owners
+    )
     return kept, invalid
 
 

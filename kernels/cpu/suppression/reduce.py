@@ -3,9 +3,9 @@
 import numpy as np
 
 from quadnms._core.contracts import MEAN, SUM, Regions
-from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes
+from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes, same_order_reach
 from quadnms.kernels.cpu.runtime.jit import kernel
-from quadnms.kernels.cpu.runtime.lanes import lane, load4, load8, store
+from quadnms.kernels.cpu.runtime.lanes import interleave, load8, store, total
 
 
 @kernel
@@ -43,7 +43,7 @@ def reduce_regions(
     out_quads, out_scores, out_counts, out_groups, labels = out
     n_regions = len(out_scores)
     best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
-    sums = np.empty((n_regions, 10), np.float64)  # x and y moves, weight, score shortfall
+    sums = np.empty((n_regions, 11), np.float64)  # the corners' moves, weight, score shortfall, reach
     for region in range(n_regions):
         out_counts[region], tops[region] = 0, -1.0
         for field in range(10):
@@ -52,25 +52,27 @@ def reduce_regions(
         label = np.uint32(labels[row])
         if scores[row] > tops[label]:
             best[label], tops[label] = row, scores[row]
+    for region in range(n_regions):
+        target = load8(quads, 8 * best[region])
+        sums[region, 10] = same_order_reach(even_lanes(target), odd_lanes(target))
     for row in rows:
-        region = int(np.uint32(labels[row]))
+        region = np.uint32(labels[row])
         corners, target = load8(quads, 8 * row), load8(quads, 8 * best[region])
-        to_x, to_y, top = even_lanes(target), odd_lanes(target), tops[region]
-        x, y = nearest_order(even_lanes(corners), odd_lanes(corners), to_x, to_y)
+        moves, top = corners - target, tops[region]
+        if not total(moves * moves) < sums[region, 10]:
+            x, y = nearest_order(
+                even_lanes(corners), odd_lanes(corners), even_lanes(target), odd_lanes(target)
+            )
+            moves = interleave(x, y) - target
         count = counts[row] if len(counts) else 1
         weight = scores[row] * count if top > 0.0 else 1.0
-        store(sums, 10 * region, load4(sums, 10 * region) + (x - to_x) * weight)
-        store(sums, 10 * region + 4, load4(sums, 10 * region + 4) + (y - to_y) * weight)
+        store(sums, 11 * region, load8(sums, 11 * region) + moves * weight)
         sums[region, 8] += weight
         sums[region, 9] += (top - scores[row]) * count
         out_counts[region] += count
     for region in range(n_regions):
         row, weight = best[region], sums[region, 8]
-        target = load8(quads, 8 * row)
-        x = even_lanes(target) + load4(sums, 10 * region) / weight
-        y = odd_lanes(target) + load4(sums, 10 * region + 4) / weight
-        for corner in range(4):
-            out_quads[region, corner, 0], out_quads[region, corner, 1] = lane(x, corner), lane(y, corner)
+        store(out_quads, 8 * region, load8(quads, 8 * row) + load8(sums, 11 * region) / weight)
         score = scores[row]
         if mode == MEAN:
             score -= sums[region, 9] / out_counts[region]
