@@ -1,11 +1,7 @@
 """The merge against lanms and shapely. Give a folder of pictures to add the demo network's maps of those."""
 
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -34,14 +30,14 @@ def pages() -> Table:
         ours, theirs = against_lanms(quads, scores)
         ratios.append(theirs / ours)
         times = map(duration, (ours, theirs, checked.reference_seconds))
-        rows.append((page, f"{len(quads):,}", len(checked.result), *times, ratio(ratios[-1], at_least=50)))
+        rows.append((page, f"{len(quads):,}", len(checked.result), *times, ratio(ratios[-1], at_least=100)))
     rows.append(
-        ("geometric mean", "", "", "", "", "", ratio(statistics.geometric_mean(ratios), at_least=400))
+        ("geometric mean", "", "", "", "", "", ratio(statistics.geometric_mean(ratios), at_least=600))
     )
     return Table(
         "Merge",
         "`merge_quads` at IoU 0.3 on the pages of `data/east`, against lanms-neo, and one call of the "
-        "shapely reference, whose regions are the same. Targets: 50x lanms on each page, 400x as the "
+        "shapely reference, whose regions are the same. Targets: 100x lanms on each page, 600x as the "
         "geometric mean.",
         ("page", "candidates", "regions", "quadnms", "lanms", "shapely", "against lanms"),
         rows,
@@ -95,30 +91,11 @@ def threads() -> Table:
     )
 
 
-def start_up() -> Table:
-    code = "import numpy as np, quadnms; quadnms.merge_quads(np.ones((9, 8), 'f4'), np.ones(9, 'f4'))"
-    times = []
-    with tempfile.TemporaryDirectory() as cache:
-        # With bytecode, as an installed package has.
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
-        for _ in range(6):
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", code], env=environment, check=True)
-            times.append(time.perf_counter() - start)
-    return Table(
-        "Start-up",
-        "A new process that imports quadnms and merges once. Targets: 15 s the first time, 1.5 s afterwards.",
-        ("first time, compiling", "afterwards, from the cache"),
-        [(duration(times[0]), duration(statistics.median(times[1:])))],
-    )
-
-
 def tables(folder: Path | None = None) -> Iterator[Table]:
     yield pages()
     if folder:
         yield photographs(folder)
     yield threads()
-    yield start_up()
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from benchmarks.layouts import layouts, pages_side_by_side
 from tools.samples import upright
 
 NAMES = ("merge_quads", "quad_nms", "box_nms")
-SIZES = (10_000, 30_000, 100_000, 300_000, 1_000_000)
+SIZES = (11_000, 33_000, 110_000, 330_000, 1_100_000)
 LIMITS = {"pages, shuffled": 5, "one pile of identical quads": 2}
 
 
@@ -62,17 +62,18 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
         plot(seconds, peaks, picture)
     yield Table(
         "Scale",
-        "The six pages repeated side by side, IoU 0.3. Below 100,000 the input holds only the first, "
+        "The six pages repeated side by side, IoU 0.3. Below 110,000 the input holds only the first, "
         "cleaner pages. Memory is the peak that a call allocates, its result "
-        "included. Targets: at most 13x the time for 10x the candidates, and under 200 bytes a candidate."
-        + (f"\n\n![Time and memory against N]({picture.name})" if picture else ""),
-        ("operation", "100,000", "1,000,000", "growth", "bytes a candidate"),
+        "included."
+        + (f"\n\n![Time and memory against N]({picture.name})\n\n" if picture else "")
+        + " Targets: at most 12x the time for 10x the candidates, and under 200 bytes a candidate.",
+        ("operation", "110,000", "1,100,000", "growth", "bytes a candidate"),
         [
             (
                 f"`{name}`",
                 duration(small),
                 duration(large),
-                ratio(large / small, at_most=13),
+                ratio(large / small, at_most=12),
                 f"{peak / SIZES[-1]:.0f}",
             )
             for name, small, large, peak in zip(NAMES, seconds[2], seconds[-1], peaks[-1], strict=True)
@@ -89,8 +90,8 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
         )
     yield Table(
         "Awkward layouts",
-        "100,000 candidates, and the time against ordered pages. Targets: shuffled at most 5x, the "
-        "identical pile at most 2x. In the last four, few quads are alike, so each is searched for alone.",
+        "100,000 candidates, and the time against ordered pages. In the last four, few quads are alike, so "
+        "each is searched for alone. Targets: shuffled at most 5x, the identical pile at most 2x.",
         ("layout", *(f"`{name}`" for name in NAMES)),
         rows,
     )
