@@ -56,20 +56,20 @@ def reduce_regions(
         target = load8(quads, 8 * best[region])
         sums[region, 10] = same_order_reach(even_lanes(target), odd_lanes(target))
     for row in rows:
-        region = np.uint32(labels[row])
-        corners, target = load8(quads, 8 * row), load8(quads, 8 * best[region])
-        moves, top = corners - target, tops[region]
-        if not total(moves * moves) < sums[region, 10]:
+        label = np.uint32(labels[row])
+        corners, target = load8(quads, 8 * row), load8(quads, 8 * best[label])
+        moves, top = corners - target, tops[label]
+        if not total(moves * moves) < sums[label, 10]:
             x, y = nearest_order(
                 even_lanes(corners), odd_lanes(corners), even_lanes(target), odd_lanes(target)
             )
             moves = interleave(x, y) - target
         count = counts[row] if len(counts) else 1
         weight = scores[row] * count if top > 0.0 else 1.0
-        store(sums, 11 * region, load8(sums, 11 * region) + moves * weight)
-        sums[region, 8] += weight
-        sums[region, 9] += (top - scores[row]) * count
-        out_counts[region] += count
+        store(sums, 11 * label, load8(sums, 11 * label) + moves * weight)
+        sums[label, 8] += weight
+        sums[label, 9] += (top - scores[row]) * count
+        out_counts[label] += count
     for region in range(n_regions):
         row, weight = best[region], sums[region, 8]
         store(out_quads, 8 * region, load8(quads, 8 * row) + load8(sums, 11 * region) / weight)
