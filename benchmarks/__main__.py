@@ -20,6 +20,7 @@ MODULES = (
     "db",
     "craft",
     "images",
+    "curved",
     "tiles",
     "decode",
     "order",

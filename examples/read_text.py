@@ -1,6 +1,6 @@
 """Print a picture's text in reading order, whichever way up, with the PP-OCR networks under ONNX Runtime.
 
-    python examples/read_text.py data/images/page_skewed.jpg [--columns] [--models FOLDER]
+    python examples/read_text.py data/images/page_skewed.jpg [--columns] [--curved] [--models FOLDER]
 
 Needs `onnxruntime`, and the models: those that the `rapidocr` package ships, or a folder of your own with one
 `*det*.onnx` and one `*rec*.onnx`. Nothing is downloaded.
@@ -77,10 +77,44 @@ class Reader:
         order, line_ids = quadnms.reading_order(quads[kept], columns=columns, angle=angle)
         return [Text(*readings[kept[row]], quads[kept[row]], int(line_ids[row])) for row in order]
 
-    def detect(self, image: np.ndarray) -> np.ndarray:
+    def read_curved(self, image: np.ndarray, columns: bool = False) -> list[Text]:
+        """Outline each line with a polygon, and straighten it."""
+        prob, transform = self.text_map(image)
+        polygons = quadnms.postprocess_db_polygons(prob, transform=transform, score_threshold=0.5)
+        readings, n_upside_down = [], 0
+        for polygon in polygons:
+            reading, upside_down = self.recognise_polygon(image, polygon)
+            readings.append(reading)
+            n_upside_down += upside_down
+        kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
+        angle = 180 if 2 * n_upside_down > len(kept) else 0
+        order, line_ids = quadnms.reading_order(polygons[kept], columns=columns, angle=angle)
+        quads = polygons[kept].quads
+        return [Text(*readings[kept[row]], quads[row], int(line_ids[row])) for row in order]
+
+    def recognise_polygon(
+        self, image: np.ndarray, polygon: quadnms.Polygons
+    ) -> tuple[tuple[str, float], bool]:
+        """The reading, and whether the line was upside down."""
+        crop, (width,), _ = quadnms.crop_polygons(
+            image, polygon, min_width=320, turn_ratio=1.5, mean=0.5, std=0.5
+        )
+        reading = self.decode(self.recogniser(crop)[0])
+        if reading[1] < SURE:
+            crop[..., :width] = crop[..., :width][..., ::-1, ::-1]
+            turned = self.decode(self.recogniser(crop)[0])
+            if turned[1] >= SURE:
+                return turned, True
+        return reading, False
+
+    def text_map(self, image: np.ndarray) -> tuple[np.ndarray, quadnms.Transform]:
         size = detector_size(*image.shape[:2])
         batch, transform = quadnms.letterbox(image, size, stretch=True, mean=0.5, std=0.5)
-        return quadnms.postprocess_db(self.detector(batch), preset="rapidocr", transform=transform).quads
+        return self.detector(batch), transform
+
+    def detect(self, image: np.ndarray) -> np.ndarray:
+        prob, transform = self.text_map(image)
+        return quadnms.postprocess_db(prob, preset="rapidocr", transform=transform).quads
 
     def direction(self, image: np.ndarray, quads: np.ndarray) -> float:
         """The quads give the text's angle up to a half turn. The recogniser is surer the right way up."""
@@ -150,6 +184,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", type=Path)
     parser.add_argument("--columns", action="store_true", help="read column by column")
+    parser.add_argument("--curved", action="store_true", help="straighten arcs, waves and seals")
     parser.add_argument(
         "--models", type=Path, metavar="FOLDER", help="default: those of the rapidocr package"
     )
@@ -161,7 +196,8 @@ def main(arguments: list[str] | None = None) -> None:
         reader = Reader(options.models)
     except (FileNotFoundError, ValueError) as error:
         sys.exit(str(error))
-    for _, line in itertools.groupby(reader(image, options.columns), lambda found: found.line):
+    read = reader.read_curved if options.curved else reader
+    for _, line in itertools.groupby(read(image, options.columns), lambda found: found.line):
         print(" ".join(found.text for found in line))
 
 

@@ -15,6 +15,7 @@ from quadnms._core.settings import (
 from quadnms._detectors.anchors import anchor_grid, decode_dfl, decode_ltrb, decode_obb
 from quadnms._detectors.craft import postprocess_craft
 from quadnms._detectors.db import postprocess_db
+from quadnms._detectors.db_polygons import postprocess_db_polygons
 from quadnms._detectors.east import decode_rbox, postprocess_east
 from quadnms._detectors.yolo import postprocess_yolo
 from quadnms._geometry.convert import convert_boxes
@@ -24,6 +25,7 @@ from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._imaging.crops import Crops, crop_quads
 from quadnms._imaging.draw import draw
 from quadnms._imaging.letterbox import letterbox
+from quadnms._imaging.polygon_crops import crop_polygons
 from quadnms._imaging.tiles import tile_grid
 from quadnms._imaging.tiles_merge import merge_tiles
 from quadnms._imaging.tiles_stitch import stitch_maps
@@ -56,6 +58,7 @@ __all__ = [
     "box_nms",
     "compare",
     "convert_boxes",
+    "crop_polygons",
     "crop_quads",
     "decode_dfl",
     "decode_ltrb",
@@ -79,6 +82,7 @@ __all__ = [
     "polygon_nms",
     "postprocess_craft",
     "postprocess_db",
+    "postprocess_db_polygons",
     "postprocess_east",
     "postprocess_yolo",
     "quad_adjacency",

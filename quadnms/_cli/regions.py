@@ -18,12 +18,17 @@ from quadnms.io._arrays import holds_maps
 
 #: Networks take sides that are multiples of up to this.
 _PADDING = 32
+#: These need the size of the image. Our JSON could hold it, but only in a version that 0.1.0 cannot read.
+_SIZED_FORMATS = ("page-xml", "hocr", "labelme", "coco", "yolo-obb")
 
 
 def find_regions(item: Input, options: argparse.Namespace, warm: bool) -> tuple[list[Page], float]:
     """Return a file's regions and the seconds spent computing them. `warm` loads the kernels beforehand."""
-    if holds_maps(item.path):
-        compute = functools.partial(_from_maps, read_maps(item.path), options)
+    maps = read_maps(item.path) if holds_maps(item.path) else {}
+    if options.polygons and ("prob" not in maps or "score" in maps):
+        raise ValueError("--polygons needs a DB detector's map: an .npz file with prob")
+    if maps:
+        compute = functools.partial(_from_maps, maps, options)
     else:
         compute = functools.partial(_from_candidates, read_candidates(item.path, options), options)
     if warm:
@@ -59,25 +64,37 @@ def _from_maps(maps: dict[str, np.ndarray], options: argparse.Namespace) -> list
     thresholds = {"score_threshold": options.score_threshold, "pixel_threshold": options.pixel_threshold}
     given = {name: value for name, value in thresholds.items() if value is not None}
     if "prob" in maps:
-        found = quadnms.postprocess_db(
-            on_backend(maps["prob"], options),
-            preset=options.preset,
-            layout=options.layout,
-            image_size=maps.get("image_hw"),
-            unclip_ratio=options.unclip_ratio,
-            backend=options.backend,
-            **given,
-        )
-    else:
-        found = quadnms.postprocess_craft(
-            on_backend(maps["region"], options),
-            on_backend(maps["affinity"], options),
-            link_threshold=options.link_threshold,
-            stride=options.craft_stride,
-            backend=options.backend,
-            **given,
-        )
+        return _from_db(maps, options, given)
+    found = quadnms.postprocess_craft(
+        on_backend(maps["region"], options),
+        on_backend(maps["affinity"], options),
+        link_threshold=options.link_threshold,
+        stride=options.craft_stride,
+        backend=options.backend,
+        **given,
+    )
     return [Page(image.quads, scores=image.scores) for image in found.per_image()]
+
+
+def _from_db(maps: dict[str, np.ndarray], options: argparse.Namespace, given: dict[str, Any]) -> list[Page]:
+    sizes = maps.get("image_hw")
+    settings = {
+        "preset": options.preset,
+        "layout": options.layout,
+        "unclip_ratio": options.unclip_ratio,
+        **given,
+    }
+    if options.polygons:
+        polygons = quadnms.postprocess_db_polygons(maps["prob"], image_size=sizes, **settings)
+        pages = [Page(image, scores=image.scores) for image in polygons.per_image()]
+    else:
+        prob = on_backend(maps["prob"], options)
+        found = quadnms.postprocess_db(prob, image_size=sizes, backend=options.backend, **settings)
+        pages = [Page(image.quads, scores=image.scores) for image in found.per_image()]
+    if sizes is not None and options.format in _SIZED_FORMATS:
+        for page, (height, width) in zip(pages, np.broadcast_to(sizes, (len(pages), 2)), strict=True):
+            page.image_size = int(height), int(width)
+    return pages
 
 
 def _from_candidates(pages: list[Any], options: argparse.Namespace) -> list[Page]:
@@ -86,7 +103,9 @@ def _from_candidates(pages: list[Any], options: argparse.Namespace) -> list[Page
 
 def _suppress(page: Any, options: argparse.Namespace) -> Page:
     kept = to_numpy(quadnms.quad_nms(**merge_options(page, options)))
-    return _labelled(to_numpy(page.quads)[kept], to_numpy(page.scores)[kept], page, kept)
+    if isinstance(page, Page):
+        return page.select(kept)
+    return Page(to_numpy(page.quads)[kept], scores=to_numpy(page.scores)[kept])
 
 
 def _merge(page: Any, options: argparse.Namespace) -> Page:

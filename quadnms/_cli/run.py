@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -20,7 +21,8 @@ from quadnms._cli.regions import find_regions, warn_of_other_size
 from quadnms._cli.workers import Workers
 from quadnms._detectors.db_settings import PRESETS
 from quadnms.io import Page, dumps, write
-from quadnms.io._files import WRITTEN_FORMATS, format_of
+from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
+from quadnms.io._writing import format_of
 
 
 @dataclass
@@ -43,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--score", choices=("mean", "sum", "max"), default="mean", help="a region's score; default: mean")
     add_options(parser, ("union_find", "greedy", "nms"))
     add = parser.add_argument_group("DB maps").add_argument
+    add("--polygons", action="store_true", help="outline curved text with polygons, not rectangles")
     add("--preset", choices=PRESETS, default="paddleocr", help="default: paddleocr")
     add("--pixel-threshold", type=bounded(float, 0, 1), metavar="T", help="default: the preset's; CRAFT: 0.4")
     add("--unclip-ratio", type=bounded(float, 0, 100), metavar="R", help="default: the preset's")
@@ -76,7 +79,7 @@ def execute(options: argparse.Namespace) -> int:
             _write(output, pages, options)
         else:
             format = options.format or ("icdar" if len(pages) == 1 else "json")
-            sys.stdout.buffer.write(dumps(pages, format=format, decimals=options.decimals).encode())
+            sys.stdout.buffer.write(dumps(pages, format=format, **_writing(options)).encode())
     n_failed = len(inputs) - len(outcomes)
     if outcomes and not options.quiet:
         regions = count(sum(outcome.n_regions for outcome in outcomes), "region")
@@ -97,16 +100,18 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
     output = None if options.output in (None, "-") else Path(options.output)
     inputs = find_inputs(options.inputs, skip=output)
     several = len(options.inputs) > 1 or os.path.isdir(options.inputs[0])
+    if options.polygons and options.backend == "triton":
+        raise ValueError("--polygons computes on the CPU: leave out --backend triton")
     check_options(options, len(inputs))
     targets: list[Path | None] = [None] * len(inputs)
     if output is None:
         options.format = options.format or ("json" if several else None)
     elif _is_folder(options.output, several, options.format):
-        suffix = ".json" if options.format == "json" else ".txt"
+        suffix = FORMATS[options.format or "icdar"].suffix
         targets = [output / item.name.with_name(item.name.stem + suffix) for item in inputs]
     else:
         options.format = format_of(output, options.format)
-    if len(inputs) > 1 and not targets[0] and options.format in ("icdar", "dota"):
+    if len(inputs) > 1 and not targets[0] and options.format and not FORMATS[options.format].many_pages:
         raise ValueError(
             f"the {options.format} format holds one page, and there are {len(inputs)} inputs: "
             "give -o a folder, a .json file or Label.txt"
@@ -163,4 +168,12 @@ def _process(item: Input, target: Path | None, options: argparse.Namespace, warm
 def _write(path: Path, pages: list[Page], options: argparse.Namespace) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     format = options.format or (None if len(pages) == 1 else "paddle")
-    write(path, pages, format=format, decimals=options.decimals)
+    write(path, pages, format=format, **_writing(options))
+
+
+def _writing(options: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "decimals": options.decimals,
+        "image_size": options.image_size,
+        "class_names": options.class_names,
+    }

@@ -11,7 +11,10 @@ pytest.importorskip("onnxruntime")
 if importlib.util.find_spec("rapidocr") is None:
     pytest.skip("needs the models of the rapidocr package", allow_module_level=True)
 
+import quadnms
 from examples.read_text import Reader, main
+from tools import curved
+from tools.samples import DATA
 
 LEFT = ["The river rose at night", "and covered the low road.", "Nobody crossed for a week."]
 RIGHT = ["Boats came on Monday", "with bread and 40 blankets.", "The school opened in May."]
@@ -55,7 +58,8 @@ def test_reads_a_turned_page(reader, quarters):
 
 
 def test_a_blank_page(reader):
-    assert reader(np.full((40, 40, 3), 255, np.uint8)) == []
+    blank = np.full((40, 40, 3), 255, np.uint8)
+    assert reader(blank) == reader.read_curved(blank) == []
 
 
 def test_says_what_is_missing(tmp_path):
@@ -64,3 +68,25 @@ def test_says_what_is_missing(tmp_path):
     cv2.imwrite(str(tmp_path / "page.png"), render())
     with pytest.raises(SystemExit, match=r"expected one \*det\*"):
         main([str(tmp_path / "page.png"), "--models", str(tmp_path)])
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_reads_waves_either_way_up(reader, turns):
+    found = reader.read_curved(np.rot90(curved.picture("waves"), turns))
+    assert_reads([line.text for line in found], [line["text"] for line in curved.lines("waves")])
+
+
+def test_prints_a_seal(capsys):
+    main([str(DATA / "curved/seal_en.jpg"), "--curved"])
+    assert_reads(capsys.readouterr().out.splitlines(), ["EXAMPLE TRADING COMPANY", "APPROVED", "No 20481"])
+
+
+def test_few_curved_characters_are_wrong(reader):
+    counts = []
+    for name in curved.PICTURES:
+        page, image = curved.stored(name), curved.picture(name)
+        polygons = quadnms.postprocess_db_polygons(page["prob"], image_size=page["image_hw"])
+        texts = [reader.recognise_polygon(image, polygon)[0][0] for polygon in polygons]
+        counts.append(curved.count_errors(name, polygons.outlines(), texts))
+    n_wrong, n_characters = np.transpose(counts)
+    assert n_wrong.sum() <= 0.02 * n_characters.sum() and (n_wrong <= 0.05 * n_characters).all()
