@@ -27,7 +27,7 @@ def find_db_regions(
     prob = as_array("prob", prob)
     call = Call(backend, prob=prob)
     maps = as_maps(take_maps(call, prob), layout)
-    frames = _frames(call, maps.shape, image_size, transform)
+    frames = as_frames(call, maps.shape, image_size, transform)
     find_regions = call.kernels("detectors.db").find_regions
     return call, find_regions(maps, settings, frames, result_dtype(prob), capacity), maps
 
@@ -70,7 +70,7 @@ def as_maps(prob: Array, layout: str | None) -> Array:
     return prob if layout == "channels_first" else prob.swapaxes(1, 3).swapaxes(2, 3)
 
 
-def _frames(call: Call, shape: tuple[int, ...], image_size: Array, transform: Transform | None) -> Frames:
+def as_frames(call: Call, shape: tuple[int, ...], image_size: Array, transform: Transform | None) -> Frames:
     check_transform(transform, shape[0])
     if transform is not None:
         if image_size is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, result_dtype, to_numpy
-from quadnms._detectors.db_maps import _frames, as_maps, refuse
+from quadnms._detectors.db_maps import as_frames, as_maps, refuse
 from quadnms._detectors.db_settings import db_settings
 from quadnms._polygons import Polygons
 from quadnms._transform import Transform
@@ -68,7 +68,7 @@ def postprocess_db_polygons(
     prob = as_array("prob", prob)
     call, dtype = Call("cpu", prob=prob), result_dtype(prob)
     maps = as_maps(to_numpy(prob), layout)
-    frames = _frames(call, maps.shape, image_size, transform)
+    frames = as_frames(call, maps.shape, image_size, transform)
     if maps.size == 0:
         return Polygons.from_outlines(call.give(np.zeros((0, 4, 2), dtype)), n_images=len(maps))
     planes = call.kernels("detectors.db_polygons").find_polygons(maps, settings, frames)

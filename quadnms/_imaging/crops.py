@@ -1,23 +1,20 @@
 """A page's quads to a recogniser's input."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from quadnms._core.call import Array, Call, exact_dtype, to_numpy
-from quadnms._core.checks import check_flag, check_number, raises_on_invalid
+from quadnms._core.checks import check_flag, raises_on_invalid
 from quadnms._core.images import (
-    MAX_SIDE,
     as_images,
     check_pixel_dtype,
-    check_side,
     colour_terms,
     take_images,
 )
 from quadnms._core.inputs import as_quads
-from quadnms._core.settings import check_output_size
+from quadnms._imaging.crop_options import crop_sizes
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, at_least_one, row_count, unknown_size
 
@@ -105,11 +102,7 @@ def crop_quads(
     """
     call = Call(backend, image=image, quads=quads)
     image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
-    height, min_width = check_side("height", height), check_side("min_width", min_width)
-    limit = MAX_SIDE if max_width is None else check_side("max_width", max_width, min_width)
-    if check_flag("squeeze", squeeze) and max_width is None:
-        raise ValueError("squeeze=True needs max_width, the width to squeeze to, got None")
-    turn_ratio = math.inf if turn_ratio is None else check_number("turn_ratio", turn_ratio, 0)
+    sizes = crop_sizes(height, min_width, max_width, squeeze, turn_ratio)
     bgr = check_flag("bgr", bgr)
     colours = colour_terms(mean, std, pad_value, bgr)
     dtype = check_pixel_dtype(dtype)
@@ -117,20 +110,13 @@ def crop_quads(
 
     kernels = call.kernels("imaging.crops")
     warps, widths, turned, n_invalid, widest = kernels.plan_crops(
-        call.take(quads, exact_dtype(quads)), height, limit + (not squeeze), turn_ratio, *image.shape[:2]
+        call.take(quads, exact_dtype(quads)), sizes.height, sizes.limit, sizes.turn_ratio, *image.shape[:2]
     )
     if strict and n_invalid:
         row = np.isfinite(to_numpy(quads)).all((1, 2)).argmin()
         raise ValueError(
             f'quads must be finite, got {quads[row].tolist()} in row {row}. on_invalid="drop" leaves it blank'
         )
-    if widest > limit:
-        raise ValueError(
-            f"quads row {to_numpy(widths).argmax()} gives a crop wider than max_width, {limit:,}, at "
-            f"height {height}. Split the quad, or pass a max_width with squeeze=True to compress it"
-        )
-    width = max(widest, min_width)
-    shape = (quads.shape[0], 3, height, width)
-    check_output_size(f"crops of shape {shape}", math.prod(shape) * np.dtype(dtype).itemsize)
+    _, _, height, width = sizes.batch_shape("quads", widths, widest, dtype)
     images = kernels.warp_crops(take_images(call, image), warps, widths, height, width, colours, bgr, dtype)
     return Crops(call.give(images), call.give(widths), call.give(turned))

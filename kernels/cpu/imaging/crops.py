@@ -23,7 +23,7 @@ from quadnms.kernels.cpu.imaging.sampling import (
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.threads import map_threads
 
-_PIECE_PIXELS = 1 << 18  # of output for each hand-over to a thread
+PIECE_PIXELS = 1 << 18  # of output for each hand-over to a thread
 
 
 def plan_crops(
@@ -60,11 +60,11 @@ def warp_crops(
     """Return (N, 3, height, width) crops of an (H, W, 1 or 3) image. `colours` is as for the letterbox."""
     out = np.empty((len(widths), 3, height, width), dtype)
     source, terms = flat_pixels(image), Colours(np.array(colours, np.float32), swap)
-    step = max(1, _PIECE_PIXELS // (height * width))
+    step = max(1, PIECE_PIXELS // (height * width))
 
     def fill(start: int) -> None:
         rows = slice(start, start + step)
-        fill_as_float32(out[rows], lambda crops: _warp(source, warps[rows], widths[rows], terms, crops))
+        fill_as_float32(out[rows], lambda crops: warp(source, warps[rows], widths[rows], terms, crops))
 
     map_threads(fill, range(0, len(widths), step))
     return out
@@ -155,7 +155,7 @@ def _along_row(warps: np.ndarray, crop: int, at: int, v: float, n: int) -> tuple
 
 
 @inline
-def _split(offset: np.float32, origin: int, size: int) -> tuple[np.int32, np.float32]:
+def locate(offset: np.float32, origin: int, size: int) -> tuple[np.int32, np.float32]:
     """The first of the two pixels around origin + offset, within the image, and the weight of the second."""
     low, high = np.float32(-origin), np.float32(size - 1 - origin)
     offset = offset if offset > low else low  # NaN too
@@ -166,7 +166,7 @@ def _split(offset: np.float32, origin: int, size: int) -> tuple[np.int32, np.flo
 
 
 @kernel
-def _warp(source: Source, warps: np.ndarray, widths: np.ndarray, colours: Colours, out: np.ndarray) -> None:
+def warp(source: Source, warps: np.ndarray, widths: np.ndarray, colours: Colours, out: np.ndarray) -> None:
     _, height, width, channels = source
     points = new_points(out.shape[3])
     offsets, right_weights, lower_weights, _ = points
@@ -181,7 +181,7 @@ def _warp(source: Source, warps: np.ndarray, widths: np.ndarray, colours: Colour
             for i in range(whole_lanes(n)):  # whole vectors leave no slow remainder
                 column = np.float32(np.int32(i))
                 scale = np.float32(1) / (depth_start + depth_step * column)
-                x, right_weights[i] = _split((x_start + x_step * column) * scale, origin_x, width)
-                y, lower_weights[i] = _split((y_start + y_step * column) * scale, origin_y, height)
+                x, right_weights[i] = locate((x_start + x_step * column) * scale, origin_x, width)
+                y, lower_weights[i] = locate((y_start + y_step * column) * scale, origin_y, height)
                 offsets[i] = (y * width + x) * channels
             sample_row(source, points, colours, planes, row, left=0, n=n, start=0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from quadnms.kernels.cpu.geometry.centre_lines import CentreLines, accumulate, centre_lines, resample
 from quadnms.kernels.cpu.geometry.enclosing import tightest_quads
-from quadnms.kernels.cpu.imaging.crops import _PIECE_PIXELS, _split, _warp, plan_crops
+from quadnms.kernels.cpu.imaging.crops import PIECE_PIXELS, locate, plan_crops, warp
 from quadnms.kernels.cpu.imaging.sampling import (
     Colours,
     Source,
@@ -96,7 +96,7 @@ def warp_strips(
     """Return crops of shape (N, 3, height, width), as `warp_crops` does."""
     out, (lines, warps, widths, _) = np.empty(shape, dtype), strips
     source, terms = flat_pixels(image), Colours(np.array(colours, np.float32), swap)
-    step, curved = max(1, _PIECE_PIXELS // (shape[2] * shape[3])), (lines.counts > 0).tolist()
+    step, curved = max(1, PIECE_PIXELS // (shape[2] * shape[3])), (lines.counts > 0).tolist()
     runs = [
         list(run) for _, run in itertools.groupby(range(len(out)), lambda row: (row // step, curved[row]))
     ]
@@ -107,7 +107,7 @@ def warp_strips(
             plan = lines.knots[rows], lines.counts[rows], widths[rows]
             fill_as_float32(out[rows], lambda crops: _follow(source, *plan, terms, crops))
         else:
-            fill_as_float32(out[rows], lambda crops: _warp(source, warps[rows], widths[rows], terms, crops))
+            fill_as_float32(out[rows], lambda crops: warp(source, warps[rows], widths[rows], terms, crops))
 
     map_threads(fill, runs)
     return out
@@ -140,7 +140,7 @@ def _follow(
         for row in range(out.shape[2]):
             down = np.float32(2 * row / out.shape[2] - 1)
             for i in range(whole_lanes(n)):
-                x, right_weights[i] = _split(rays[0, i] + rays[2, i] * down, origin_x, width)
-                y, lower_weights[i] = _split(rays[1, i] + rays[3, i] * down, origin_y, height)
+                x, right_weights[i] = locate(rays[0, i] + rays[2, i] * down, origin_x, width)
+                y, lower_weights[i] = locate(rays[1, i] + rays[3, i] * down, origin_y, height)
                 offsets[i] = (y * width + x) * channels
             sample_row(source, points, colours, planes, row, left=0, n=n, start=0)

@@ -84,10 +84,16 @@ def _draw_line(runs: np.ndarray, row_zero: int, start: tuple[int, int], end: tup
     (x, y), (end_x, end_y) = (end, start) if start[0] > end[0] else (start, end)
     dx, dy = end_x - x, max(end_y - y, y - end_y)
     for down in range(dy + 1):
-        if dy > dx:
-            first = last = int((2 * dx * down + dy - 1) / (2 * dy))
-        else:
-            first = int(dx * (2 * down - 1) / (2 * dy)) + 1 if down else 0
-            last = int(dx * (2 * down + 1) / (2 * dy)) if down < dy else dx
+        first, last = line_span(dx, dy, down)
         run = runs[row_zero + (y + down if end_y > y else y - down)]
         run.first, run.last = min(run.first, x + first), max(run.last, x + last)
+
+
+@inline
+def line_span(dx: int, dy: int, down: int) -> tuple[int, int]:
+    """A Bresenham line's first and last column, `down` rows from its left end."""
+    if dy > dx:
+        column = int((2 * dx * down + dy - 1) / (2 * dy))
+        return column, column
+    first = int(dx * (2 * down - 1) / (2 * dy)) + 1 if down else 0
+    return first, int(dx * (2 * down + 1) / (2 * dy)) if down < dy else dx

@@ -4,7 +4,8 @@ import numpy as np
 
 from quadnms.kernels.cpu.masks.blobs import RUN
 from quadnms.kernels.cpu.masks.contours import Paths
-from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.masks.fill import line_span
+from quadnms.kernels.cpu.runtime.jit import kernel
 
 #: The pixels of one side in one row, in a list that is sorted by `first`.
 _SPAN = np.dtype([(name, np.int64) for name in ("first", "last", "crosses", "next")], align=True)
@@ -15,16 +16,6 @@ def fill_polygons(polygons: Paths, height: int) -> np.ndarray:
     n_spans = 2 * int(sum(polygons.paths["length"].tolist()) + 1)  # a side has a span more than it is high
     runs = np.empty(n_spans, RUN)
     return runs[: _fill(*polygons, np.full(height, -1), np.empty(n_spans, _SPAN), runs)]
-
-
-@inline
-def line_span(dx: int, dy: int, down: int) -> tuple[int, int]:
-    """A Bresenham line's first and last column, `down` rows from its left end."""
-    if dy > dx:
-        column = int((2 * dx * down + dy - 1) / (2 * dy))
-        return column, column
-    first = int(dx * (2 * down - 1) / (2 * dy)) + 1 if down else 0
-    return first, int(dx * (2 * down + 1) / (2 * dy)) if down < dy else dx
 
 
 @kernel
