@@ -26,6 +26,7 @@ class _Numbers(Enum):
     """Where the numbers among a text's cells are."""
 
     COLUMNS = "at the start, as columns would be: 5,6,word"
+    FAR = "at the start, but too far from the quad to be a corner of it: 14,16,18 High Street"
     ONLY = "all that it has, in a file of words: 12,50"
     FIRST = "at the start, which means a column if every text has one: 3,word"
     LAST = "at the end: word,3"
@@ -70,7 +71,7 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
         return
     corners = table.corners()
     values = np.column_stack([table.numbers(corners), [float(cell.replace(",", ".")) for cell in ninths]])
-    # What we write must open whatever its quads are like, unless it is all fractions, as YOLO's rows are.
+    # What we write must open whatever its quads are like. If it is all fractions, it may be YOLO's as well.
     as_written = table.separator == "," and all(map(_is_as_written, corners, ninths))
     if as_written and np.abs(values[:, 1:]).max() > 2:
         return
@@ -82,12 +83,16 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
         collapsed = 4 * side < other_side and other_skew < skew + other_side / 4
     if (skewed and not (4 * other_side < side and skew < side / 2)) or (collapsed and not as_written):
         table.numbers([[*own, ninth] for own, ninth in zip(corners, ninths, strict=True)])  # a plainer cause
-        raise table.error(
-            table.rows[0],
+        message = (
             "the first column looks like a class, an index or a score, not x1: name the columns with "
             f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1. YOLO's "
-            "fractions need the image's size: image_size= (--image-size or --images)",
+            "fractions need the image's size: image_size= (--image-size or --images)"
         )
+        quoted = all(cell.startswith('"') for cells in parts for cell in cells[1:])
+        scored = "e" in ninths[0] or not table.source.file_name.startswith("gt_")
+        if not (as_written and quoted and scored and _may_be_ours(table)):
+            raise table.error(table.rows[0], message)
+        table.warn(table.rows[0], f"{message}. It is read as x1")
 
 
 def _measure(quads: np.ndarray) -> tuple[float, float]:
@@ -101,6 +106,11 @@ def _is_as_written(corners: list[str], score: str) -> bool:
     """numpy.savetxt gives every number an exponent, and pads it with zeros. We give the score one."""
     padded = "e" in corners[0] and corners[0] != repr(float(unquote(corners[0]).replace(",", ".")))
     return not padded and (is_fraction(score) or "e" in score)
+
+
+def _may_be_ours(table: Table) -> bool:
+    """Our own ICDAR txt must open with no option, so a doubt about a file of its form is only a warning."""
+    return table.separator == "," and not table.titles and not table.source.file_name.endswith(".csv")
 
 
 def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> None:
@@ -122,23 +132,26 @@ def check_texts(table: Table, texts: list[str]) -> None:
         return
     rows = [(row, text) for row, text in zip(table.rows, texts, strict=True) if text]
     parts = table.split([text for _, text in rows])
-    _check_image_names(table, [row for row, _ in rows], parts)
+    _check_image_names(table, rows, parts)
     has_words = any(cell and not is_number(cell) for cells in parts for cell in cells)
     n_texts = sum(text != IGNORED for _, text in rows)
     found: dict[_Numbers | None, list[tuple[Row, str]]] = defaultdict(list)
     for (row, text), cells in zip(rows, parts, strict=True):
         found[_numbers_in(table, row, text, cells, has_words=has_words)].append((row, text))
     in_every_text = {kind: own for kind, own in found.items() if len(own) == n_texts}
-    if refused := found[_Numbers.COLUMNS] or in_every_text.get(_Numbers.FIRST):
+    common = found[_Numbers.FAR] if 2 * len(found[_Numbers.FAR]) >= n_texts else None
+    if refused := found[_Numbers.COLUMNS] or common or in_every_text.get(_Numbers.FIRST):
         row, text = refused[0]
         raise table.error(row, f"{brief(text)} may begin with more corners, a score or a flag: {_REMEDY}")
     # These are texts as a rule, such as the price 12,50; and 0.1.0 wrote "Gate,1" without quotes.
-    if noted := found[_Numbers.ONLY] or (n_texts > 1 and in_every_text.get(_Numbers.LAST)):
+    if noted := found[_Numbers.ONLY] + found[_Numbers.FAR] or (
+        n_texts > 1 and in_every_text.get(_Numbers.LAST)
+    ):
         row, text = noted[0]
         table.warn(row, f"{brief(text)} is read as a text, numbers and all: {_REMEDY}")
 
 
-def _check_image_names(table: Table, rows: list[Row], parts: list[list[str]]) -> None:
+def _check_image_names(table: Table, rows: list[tuple[Row, str]], parts: list[list[str]]) -> None:
     """Names of several images at one end of every text may be a column, which would pool their quads."""
     for end in (0, -1):
         names = [cells[end] for cells in parts]
@@ -147,9 +160,11 @@ def _check_image_names(table: Table, rows: list[Row], parts: list[list[str]]) ->
                 f"{brief(names[0])} may be a text, or name the image: pass ninth=text (--ninth), or name the "
                 f"columns with columns= (--columns), such as {_CORNERS},image"
             )
-            if len(set(names)) < len(names):
-                raise table.error(rows[0], message)
-            table.warn(rows[0], message)  # a screenshot of a folder has such texts, but each only once
+            row, text = rows[0]
+            # A screenshot of a folder has such texts, but each only once. After a score, we quote a text.
+            if len(set(names)) < len(names) and not (_may_be_ours(table) and text == row.rest(8)):
+                raise table.error(row, message)
+            table.warn(row, f"{message}. It is read as a text")
             return
 
 
@@ -161,11 +176,12 @@ def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_word
     n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not ZERO_PADDED.match(cell), cells)))
     goes_on = n_numbers < len(cells)
     if table.separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
-        return None  # 1,250 among words, or where it cannot be corners
+        # 1,250 among words, or where it cannot be corners
+        return _Numbers.ONLY if not (goes_on or n_numbers % 2) and _may_be_column(row, cells) else None
     if (n_numbers >= 2 and not goes_on) or (not cells[0] and is_number(cells[1])):
         return _Numbers.ONLY if has_words else _Numbers.COLUMNS
     if n_numbers >= 2 and not (spaced and n_numbers % 2):
-        return _Numbers.COLUMNS
+        return _Numbers.COLUMNS if _may_be_column(row, cells) else _Numbers.FAR
     if spaced:  # one line's "10 Downing Street" says nothing of columns
         return _Numbers.FIRST if n_numbers and (len(table.rows) > 1 or is_fraction(cells[0])) else None
     if n_numbers and (is_fraction(cells[0]) or cells[1].startswith(('"', IGNORED))):
@@ -173,6 +189,17 @@ def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_word
     if gap in text and gap not in row.line[: row.starts[7]]:
         return None  # "10, Downing Street", where the columns have no such space
     return _Numbers.FIRST if n_numbers else _Numbers.LAST if is_number(cells[-1]) else None
+
+
+def _may_be_column(row: Row, cells: list[str]) -> bool:
+    """Tell two numbers that may be a score, or a point no further from the quad than the quad's own size."""
+    numbers = [*map(unquote, row.cells[:8]), *cells[:2]]
+    if not all(map(is_number, numbers)) or any(map(is_fraction, cells[:2])) or cells[-1] == IGNORED:
+        return True
+    points = np.array([float(number.replace(",", ".")) for number in numbers]).reshape(5, 2)
+    low, high = points[:4].min(0), points[:4].max(0)
+    with np.errstate(all="ignore"):
+        return bool(((2 * low - high <= points[4]) & (points[4] <= 2 * high - low)).all())
 
 
 def _is_csv(table: Table) -> bool:

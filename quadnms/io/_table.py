@@ -116,6 +116,12 @@ class Table:
         titles = [row for row in self.titles if not _is_comment(row.line)]
         if titles and not self.has_dota_title() and not _header.names_corners(titles[-1].line):
             raise self.no_quad(titles[0])
+        for row in [row for row in self.titles if holds_quad(row.cells)][:1]:
+            self.warn(
+                row,
+                "every quad's line starts with # and is read as a comment. If that begins a text or a name, "
+                "name the columns with columns= (--columns)",
+            )
         return Page(np.zeros((0, 8)), scores=np.zeros(0))
 
 

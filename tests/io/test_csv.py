@@ -77,6 +77,7 @@ FAR = "0,500,40,500,40,510,0,510"
         ("scan_nr", "1 2", FAR),
         ("Bild", "a b", QUAD),
         ("sample", "1 2", QUAD),
+        ("", "a.jpg b.jpg", FAR),
     ],
 )
 def test_a_column_that_may_name_images_must_be_settled(read, column, values, second, score):
@@ -86,6 +87,23 @@ def test_a_column_that_may_name_images_must_be_settled(read, column, values, sec
         read(text)
     assert [page.name for page in read(text, columns=f"image,{HEADER}{score}")] == [a, b]
     assert [len(page) for page in read(text, columns=f"_,{HEADER}{score}")] == [2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("column", ["", "index", "id"])
+def test_an_index_may_name_images_only_if_a_page_repeats_it(read, column):
+    rows = [f"0,{QUAD},0.5", f"1,{QUAD},0.5"] * 2
+    with pytest.raises(io.FormatError, match="may tell images apart"):
+        read("\n".join([f"{column},{HEADER},score", *rows]))
+    paged = [f"{row},{page}" for row, page in zip(rows, "1122", strict=True)]
+    assert [len(page) for page in read("\n".join([f"{column},{HEADER},score,page", *paged]))] == [2, 2]
+
+
+def test_rows_that_all_start_with_a_hash_do_not_vanish_unnoticed(read):
+    text = f"#1,{QUAD}\n#2,{FAR}\n"
+    with pytest.warns(UserWarning, match="line 1: every quad's line starts with #"):
+        assert len(read(text)[0]) == 0
+    assert read(text, columns=f"text,{HEADER}")[0].texts == ["#1", "#2"]
 
 
 def test_a_known_page_column_does_not_hide_another(read):

@@ -124,17 +124,46 @@ def test_numbers_that_are_most_likely_text_are_pointed_out(read, texts):
         assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
 
 
-def test_texts_are_quoted_only_where_they_would_be_misread(read):
-    assert io.dumps(io.Page(EXPECTED.quads, texts=["Gate,1", "a.jpg"]), format="icdar").count('"') == 0
-    page = io.Page(QUADS[:3], texts=["a.jpg", "b.jpg", "a.jpg"])
-    assert read(io.dumps(page, format="icdar"))[0].texts == page.texts
+def test_an_address_among_words_is_no_fifth_corner(read):
+    low = "10,300,400,300,400,320,10,320"
+    lines = f"{QUAD},Shop\n{QUAD},Total\n{low},"
+    with pytest.warns(UserWarning, match="line 3: .* is read as a text"):
+        assert read(f"{lines}14,16,18 High Street\n")[0].texts[2] == "14,16,18 High Street"
+    with pytest.raises(io.FormatError, match=r"line 3: .* may begin with more corners"):
+        read(f"{lines}5,310,High Street\n")
+    with pytest.warns(UserWarning, match="line 3: .* is read as a text"):  # thousands, or a corner
+        assert read(f"{lines}5,310\n")[0].texts[2] == "5,310"
+
+
+@pytest.mark.parametrize("texts", [["a.jpg", "b.jpg", "a.jpg"], ["x,a.jpg", "y,b.jpg", "y,b.jpg"]])
+def test_our_own_file_opens_if_its_texts_name_images(read, texts):
+    written = "".join(f"{QUAD},{text}\n" for text in texts)
+    assert io.dumps(io.Page([[int(n) for n in QUAD.split(",")]] * 3, texts=texts), format="icdar") == written
+    with pytest.warns(UserWarning, match="may be a text, or name the image"):
+        assert read(written)[0].texts == texts
+
+
+@pytest.mark.parametrize("texts", [None, ["a"]])
+def test_our_own_file_opens_if_it_looks_like_yolos(read, texts):
+    page = io.Page([[3, 0.1, 0.1, 0.5, 0.1, 0.5, 0.3, 0.1]], scores=[0.3], texts=texts)
+    written = io.dumps(page, format="icdar")
+    with pytest.warns(UserWarning, match="the first column looks like .* It is read as x1"):
+        assert list(map(content, read(written))) == [content(page)]
+    for text, name in [(written, "a.csv"), (written, "gt_a.txt"), (written.replace(",", " "), "a.txt")]:
+        with pytest.raises(io.FormatError, match="the first column looks like"):
+            read(text, name)
+
+
+def test_our_own_files_do_not_pass_for_xml(read):
+    with pytest.warns(UserWarning, match="the file is empty"):
+        assert [len(page) for page in read("", "a.xml")] == [0]
+    assert read(io.dumps(io.Page(QUADS, name="<!--.jpg"), format="paddle"))[0].name == "<!--.jpg"
 
 
 @pytest.mark.parametrize("name", ["gt_a.txt", "res_a.txt", "a.csv"])
 @pytest.mark.parametrize(
     ("line", "after"),
     [
-        ("3,0.1,0.1,0.5,0.1,0.5,0.3,0.1,0.3", ""),
         ("3,0.1,0.1,0.5,0.1,0.5,0.3,0.1,0.3,word", ",text"),
         ("30,10,20,50,20,50,0,10,0", ""),
         (",".join(f"{float(cell):.18e}" for cell in f"3,{QUAD}".split(",")), ""),
@@ -164,10 +193,10 @@ def test_a_leading_column_near_y4_shifts_nothing(read, name):
 def test_an_images_name_after_the_corners_pools_nothing(read, tail, columns):
     lines = [f"{QUAD},{tail.format(name)}\n" for name in ("a.jpg", "b.jpg", "b.jpg")]
     with pytest.raises(io.FormatError, match="may be a text, or name the image"):
-        read("".join(lines))
+        read("".join(lines), "a.csv")
     assert [len(page) for page in read("".join(lines), columns=f"{HEADER},{columns}")] == [1, 2]
     with pytest.warns(UserWarning, match="may be a text, or name the image"):
-        assert len(read("".join(lines[:2]))) == 1
+        assert len(read("".join(lines[:2]), "a.csv")) == 1
 
 
 def test_quotes_that_pair_up_across_lines_are_the_words_own(read):

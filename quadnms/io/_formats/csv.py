@@ -14,6 +14,8 @@ from quadnms.io._table import Table, read_table
 
 _FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "2": True, "true": True, "yes": True}
 _ABOUT_PAGES = re.compile("image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet")
+#: These number the regions, as a rule. pandas leaves its index unnamed, whatever that holds.
+_SERIAL = ("id", "idx", "index", "", "unnamed0")
 _MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
 #: Each page's rows, by its values in the columns that name it.
 _Pages = dict[tuple[str, ...], list[int]]
@@ -56,12 +58,14 @@ def _read_named(table: Table) -> list[Page]:
     pages = _pages(cells, page_columns)
     unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
     ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
-    for column in [] if source.columns else unknown + [c for c, name in enumerate(names) if name == "id"]:
+    for column in [] if source.columns else unknown + [c for c, name in enumerate(names) if name in _SERIAL]:
         values = [unquote(row[column]) for row in cells]
         if not _may_name_images(names, column, values, pages):
             continue
-        # An id that never repeats numbers the regions. A lone column after the corners is a ninth field.
-        is_serial = names[column] == "id" and len(set(values)) == len(values)
+        # An id that no page repeats numbers the regions. A lone column after the corners is a ninth field.
+        is_serial = names[column] in _SERIAL and all(
+            len({values[row] for row in rows}) == len(rows) for rows in pages.values()
+        )
         is_ninth = column == ninth and (bool(source.ninth) or column > max(corners))
         settled = is_serial or (is_ninth and (bool(source.ninth) or all(map(is_number, values))))
         if (

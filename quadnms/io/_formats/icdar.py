@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from quadnms.io._header import IMAGE_FILE
 from quadnms.io._ninth import check_texts, refuse_leading_column, refuse_polygons, score_or_text
 from quadnms.io._page import IGNORED, Page, brief
 from quadnms.io._rows import is_fraction, is_number, quote, split, unquote
@@ -105,17 +104,14 @@ def dump(pages: list[Page], target: Target) -> str:
         columns.append([spell(score, trim="0") for score in page.scores])
     if (texts := target.marked_texts(page)) is not None:
         require_one_line(texts, "icdar")
-        always = len(columns) > 1 or _would_be_misread(texts, polygons=page.polygons is not None)
+        always = len(columns) > 1 or (page.polygons is not None and _would_be_misread(texts))
         columns.append([quote(text) if always or _needs_quotes(text) else text for text in texts])
     return "".join(",".join(fields) + "\n" for fields in zip(*columns, strict=True))
 
 
-def _would_be_misread(texts: list[str], *, polygons: bool) -> bool:
-    """Tell texts that together look like a column of images, or like more points or CTW1500's marks."""
-    names = [text for text in texts if text]
-    if 1 < len(set(names)) < len(names) and all(map(IMAGE_FILE.fullmatch, names)):
-        return True
-    return polygons and (all(text.startswith("####") for text in texts) or any("," in text for text in texts))
+def _would_be_misread(texts: list[str]) -> bool:
+    """Tell texts that, after polygons, look like CTW1500's marks or like more points."""
+    return all(text.startswith("####") for text in texts) or any("," in text for text in texts)
 
 
 def _needs_quotes(text: str) -> bool:

@@ -18,7 +18,8 @@ from quadnms.io._xml import nested_rows, parse_xml, require_xml_text, to_xml
 NAMESPACE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
 LEVELS = ("word", "line", "block")
 
-_XML_START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|(\w+:)?PcGts)")
+#: Unless that is an image's name in a line of PaddleOCR's.
+_XML_START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|(\w+:)?PcGts)(?![^\t\n]*\t\[[{\]])")
 #: The schema has no flag for this, and leaves `custom` to its users. The syntax is Transkribus's.
 _IGNORE = "ignore {value:true;}"
 _UNREAD = re.compile("Baseline|Glyph|TextStyle|(?!Text).*Region")
@@ -45,6 +46,9 @@ def _start(content: bytes) -> str:
 
 
 def read(source: Source) -> list[Page]:
+    if not source.content and not source.format:  # ICDAR txt may be written under any name
+        source.skip("any XML, since the file is empty", unit="page", alters=True)
+        return [Page([], scores=[])]
     root = parse_xml(source)
     with errors_at(source.path):
         pages = root.findall("Page")
