@@ -121,7 +121,8 @@ class Call:
 
             if not is_tensor(array):
                 array = torch.from_numpy(np.array(array, dtype, order="C")).to(self.device or "cpu")
-            return array.to(getattr(torch, dtype)).contiguous()
+            wanted = getattr(torch, dtype)
+            return (array if array.dtype is wanted else array.to(wanted)).contiguous()
         if type(array) is not np.ndarray:
             array = to_numpy(array)
         # Numba would compile a second copy of each kernel for read-only or unaligned arrays.
@@ -134,6 +135,8 @@ class Call:
             if type(array) is not np.ndarray:
                 array = to_numpy(array)
             return array if dtype is None or array.dtype is _DTYPES[dtype] else array.astype(dtype)
+        if self.triton and getattr(array, "device", 0) == self.device and dtype in (None, dtype_name(array)):
+            return array
         import torch
 
         return torch.as_tensor(array).to(self.device, None if dtype is None else getattr(torch, dtype))
@@ -151,16 +154,18 @@ def _load(triton: bool, stage: str) -> ModuleType:
 
 def _common_device(arrays: dict[str, Array]) -> Any:
     """The device of the tensors among `arrays`, or None if there is none."""
+    torch = sys.modules.get("torch")
+    given = [value for value in arrays.values() if value is not None]
+    if torch and all(type(value) is torch.Tensor and value.device == given[0].device for value in given):
+        return given[0].device  # the usual call, which a page on a card is short enough to notice
     arrays = {
         name: from_dlpack(name, value) if offers_only_dlpack(value) else value
         for name, value in arrays.items()
     }
     if not any(map(is_tensor, arrays.values())):
         return None
-    import torch
-
     devices = {
-        name: value.device if is_tensor(value) else torch.device("cpu")
+        name: value.device if is_tensor(value) else sys.modules["torch"].device("cpu")
         for name, value in arrays.items()
         if is_tensor(value) or isinstance(value, np.ndarray)
     }

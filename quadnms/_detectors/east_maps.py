@@ -1,5 +1,6 @@
 """Reading an EAST-style pair of maps, whatever their layout."""
 
+import functools
 import math
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, exact_dtype, is_tensor
@@ -40,6 +41,8 @@ def take_maps(
     `keep_float16` is for the CPU kernels, which read it as it is. NumPy would compare at that precision."""
     score, geometry = as_array("score", score), as_array("geometry", geometry)
     sizes = tuple(geometry.shape)
+    if layout is not None:
+        check_choice("layout", layout, _LAYOUTS)
     channels_last = _find_layout(tuple(score.shape), sizes, layout) == "channels_last"
     n_images = sizes[0] if len(sizes) == 4 else 1
     height, width, n_channels = sizes[-3:] if channels_last else (*sizes[-2:], sizes[-3])
@@ -60,9 +63,10 @@ def _take(call: Call, array: Array, keep_float16: bool) -> Array:
     return call.take(array, exact_dtype(array))
 
 
+@functools.lru_cache(64)
 def _find_layout(score: tuple[int, ...], geometry: tuple[int, ...], layout: str | None) -> str:
     fitting = {}
-    for name in _LAYOUTS if layout is None else [check_choice("layout", layout, _LAYOUTS)]:
+    for name in _LAYOUTS if layout is None else [layout]:
         axis = len(geometry) - (3 if name == "channels_first" else 1)
         if len(geometry) in (3, 4) and geometry[axis] in (5, 8):
             cells = geometry[:axis] + geometry[axis + 1 :]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, as_array, to_numpy
+from quadnms._core.call import Array, Call, as_array, to_numpy
 from quadnms._core.checks import check_number
 from quadnms._core.mask_contracts import CraftSettings
 from quadnms._detectors.craft import as_craft_maps, refuse_invalid
@@ -33,8 +33,7 @@ def getDetBoxes(
     polys : for each box None, or with `poly` a (14, 2) outline if the word is curved
     mapper : each box's number among the blobs, from 1; or with `estimate_num_chars` its number of characters
     """
-    from quadnms.kernels.cpu.detectors import craft, craft_polygons
-
+    craft, craft_polygons = map(Call("cpu").kernels, ("detectors.craft", "detectors.craft_polygons"))
     if poly and estimate_num_chars:
         raise ValueError("pass poly or estimate_num_chars, not both")
     if as_array("textmap", textmap).ndim != 2:

@@ -61,7 +61,8 @@ def test_the_demo_command_needs_no_torch(tmp_path):
     with np.load(maps) as expected:
         assert np.allclose(page.quads, expected["merged_quads"], atol=1e-3)
         assert np.allclose(page.scores, expected["merged_scores"], atol=1e-6)
-    assert np.array_equal(cv2.imread(str(tmp_path / "out.png"))[..., ::-1], quadnms.draw(image, page))
+    drawn = quadnms.draw(image, page.quads.astype(np.float32))  # as the command had them, before writing
+    assert np.array_equal(cv2.imread(str(tmp_path / "out.png"))[..., ::-1], drawn)
 
 
 @pytest.mark.parametrize(

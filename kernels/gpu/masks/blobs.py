@@ -63,7 +63,17 @@ def make_tables(device: torch.device, n_rows: int, width: int, max_blobs: int) -
 def label(tables: Tables, height: int, width: int, *, diagonal: bool) -> None:
     """Join the recorded runs into 8-connected blobs, or 4-connected ones without `diagonal`."""
     edges, counts, parents, totals, *_ = tables
-    launch(_link_runs, counts.numel(), edges, counts, parents, height, width, int(diagonal), num_warps=1)
+    launch(
+        _link_runs,
+        counts.numel(),
+        edges,
+        counts,
+        parents,
+        height=height,
+        width=width,
+        reach=int(diagonal),
+        num_warps=1,
+    )
     launch(_measure_heights, counts.numel(), counts, parents, totals, width, num_warps=1)
     totals.cumsum_(0)
 

@@ -78,11 +78,11 @@ def gather(staged: Staged, tables: Tables, width: int, n_classes: int, capacity:
             tables.totals,
             staged,
             out,
-            tables.counts.numel(),
-            width,
-            n_classes,
-            size,
-            _BLOCK,
+            n_rows=tables.counts.numel(),
+            width=width,
+            n_classes=n_classes,
+            size=size,
+            BLOCK=_BLOCK,
         )
     return Found(*out, status)
 

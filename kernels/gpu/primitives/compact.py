@@ -78,7 +78,16 @@ def compact(values: torch.Tensor, flags: torch.Tensor, status: Status, capacity:
     totals = status.count(flags)
     out = values.new_full((status.size(capacity),), -1)
     if len(out):
-        launch(_scatter, ceil_div(len(values), _BLOCK), totals, values, out, len(values), len(out), _BLOCK)
+        launch(
+            _scatter,
+            ceil_div(len(values), _BLOCK),
+            totals,
+            values,
+            out,
+            n_items=len(values),
+            size=len(out),
+            BLOCK=_BLOCK,
+        )
     return out
 
 

@@ -106,7 +106,9 @@ def build_leaves(
     launch(
         _write_leaves,
         n_tiles,
-        *tree[:4],
+        tree.nodes,
+        tree.outlines,
+        *optional(rows.groups, order),
         *optional(rows.counts, order),
         *optional(ranking, order),
         shapes_ptr=rows.shapes,
