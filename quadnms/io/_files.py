@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from quadnms.io._atomic import write_atomically
-from quadnms.io._formats import WRITTEN_FORMATS as WRITTEN_FORMATS
 from quadnms.io._page import FilePath, FormatError, Page
 from quadnms.io._reading import open_source, read_source
 from quadnms.io._target import Loss, Target
