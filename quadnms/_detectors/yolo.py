@@ -5,7 +5,7 @@ from typing import Any
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag, check_number, raises_on_invalid
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contract import YoloHead
+from quadnms._core.yolo_contracts import YoloHead
 from quadnms._detectors.anchors import take_channels
 from quadnms._detectors.yolo_errors import invalid_anchor, wrong_kind
 from quadnms._detectors.yolo_head import Stated, read_head

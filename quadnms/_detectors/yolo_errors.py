@@ -3,7 +3,7 @@
 import numpy as np
 
 from quadnms._core.call import Array, to_numpy
-from quadnms._core.yolo_contract import (
+from quadnms._core.yolo_contracts import (
     MANY_ROWS,
     MASKED,
     MISSING_ANGLE,

@@ -6,7 +6,7 @@ from quadnms._core.call import Array, as_array
 from quadnms._core.checks import check_choice, check_flag, check_integer
 from quadnms._core.contracts import MOST_ROWS
 from quadnms._core.images import check_pair
-from quadnms._core.yolo_contract import MANY_ROWS, YoloHead
+from quadnms._core.yolo_contracts import MANY_ROWS, YoloHead
 from quadnms._transform import Transform, check_transform
 
 MASK_COEFFICIENTS = 32

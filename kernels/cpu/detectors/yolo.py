@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contract import IMPOSSIBLE_VALUES, LARGEST_CLASS_ID, MASKED, SLACK, YoloHead
+from quadnms._core.yolo_contracts import IMPOSSIBLE_VALUES, LARGEST_CLASS_ID, MASKED, SLACK, YoloHead
 from quadnms.kernels.cpu.detectors.anchors import map_images
 from quadnms.kernels.cpu.detectors.yolo_votes import first_suspicion
 from quadnms.kernels.cpu.primitives.padding import padded, status

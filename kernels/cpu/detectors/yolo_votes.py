@@ -1,12 +1,12 @@
-"""Whether a YOLO output is of another kind than stated, by the votes that `yolo_contract` describes.
+"""Whether a YOLO output is of another kind than stated, by the votes that `yolo_contracts` describes.
 
 An ordinary output is cleared by a glance at a few values, so none of this is compiled.
 """
 
 import numpy as np
 
-from quadnms._core import yolo_contract as contract
-from quadnms._core.yolo_contract import YoloHead
+from quadnms._core import yolo_contracts as contract
+from quadnms._core.yolo_contracts import YoloHead
 
 
 def first_suspicion(output: np.ndarray, head: YoloHead, cells: np.ndarray, best: list[np.ndarray]) -> int:

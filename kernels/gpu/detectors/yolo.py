@@ -6,7 +6,7 @@ import torch
 import triton.language as tl
 
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contract import YoloHead
+from quadnms._core.yolo_contracts import YoloHead
 from quadnms.kernels.gpu.detectors.yolo_scores import (
     STAGES_WITH_VOTES,
     Cells,

@@ -1,4 +1,4 @@
-"""One pass over a YOLO output: each cell's score and class, and the votes that `yolo_contract` describes."""
+"""One pass over a YOLO output: each cell's score and class, and the votes that `yolo_contracts` describes."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import torch
 import triton
 import triton.language as tl
 
-from quadnms._core import yolo_contract as contract
-from quadnms._core.yolo_contract import YoloHead
+from quadnms._core import yolo_contracts as contract
+from quadnms._core.yolo_contracts import YoloHead
 from quadnms.kernels.gpu.detectors.anchors import image_block, vector_width
 from quadnms.kernels.gpu.runtime.launch import as_float64, ceil_div, kernel, launch
 
@@ -69,6 +69,7 @@ def score_cells(output: torch.Tensor, head: YoloHead, threshold: float, status: 
         VECTOR=width,
         BLOCK=_BLOCK,
         num_warps=_BLOCK // (32 * width),
+        maxnreg=255 if dtype == torch.float64 else None,  # the assembler would spill to stay at 128
     )
     return cells
 

@@ -1,9 +1,9 @@
-"""The votes that `yolo_contract` describes, cast by every anchor."""
+"""The votes that `yolo_contracts` describes, cast by every anchor."""
 
 import numpy as np
 
-from quadnms._core import yolo_contract as contract
-from quadnms._core.yolo_contract import VETO, YoloHead
+from quadnms._core import yolo_contracts as contract
+from quadnms._core.yolo_contracts import VETO, YoloHead
 
 
 def suspicions(batch: np.ndarray, head: YoloHead, chosen: np.ndarray) -> list[int]:
