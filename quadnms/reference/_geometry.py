@@ -8,7 +8,7 @@ from quadnms._core.settings import HEAP, check_output_size, get_work_limit, too_
 
 #: Shapely builds each intersection, at some hundreds of bytes, so it gets this many pairs at a time.
 _PAIRS_AT_ONCE = 1 << 15
-#: What a pair that does not link takes from the work limit, and how many each decided row gives back.
+#: What a pair that does not link takes from the work limit, and how many are free in each row's search.
 _STEPS_PER_PAIR, _PAIRS_PER_ROW = 100, 2000
 
 
@@ -85,7 +85,6 @@ class Links:
     def take(self, rows: list[int]) -> list[int]:
         self.free[rows] = False
         self.n_free -= len(rows)
-        self.steps_left += _STEPS_PER_PAIR * _PAIRS_PER_ROW * len(rows)
         if 2 * self.n_free < len(self.indexed):
             self._index_free_rows()
         return rows
@@ -99,7 +98,7 @@ class Links:
             self.shapes[np.minimum(near, row)], self.shapes[np.maximum(near, row)], self.metric
         )
         linked = near[overlaps > self.iou_threshold + 1e-9]
-        self.steps_left -= _STEPS_PER_PAIR * (len(near) - len(linked))
+        self.steps_left -= _STEPS_PER_PAIR * (len(near) - len(linked) - _PAIRS_PER_ROW)
         if self.steps_left < 0:
             raise too_much_work(HEAP)
         return sorted(linked.tolist())
