@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import shapely
 
 import quadnms
 from quadnms._detectors.db_polygons import postprocess_db_polygons
@@ -67,6 +68,32 @@ def test_a_label_starts_at_its_first_point(name):
 def test_a_label_of_few_points():
     path = PATHS["arch"]
     assert_follows(sampled(band(path[np.linspace(0, 89, 7).round().astype(int)], 24)), path, 24, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("at", "detour"),
+    [
+        (45, [(0, 0), (0, -15)]),
+        (0, [(0, 0), (0, 15)]),
+        (45, [(12, 0), (12, -8), (-12, -8), (-12, 0)]),
+    ],
+    ids=["spike", "spike at an end", "loop"],
+)
+def test_a_spike_or_a_stray_loop_is_passed_over(at, detour):
+    outline = np.roll(band(PATHS["arch"], 20), -at, 0)
+    outline = np.vstack([outline[0] + detour, outline, outline[0]])
+    for first in range(len(detour) + 1):
+        assert_follows(sampled(np.roll(outline, -first, 0)), PATHS["arch"], 20)
+
+
+@pytest.mark.parametrize("edge", range(50, 110, 8))
+def test_an_arc_that_leaves_the_image_is_cropped_as_its_visible_part(edge):
+    outline = band(PATHS["arch"], 20)
+    clipped = np.maximum(outline, (edge, 0))  # point by point, as a detector's polygons are
+    visible = shapely.clip_by_rect(shapely.Polygon(outline), edge, 0, 256, 256)
+    found, expected = sampled(clipped), sampled(shapely.get_coordinates(visible))
+    assert found.shape[1] == pytest.approx(expected.shape[1], rel=0.03)
+    assert abs(abs(found[8, 32:] - MIDDLE) - 100).max() < 2  # past the wedge that the edge cuts
 
 
 def test_follows_text_in_perspective():

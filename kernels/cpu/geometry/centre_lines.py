@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.ridges import TRIANGLE, longest_ridge, norm
+from quadnms.kernels.cpu.geometry.ridges import TRIANGLE, longest_ridge, norm, start_on_body, without_spikes
 from quadnms.kernels.cpu.masks.contours import cross, dot, measure
 from quadnms.kernels.cpu.runtime.jit import kernel, step
 
@@ -175,17 +175,16 @@ def _trace(
     """It works on the border's points, with their spacing as the unit."""
     spare, path, radii, border = work[0], work[2], work[3], work[4]
     for row in range(len(counts)):
-        start, size = offsets[row], offsets[row + 1] - offsets[row]
-        area, perimeter = measure(points, start, start + size)
+        size = without_spikes(points, offsets[row], offsets[row + 1], border)
+        area, perimeter = measure(border, np.int64(0), size)
         if size <= 4 or not abs(area) > 0.25 * perimeter:
             continue
         n = int(min(_DENSITY * perimeter / abs(area) * perimeter, _MOST_POINTS))
-        unit, origin = perimeter / n, points[start]
+        unit, origin = perimeter / n, border[0]
         for index in range(size + 1):
-            spare[index] = (points[start + (index if area > 0 else size - index) % size] - origin) * (
-                1 / unit
-            )
-        resample(spare, lengths, size + 1, 0.0, accumulate(spare, size + 1, lengths) / n, border, n)
+            spare[index] = (border[(index if area > 0 else size - index) % size] - origin) * (1 / unit)
+        resample(spare, lengths, size + 1, 0.0, accumulate(spare, size + 1, lengths) / n, path, n)
+        start_on_body(path, n, border)
         count = _trimmed_ridge(border, n, work, lengths, tree)
         if count == 0:
             continue

@@ -35,12 +35,68 @@ def _faces(back: complex, ahead: complex, way: complex) -> bool:
 
 
 @step
+def _folds(before: complex, corner: complex, after: complex) -> bool:
+    """Whether an outline turns straight back at a corner, or stands still."""
+    return abs(cross(corner - before, after - corner)) <= -1e-9 * dot(corner - before, after - corner)
+
+
+@step
+def without_spikes(points: np.ndarray, start: int, stop: int, out: np.ndarray) -> int:
+    """Copy an outline but for the stretches that it retraces, and return how many points are left.
+
+    Clipping to an image leaves such spikes along its edge.
+    """
+    first = count = 0
+    for index in range(start, stop):
+        while count > 1 and _folds(out[count - 2], out[count - 1], points[index]):
+            count -= 1
+        out[count] = points[index]
+        count += 1
+    while count - first > 3:  # where the outline closes
+        if _folds(out[count - 2], out[count - 1], out[first]):
+            count -= 1
+        elif _folds(out[count - 1], out[first], out[first + 1]):
+            first += 1
+        else:
+            break
+    for index in range(first, count):
+        out[index - first] = out[index]
+    return count - first
+
+
+@step
+def _is_inside(border: np.ndarray, n: int, place: complex) -> bool:
+    winding, before = 0, border[n - 1] - place
+    for index in range(n):
+        point = border[index] - place
+        if (before.imag <= 0) != (point.imag <= 0) and cross(before, point) * (point.imag - before.imag) > 0:
+            winding += 1 if point.imag > 0 else -1
+        before = point
+    return winding > 0
+
+
+@step
+def start_on_body(points: np.ndarray, n: int, border: np.ndarray) -> None:
+    """Copy `n` clockwise points, beginning at a side that has the polygon's inside on its right.
+
+    The triangles spread from the first side. From one on a stray loop they would miss the rest.
+    """
+    first = 0
+    for first in range(0, n, n // 32 + 1):
+        a, b = points[(first + n - 1) % n], points[first]
+        if norm(b - a) > 0.9 and _is_inside(points, n, (a + b) * 0.5 + (b - a) * 0.5j):  # shorter: a corner
+            break
+    for index in range(n):
+        border[index] = points[first + index - n * (first + index >= n)]
+
+
+@step
 def longest_ridge(
     border: np.ndarray, n: int, tree: np.ndarray, centres: np.ndarray, radii: np.ndarray
 ) -> int:
     """Write the longest path on the ridge within `n` clockwise points, and return its number of points."""
     root, size, done = tree[0], 1, 0
-    root.first, root.last, root.parent = 0, n - 1, 0
+    root.first, root.last, root.parent, root.centre, root.radius = 0, n - 1, 0, 0j, 0.0
     while done < size:
         node = tree[done]
         a, b, apex, least = border[node.first], border[node.last], -1, math.inf
