@@ -59,6 +59,8 @@ class Sort(Mixin):
     _members = _UNREGISTERED
 
     def __call__(self, dt_polys: Any) -> list[np.ndarray]:
+        if any(len(outline) != 4 for outline in dt_polys):  # a general pipeline's detector in polygon mode
+            return self._stock.__call__(dt_polys)
         quads = np.reshape(dt_polys, (-1, 4, 2))
         return list(quads[reading_order(quads, columns=self._recipe.columns).order])
 

@@ -216,6 +216,12 @@ def test_polygons_switched_on_after_the_patch(engine):
     np.testing.assert_allclose(np.take(found_scores, iou.argmax(1)), scores, atol=3e-3)
 
 
+def test_the_sort_keeps_a_polygon_whole(engine):
+    octagon = np.array([[1, 0], [8, 0], [9, 1], [9, 4], [8, 5], [1, 5], [0, 4], [0, 1]])
+    found = patch(engine).paddlex_pipeline._sort_boxes([octagon + 50, octagon])
+    np.testing.assert_array_equal(found, [octagon, octagon + 50])
+
+
 @pytest.mark.parametrize("box_type", ["quad", "poly"])
 def test_a_map_with_nan_goes_to_the_engine(engine, box_type):
     prob, size = pages.db_map("curved")
