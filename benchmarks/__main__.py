@@ -15,6 +15,7 @@ MODULES = (
     "merge",
     "nms",
     "scale",
+    "east",
     "polygons",
     "compat",
     "db",

@@ -45,6 +45,7 @@ def postprocess_east(
         stride=stride,
         score_threshold=score_threshold,
         layout=layout,
+        keep_float16=True,
     )
     check_transform(transform, maps.shape[0])
     candidate_capacity = min(math.prod(maps.shape[:3]), MOST_ROWS)

@@ -12,6 +12,8 @@ from quadnms.kernels.cpu.runtime.jit import kernel
 _UNIT = np.float32(PROBABILITY_UNIT)
 #: Runs that cover the map more often than this, as the boxes of nested rings do, are read from running sums.
 _MOST_PASSES = 32
+#: Those are made and read for so many pixels or runs at a time, to bound memory and the wait for Ctrl-C.
+_AT_ONCE = 1 << 18
 
 
 def mean_over_runs(prob: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray:
@@ -23,12 +25,22 @@ def mean_over_runs(prob: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray
         )
         < 0
     ):
-        sums = np.zeros((prob.shape[0], prob.shape[1] + 1), np.int64)
-        np.cumsum(np.ceil(prob * np.array([_UNIT])).astype(np.int64), 1, out=sums[:, 1:])
-        runs = runs[runs["first"] <= runs["last"]]
-        each = sums[runs["row"], runs["last"] + 1] - sums[runs["row"], runs["first"]]
-        totals[:] = np.bincount(runs["blob"], each, count)
+        totals = _sum_long_runs(prob, runs, count)
     return totals / np.maximum(areas, 1) / PROBABILITY_UNIT
+
+
+def _sum_long_runs(prob: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray:
+    sums, totals = np.zeros((prob.shape[0], prob.shape[1] + 1), np.int64), np.zeros(count)
+    n_rows = _AT_ONCE // prob.shape[1] + 1
+    for top in range(0, len(prob), n_rows):
+        units = np.ceil(prob[top : top + n_rows] * np.array([_UNIT])).astype(np.int64)
+        np.cumsum(units, 1, out=sums[top : top + n_rows, 1:])
+    for start in range(0, len(runs), _AT_ONCE):
+        some = runs[start : start + _AT_ONCE]
+        filled = some["first"] <= some["last"]
+        row, first, last, blob = (some[field][filled] for field in ("row", "first", "last", "blob"))
+        np.add.at(totals, blob, (sums[row, last + 1] - sums[row, first]).astype(np.float64))
+    return totals
 
 
 def _in_units(value: Any) -> int:
