@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from quadnms import io
+from tests.detectors.yolo_peer import ultralytics
 from tests.io.samples import CLASSES, QUAD, QUADS, SIZE
 
 LINE = "2 0.25 0.1 0.5 0.1 0.5 0.2 0.25 -0.005"
@@ -63,6 +64,7 @@ def test_corners_outside_the_image():
 
 
 def test_what_ultralytics_saves(tmp_path):
+    ultralytics()  # first, so that it is offline and leaves other libraries alone
     results = pytest.importorskip("ultralytics.engine.results")
     import torch
 
