@@ -14,6 +14,7 @@ def postprocess_db_polygons(size: Size) -> Iterator[Sample]:
     y, x = np.ogrid[-40:40, -40:40]
     ring = (abs(np.hypot(x, y) - 28) < 4).astype(np.float32)
     yield sample(ring, min_size=30)
+    yield sample(db_maps(size), min_size=14)  # so thick that each polygon has to be measured
 
 
 def crop_polygons(size: Size) -> Iterator[Sample]:

@@ -5,6 +5,7 @@ import pytest
 
 from quadnms import Transform
 from quadnms._polygons import Polygons
+from tests.detectors.yolo_peer import ultralytics
 
 SIZES = [(480, 640), (480, 640), (1571, 3775), (481, 271), (480, 640)]
 
@@ -31,6 +32,7 @@ def test_geometry(source, size, options, resized, padding, input_size):
 
 
 def test_geometry_is_that_of_ultralytics():
+    ultralytics()  # first, so that it is offline and leaves other libraries alone
     augment = pytest.importorskip("ultralytics.data.augment")
     rng = np.random.default_rng(0)
     for _ in range(300):
