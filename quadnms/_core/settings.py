@@ -72,8 +72,8 @@ def get_work_limit() -> int:
 def set_work_limit(n_steps: int) -> None:
     """Set how many steps a search for overlaps may take on the CPU, besides 100 for each row.
 
-    A step is about one test of two quads. The default is `QUADNMS_WORK_LIMIT`, or else 30 million, which
-    takes a few seconds. A call that needs more raises ValueError.
+    A step is about one test of two quads, or two of upright boxes. The default is `QUADNMS_WORK_LIMIT`, or
+    else 30 million, which takes a few seconds. A call that needs more raises ValueError.
     """
     global _work_limit
     _work_limit = check_integer("n_steps", n_steps, 1)

@@ -55,6 +55,18 @@ def test_a_higher_limit_gives_the_answer():
     assert (overlaps.max(0) > 0.9).all() and (overlaps[:, kept] > 0.9).sum() == len(kept)
 
 
+def test_upright_boxes_count_half():
+    corners = np.random.default_rng(0).uniform((0, 0, 10, 10), (640, 640, 300, 300), (40_000, 4))
+    boxes = np.hstack([corners[:, :2], corners[:, :2] + corners[:, 2:]]).astype(np.float32)
+    settings.set_work_limit(10**9)
+    expected = quadnms.box_nms(boxes, SCORES, iou_threshold=0.9)
+    settings.set_work_limit(8_000_000)
+    assert np.array_equal(quadnms.box_nms(boxes, SCORES, iou_threshold=0.9), expected)
+    settings.set_work_limit(1)
+    with pytest.raises(ValueError, match="work limit"):
+        quadnms.box_nms(boxes, SCORES, iou_threshold=0.9)
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_real_pages_need_only_the_allowance_of_their_rows(page):
     settings.set_work_limit(1)

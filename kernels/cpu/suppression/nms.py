@@ -213,6 +213,8 @@ def nms(
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
     n_rows, owners = len(scores), np.empty(len(scores), np.int32)
     budget = Budget(n_rows, HEAP)
+    if shapes.ndim == 2:  # a test of upright boxes takes about half as long as one of quads
+        budget.left *= 2
     if groups is None and n_rows <= _MANY_ROWS:
         return _scan(shapes, scores, ABSENT, rules, owners, budget, np.arange(n_rows, dtype=np.uint32))
     groups = ABSENT if groups is None else groups
