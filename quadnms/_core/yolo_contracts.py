@@ -17,7 +17,7 @@ WRONG_ROWS
 UNSTATED_OBJECTNESS
     Class probabilities are trained only on objects, so in the background they stay above the objectness.
     A vote for each anchor whose first score is `FAINT` and below three quarters of the others, of which
-    the best is not faint. Every other anchor with a score votes against.
+    the best is not faint. Every other anchor votes against.
 MISSING_ANGLE
     In the background a class is as faint as the others, and an angle is not. A vote for each anchor whose
     best score is faint, and whose angle is positive and at most `ALIKE` times that. Every other anchor with a

@@ -17,6 +17,8 @@ _EXTRAS = {"detect": ("", 0), "obb": (" + 1", 1), "segment": (" + masks", 2), "p
 _CELLS, _CELLS_WITH_P6 = 21, 85
 #: Fewer are likely rows that something has chosen, and say nothing of the background.
 _MANY_ANCHORS = 1000
+#: YOLOv5's shape for COCO, at 640 × 640.
+_V5_CHANNELS, _V5_ANCHORS = 5 + 80, 25_200
 
 
 class Stated(NamedTuple):
@@ -73,7 +75,7 @@ def read_head(output: Array, stated: Stated, transform: Transform | None) -> tup
         may_hide_objectness=open_to_doubt
         and not stated.objectness
         and n_classes > 1
-        and _suits_objectness(n_channels, n_anchors),
+        and _suits_objectness(n_channels, n_anchors, stated.channels_last),
         may_lack_angle=open_to_doubt and oriented and n_anchors >= _MANY_ANCHORS,
     )
 
@@ -137,7 +139,7 @@ def _guess(shape: tuple[int, ...], stated: Stated) -> str:
     tall, on_a_grid = shape[-1] < shape[-2], n_anchors % _CELLS == 0 or n_anchors % _CELLS_WITH_P6 == 0
     if tall and n_channels >= 6 and not on_a_grid and n_anchors <= _MANY_ANCHORS:
         return f"It is likely an end-to-end export (YOLO26, YOLOv10): pass {end_to_end_options(n_channels)}."
-    if tall and n_channels >= 6 and not stated.objectness and _suits_objectness(n_channels, n_anchors):
+    if tall and n_channels >= 6 and not stated.objectness and _suits_objectness(n_channels, n_anchors, tall):
         return "It is likely an output with objectness (YOLOv5, YOLOv7): pass objectness=True."
     spare = n_channels - 4 - (stated.n_classes or n_channels)
     if stated.n_classes and spare >= 0 and not stated.end_to_end:
@@ -155,13 +157,19 @@ def _row_vote(stated: Stated, n_channels: int, n_anchors: int) -> int:
     """A few rows among padding are evidence only in the very shape that end-to-end exports have."""
     if n_channels not in (6, 7):
         return int(stated.has_extras)
+    if not stated.channels_last and n_anchors % _CELLS == 0:  # YOLOv8's own shape
+        return 0
     return MANY_ROWS if stated.channels_last and n_anchors >= 10 and n_anchors % _CELLS else 1
 
 
-def _suits_objectness(n_channels: int, n_anchors: int) -> bool:
-    """Whether there are three anchors to a cell, as in YOLOv5, or one channel more than COCO needs."""
+def _suits_objectness(n_channels: int, n_anchors: int, channels_last: bool) -> bool:
+    """Whether there are three anchors to a cell, as in YOLOv5, or one channel more than COCO needs.
+
+    With the channels first, only YOLOv5's usual count is a sign: YOLOv8 has a multiple of three at 480 × 640.
+    """
     three_to_a_cell = n_anchors % (3 * _CELLS) == 0 or n_anchors % (3 * _CELLS_WITH_P6) == 0
-    return n_anchors >= _MANY_ANCHORS and (three_to_a_cell or n_channels == 5 + 80)
+    suits = three_to_a_cell if channels_last else n_anchors == _V5_ANCHORS
+    return n_anchors >= _MANY_ANCHORS and (suits or n_channels == _V5_CHANNELS)
 
 
 def _scale(stated: Stated, transform: Transform | None) -> tuple[int, int]:

@@ -159,6 +159,8 @@ def test_read_as_detect_the_refusal_gives_the_right_options(ops, kind):
     )
     assert_refused(ops, advice, output, layout=options["layout"])
     other, other_options = transposed(output.astype(np.float16), options)
+    if "objectness" in kind:  # with the channels first, other counts of anchors are as likely YOLOv8's
+        other = np.tile(other, 16)
     for given, layout in (output, None), (other, other_options["layout"]):
         with pytest.raises(ValueError, match=advice):
             quadnms.postprocess_yolo(given, layout=layout)
@@ -276,6 +278,27 @@ def test_unusual_but_valid_outputs(ops):
         assert not ops.call(fixed.postprocess_yolo, output, capacity=1, max_candidates=1).invalid
     output[0, :5, 0] = 0.5, 0.5, 0.5, 0.5, 0.9  # a speck in the corner
     assert ops.postprocess_yolo(output).boxes.tolist() == [[0.25, 0.25, 0.75, 0.75]]
+
+
+@pytest.mark.parametrize("layout", ["channels_first", "channels_last"])
+def test_scores_of_exactly_zero_are_no_objectness(ops, layout):
+    output = np.zeros((1, 6, 1008), np.float32)
+    output[0, :, 7] = 200, 100, 120, 30, 0, 0.9
+    found = ops.postprocess_yolo(output.swapaxes(1, 2) if "last" in layout else output, layout=layout)
+    assert found.boxes.tolist() == [[140, 85, 260, 115]] and found.class_ids.tolist() == [1]
+
+
+def test_the_shape_of_yolov8_is_taken_at_its_word():
+    output = np.zeros((1, 7, 6300), np.float32)  # 480 × 640
+    output[0, :4] = [[200], [100], [120], [30]]
+    output[0, 4, :20] = 0.9  # ranked scores before whole numbers, as in end-to-end rows
+    assert quadnms.postprocess_yolo(output).class_ids.tolist() == [0]
+    output[0, 4:] = [
+        [0.01],
+        [0.3],
+        [0.2],
+    ]  # an untrained head, whose first class is as faint as an objectness
+    assert quadnms.postprocess_yolo(output).class_ids.tolist() == [1]
 
 
 def test_options_that_do_not_go_together():

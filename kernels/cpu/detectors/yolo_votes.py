@@ -66,7 +66,7 @@ def _are_end_to_end(output: np.ndarray, head: YoloHead) -> bool:
 
 
 def _hides_objectness(output: np.ndarray, head: YoloHead, best: np.ndarray) -> bool:
-    first, n_voters = output[:, 4], np.count_nonzero(best > 0)
+    first, n_voters = output[:, 4], best.size
     background = best >= contract.FAINT
     if 2 * np.count_nonzero(background) <= n_voters:
         return False

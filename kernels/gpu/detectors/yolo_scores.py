@@ -156,7 +156,7 @@ def _score_cells(
         _tally(tallies + 2, _end_to_end_votes(box, fifth, previous, sixth, n_channels == 7, row_vote))
     if may_hide_objectness != 0:
         background = (fifth < _FAINT) & (best >= _FAINT) & (4 * n_above >= 3 * (n_classes - 1))
-        _tally(tallies + 3, tl.where(background, 1, tl.where(best > 0, -1, 0)))
+        _tally(tallies + 3, tl.where(background, 1, tl.where(live, -1, 0)))
     if may_lack_angle != 0:
         angle = _load_as(at + (n_channels - 1) * n_anchors, live, zero)
         alike = (best < _FAINT) & (angle > 0) & (angle <= _ALIKE * best)

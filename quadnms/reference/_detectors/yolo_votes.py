@@ -69,4 +69,4 @@ def _objectness(rows: np.ndarray, head: YoloHead) -> np.ndarray:
     first, classes = rows[:, 4], rows[:, 4 : 4 + head.n_classes]
     below_most = (classes[:, 1:] > first[:, None]).mean(1) >= 0.75
     background = (first < contract.FAINT) & (classes.max(1) >= contract.FAINT) & below_most
-    return np.where(background, 1, np.where(classes.max(1) > 0, -1, 0))
+    return np.where(background, 1, -1)
