@@ -35,13 +35,24 @@ def folder(tmp_path, monkeypatch):
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_snippets(page, folder):
-    run("-c", "\n".join(BLOCK.findall(page.read_text())), folder=folder)
+    """Each has a namespace of its own, and so stands alone."""
+    run("-c", "\n".join(f"exec({block!r}, {{}})" for block in BLOCK.findall(page.read_text())), folder=folder)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    """As GitHub makes them of headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor and target.name != "performance.md":
+            assert anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_every_public_name_is_on_the_api_page():
