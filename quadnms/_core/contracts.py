@@ -19,7 +19,7 @@ class Rules(NamedTuple):
     """Which rows take part, which pairs link, and how many results each group may have."""
 
     score_threshold: float
-    cut: float  # a pair links when its overlap is above this
+    iou_threshold: float  # a pair links when its overlap is above this, which has the tie margin in it
     ios: bool  # overlap is intersection over the smaller area, not over the union
     max_output: int | None
 

@@ -37,7 +37,7 @@ def merge_quadrangle_n9(polys: Array, thres: float = 0.3, precision: float = 100
     check_number("precision", precision, 0.0)
     rules = make_rules(check_number("thres", thres, 0.0, 1.0), "iou")
     quads, sums, invalid = call.kernels("suppression.sequential").merge_in_order(
-        call.take(polys, "float32"), rules.cut
+        call.take(polys, "float32"), rules.iou_threshold
     )
     if invalid >= 0:
         raise ValueError(

@@ -25,6 +25,7 @@ HEAPS = {
     "nms": lambda n: quadnms.quad_nms(QUADS[:n], SCORES[:n], iou_threshold=0.9),
     "adjacency": lambda n: quadnms.quad_adjacency(QUADS[:n], iou_threshold=0.9),
     "polygon_nms": lambda n: quadnms.polygon_nms(POLYGONS[:n], SCORES[:n], iou_threshold=0.9),
+    "evaluate": lambda n: quadnms.evaluate(QUADS[:n], QUADS[-n:], iou_threshold=0.9),
     "one tangled outline": lambda n: quadnms.polygon_nms(POLYGONS[None, :n, 0], SCORES[:1]),
 }
 

@@ -3,18 +3,36 @@
 import numpy as np
 
 from quadnms._core.contracts import TIE_MARGIN
-from quadnms.kernels.cpu.geometry.polygons import PolygonArrays, Shapes, prepare_shapes, shared_area
+from quadnms.kernels.cpu.geometry.polygons import (
+    PolygonArrays,
+    Shapes,
+    pair_steps,
+    prepare_shapes,
+    shared_area,
+)
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree, rows_with_area
+from quadnms.kernels.cpu.search.tree import take_visits
 
 #: A prediction with more than this share of its area in one ignored region is left out.
 _IGNORED_SHARE = 0.5 + TIE_MARGIN
+_PILE = (
+    "very many predictions and true regions lie on one another. The likely cause is several pages passed as "
+    "one, or candidates that were not merged"
+)
 
 
 @kernel
 def _match(
-    found: Shapes, rows: np.ndarray, truth: Shapes, regions: np.ndarray, ignored: np.ndarray, threshold: float
+    found: Shapes,
+    rows: np.ndarray,
+    truth: Shapes,
+    regions: np.ndarray,
+    ignored: np.ndarray,
+    threshold: float,
+    meter: np.ndarray,
 ) -> tuple[int, int]:
     """`regions` has the ignored rows of `truth` first."""
     tree, free = polygon_tree(found, rows), np.empty(len(rows), np.bool_)
@@ -29,9 +47,11 @@ def _match(
             place, depth = next_place(tree, rule, query, depth)
             if place < 0:
                 break
-            if place > first or not free[place]:
+            row, tested = np.int64(rows[place]), place <= first and free[place]
+            if not spend(meter, take_visits(tree) + (pair_steps(truth, region, found, row) if tested else 0)):
+                return 0, 0
+            if not tested:
                 continue
-            row = np.int64(rows[place])
             shared = shared_area(truth, region, found, row)
             if not ignored[region]:
                 first = (
@@ -53,4 +73,6 @@ def match(
     found, true = prepare_shapes(*predictions), prepare_shapes(*truth)
     rows, regions = rows_with_area(found), rows_with_area(true)
     regions = regions[np.argsort(~ignored[regions], kind="stable")]
-    return _match(found, rows, true, regions, ignored, threshold) if len(rows) else (0, 0)
+    if len(rows) == 0:
+        return 0, 0
+    return Budget(len(rows) + len(regions), _PILE).run(_match, found, rows, true, regions, ignored, threshold)

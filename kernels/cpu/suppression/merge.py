@@ -37,13 +37,15 @@ def merge(
                 scores,
                 selected,
                 group_ids,
-                rules.cut,
+                rules.iou_threshold,
                 rules.ios,
                 limit=n_rows,
                 owners=owners,
             )
         else:
-            budget.run(find_components, quads, selected, group_ids, rules.cut, rules.ios, owners=owners)
+            budget.run(
+                find_components, quads, selected, group_ids, rules.iou_threshold, rules.ios, owners=owners
+            )
         size = number_regions(rows, n_selected, owners, labels)
         out = (
             np.empty((size, 4, 2), dtype),

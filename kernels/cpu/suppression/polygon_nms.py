@@ -68,7 +68,7 @@ def nms(
     ranked = ranked[kept[ranked]]
     invalid = -1 if len(ranked) == len(kept) else int(kept.argmin())
     order = ranked if groups is None else ranked[np.argsort(groups[ranked], kind="stable")]
-    groups, rule = ABSENT if groups is None else groups, Rule(rules.cut, rules.ios)
+    groups, rule = ABSENT if groups is None else groups, Rule(rules.iou_threshold, rules.ios)
     limit = len(kept) if rules.max_output is None else rules.max_output
     Budget(len(polygons[0]), HEAP).run(_scan, shapes, order.astype(np.uint32), groups, rule, limit, kept)
     return ranked[kept[ranked]], invalid

@@ -90,7 +90,7 @@ def adjacency(
             _list_pairs,
             count_tasks(tree.n_tiles, _TASKS),
             *tree,
-            threshold=rules.cut,
+            threshold=rules.iou_threshold,
             ios=int(rules.ios),
             count_ptr=status.tensor[:1].zero_(),
             keys_ptr=keys,

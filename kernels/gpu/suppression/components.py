@@ -100,7 +100,7 @@ def _link_tiles(
 def find_components(rows: Candidates, order: torch.Tensor, rules: Rules, status: Status) -> torch.Tensor:
     """Return parents with one tree for each component. `order` keeps similar rows together."""
     tree, parents = build_leaves(rows, order, status, score_threshold=rules.score_threshold, weighted=True)
-    linking = parents, rules.cut, int(rules.ios)
+    linking = parents, rules.iou_threshold, int(rules.ios)
     # Neighbours in the order make most of the links, so the walk then finds whole subtrees joined.
     launch(_link_tiles, tree.n_tiles, *tree, *linking, near=1, **ONE_WARP)
     if tree.n_tiles > 2:

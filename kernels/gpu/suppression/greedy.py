@@ -180,7 +180,7 @@ def scan(rows: Candidates, rules: Rules, status: Status, *, find_leaders: bool) 
         blockers_ptr=blockers,
         turns_ptr=turns,
         done_ptr=done,
-        threshold=rules.cut,
+        threshold=rules.iou_threshold,
         ios=int(rules.ios),
         find_leaders=int(find_leaders),
         BOXES=rows.shapes.ndim == 2,
