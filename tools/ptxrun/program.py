@@ -118,8 +118,13 @@ class Program:
     def _decode(self, line: Line) -> _Decoded:
         texts, offset = [text for operand in line.operands for text in operand], 0
         unsupported = f"{self.module.name}, {line.place}: {line.opcode} {line.operands}"
+        opcode = line.opcode
+        if opcode.startswith("mov") and texts[-1] in self.module.parameters:  # a parameter's address
+            texts[-1] = str(self.constants.setdefault((texts[-1], 64), len(self.constants)))
+        elif opcode.startswith("ld.param") and re.fullmatch(r"\[%\w+\]", texts[-1]):
+            opcode = opcode.replace("param", "param.indirect")
         try:
-            meaning = _meaning(line.opcode, tuple(map(len, line.operands)))
+            meaning = _meaning(opcode, tuple(map(len, line.operands)))
         except (KeyError, IndexError, StopIteration, TypeError) as error:
             raise Unsupported(unsupported) from error
         for_all = True

@@ -69,7 +69,7 @@ def score_cells(output: torch.Tensor, head: YoloHead, threshold: float, status: 
         VECTOR=width,
         BLOCK=_BLOCK,
         num_warps=_BLOCK // (32 * width),
-        maxnreg=255 if dtype == torch.float64 else None,  # the assembler would spill to stay at 128
+        maxnreg=255 if dtype == torch.float64 else 128,  # the assembler would spill to use fewer
     )
     return cells
 
