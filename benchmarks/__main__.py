@@ -30,10 +30,10 @@ MODULES = (
     "startup",
     "accuracy",
     # These make Triton run on ptxrun, for the rest of the process.
+    "compiled",  # first: it takes the newest kernel of each name, and the others compile more variants
     "modelled",
     "modelled_masks",
     "launches",
-    "compiled",
 )
 PEERS = (
     "numpy",
@@ -75,9 +75,11 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(MODULES)}")
     parser.add_argument("--pictures", type=Path, help="a folder of photographs, for the merge on messy maps")
     options = parser.parse_args()
+    if unknown := sorted(set(options.only) - set(MODULES)):
+        parser.error(f"no benchmark is called {', '.join(unknown)}")
     arguments = {"merge": [options.pictures], "scale": [DOCS / "scale.png"]}
     replace_section("machine", machine())
-    for name in options.only or MODULES:
+    for name in sorted(options.only or MODULES, key=MODULES.index):
         tables = list(importlib.import_module(f"benchmarks.{name}").tables(*arguments.get(name, [])))
         show(tables)
         replace_section(name, "\n".join(table.for_docs() for table in tables))

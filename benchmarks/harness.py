@@ -57,7 +57,9 @@ class Table:
 
     def for_docs(self) -> str:
         """Figures and method alone: targets are for those who run the benchmark."""
-        return str(replace(self, method=self.method.partition(" Target")[0])).replace(" (missed)", "")
+        return str(replace(self, method=self.method.partition(" Target")[0].rstrip())).replace(
+            " (missed)", ""
+        )
 
 
 def show(tables: Iterable[Table]) -> None:

@@ -57,9 +57,9 @@ def tables() -> Iterator[Table]:
         rows.append([name, "512 × 512", *times])
     yield Table(
         "DB and CRAFT kernel time by a model, not measured",
-        "Microseconds for float16 maps, by the same uncalibrated model as for the merge: each launch counts "
-        "as the larger of its slowest warp and its issue cycles, and in brackets the first alone. torch's "
-        f"cumulative sum is left out. Target: {TARGET} for a page of up to 1024 × 1024.",
+        "Microseconds for float16 maps, by the same uncalibrated model as for the merge, and in brackets "
+        "only the slowest warp of each launch. torch's cumulative sum is left out."
+        f" Target: {TARGET} for a page of up to 1024 × 1024.",
         ["map", "size", "paddleocr", "rapidocr", "doctr", "CRAFT"],
         rows,
     )

@@ -51,7 +51,7 @@ def test_links(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
         assert target.exists(), name
-        if anchor and target.name != "performance.md":
+        if anchor:
             assert anchor in anchors(target), f"{name}#{anchor}"
 
 
