@@ -54,7 +54,8 @@ def merge(
             np.empty(size, np.int64),
         )
         regions = Regions(*out, labels)
-        reduce_regions(quads, scores, weights, group_ids, selected, mode, regions)
+        # Numba takes microseconds longer to type a named tuple, which small calls notice.
+        reduce_regions(quads, scores, weights, group_ids, selected, mode, tuple(regions))
         return regions, selected, invalid
 
     if groups is None or edges is not None:  # an edge may join any two rows, so they cannot be cut apart

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadnms._core.contracts import MEAN, SUM, Regions
+from quadnms._core.contracts import MEAN, SUM
 from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes, same_order_reach
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.runtime.lanes import interleave, load8, store, total
@@ -37,9 +37,12 @@ def reduce_regions(
     groups: np.ndarray,
     rows: np.ndarray,
     mode: int,
-    out: Regions,
+    out: tuple[np.ndarray, ...],
 ) -> None:
-    """Fill `out`, given its labels. Sums are of offsets from the best member: equal ones average exactly."""
+    """Fill `out`, the fields of a `Regions`, given its labels.
+
+    Sums are of offsets from the best member: equal ones average exactly.
+    """
     out_quads, out_scores, out_counts, out_groups, labels = out
     n_regions = len(out_scores)
     best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
