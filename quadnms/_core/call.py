@@ -127,14 +127,14 @@ class Call:
             array = to_numpy(array)
         # Numba would compile a second copy of each kernel for read-only or unaligned arrays.
         wanted = _DTYPES[dtype]
-        return array if array.dtype is wanted and array.flags.carray else array.astype(wanted, "C")
+        return array if array.dtype == wanted and array.flags.carray else array.astype(wanted, "C")
 
     def give(self, array: Array, dtype: str | None = None) -> Array:
         """Return a result in the caller's kind of array, on the caller's device."""
         if self.device is None:
             if type(array) is not np.ndarray:
                 array = to_numpy(array)
-            return array if dtype is None or array.dtype is _DTYPES[dtype] else array.astype(dtype)
+            return array if dtype is None or array.dtype == _DTYPES[dtype] else array.astype(dtype)
         if self.triton and getattr(array, "device", 0) == self.device and dtype in (None, dtype_name(array)):
             return array
         import torch
