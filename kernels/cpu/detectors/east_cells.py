@@ -1,5 +1,6 @@
 """From EAST-style dense maps to candidate quads."""
 
+import functools
 import math
 from typing import Any
 
@@ -9,23 +10,25 @@ from numba.extending import overload
 
 from quadnms._core.contracts import LARGEST_COORDINATE, Candidates, EastMaps
 from quadnms.kernels.cpu.geometry.angles import LARGEST_ANGLE, cos_sin
-from quadnms.kernels.cpu.masks.threshold import cutoff_of
+from quadnms.kernels.cpu.masks.threshold import as_integers, cutoff_of
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
     absolute,
     bits,
+    count_bits,
     four,
     interleave,
     load4,
+    lowest_bit,
     shuffler,
     store,
 )
+from quadnms.kernels.cpu.runtime.packing import bits_above, bits_above_unsigned
 
 #: Numba has no float16, so those are read as uint16 and looked up here.
 with np.errstate(invalid="ignore"):
     _HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
-_HALF_SIGN, _HALF_INFINITY = 0x8000, 0x7C00
 #: Cells are decoded so many at a time, so that their angles can fill vectors.
 _BATCH = 256
 #: The largest float64 that does not round to infinity.
@@ -53,18 +56,50 @@ def _number_for(stored: Any, halves: Any) -> Any:
     return of_half if stored == types.uint16 else of_float
 
 
+@inline
+def _wanted(items: np.ndarray, first: int, size: int, cutoff: int, lowest: int) -> int:
+    """A bit for each of up to 32 scores from `first` that is not below the threshold, as NaN is not."""
+    start = min(first, len(items) - 32)
+    word = bits_above(items, start, cutoff) if cutoff >= 0 else ~bits_above_unsigned(items, start, cutoff)
+    word |= bits_above_unsigned(items, start, lowest)
+    return word >> (first - start) & ((1 << min(size - first, 32)) - 1)
+
+
+@kernel
+def _list_cells(items: np.ndarray, size: int, cutoff: int, lowest: int) -> np.ndarray:
+    words, count = np.empty((size + 31) >> 5, np.uint32), 0
+    for index in range(len(words)):
+        words[index] = word = _wanted(items, 32 * index, size, cutoff, lowest)
+        count += count_bits(word)
+    cells, count = np.empty(count, np.int64), 0
+    for index in range(len(words)):
+        word = np.int64(words[index])
+        while word:
+            cells[np.uint64(count)] = 32 * index + lowest_bit(word)
+            word, count = word & (word - 1), count + 1
+    return cells
+
+
+@functools.lru_cache(maxsize=64)
+def _limits(dtype: np.dtype, threshold: float) -> tuple[int, int]:
+    """The bits of the float after which scores pass a positive threshold or fail another, and of -inf.
+
+    Read as integers, the floats of one sign are in order of size, with NaN last.
+    """
+    sign = -1 << (8 * dtype.itemsize - 1)
+    cutoff = cutoff_of(dtype, abs(threshold), threshold > 0)
+    return cutoff if threshold > 0 else sign + cutoff, int(as_integers(np.array(-np.inf, dtype)))
+
+
 @np.errstate(invalid="ignore")  # widening some kinds of NaN would warn
 def _find_cells(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """The cells that are not below the threshold, NaN among them, and their scores in float64."""
-    if scores.itemsize > 2:
-        fits = abs(threshold) < 3e38  # or float32 would overflow
-        cells = (~(scores < (threshold if fits else np.float64(threshold)))).nonzero()[0]
-        return cells, scores.take(cells).astype(np.float64, copy=False)
-    # NumPy is slow on float16. Its bits, as integers, order the numbers of each sign by size, and NaN last.
-    unsigned, cutoff = scores.view(np.uint16), cutoff_of(scores.dtype, abs(threshold), threshold > 0)
-    wanted = scores.view(np.int16) > cutoff if threshold > 0 else unsigned <= _HALF_SIGN + cutoff
-    cells = (wanted | (unsigned > _HALF_SIGN + _HALF_INFINITY)).nonzero()[0]
-    return cells, _HALVES.take(unsigned.take(cells)).astype(np.float64)
+    items = as_integers(scores if len(scores) >= 32 else np.pad(scores, (0, 32)))
+    cells = _list_cells(items, len(scores), *_limits(scores.dtype, threshold))
+    found = scores.take(cells)
+    return cells, (_HALVES.take(found.view(np.uint16)) if found.itemsize == 2 else found).astype(
+        np.float64, copy=False
+    )
 
 
 @inline

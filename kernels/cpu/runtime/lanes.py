@@ -139,6 +139,11 @@ def lowest_bit(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
     return types.float64(vector, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 
