@@ -13,8 +13,10 @@ from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
     absolute,
+    back_half,
     bits,
     four,
+    front_half,
     greatest,
     lane,
     least,
@@ -42,7 +44,8 @@ ROUNDING = 1e-15
 
 even_lanes, odd_lanes = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7)
 _box_x, _box_y, _box_start = shuffler(0, 2, 2, 0), shuffler(1, 1, 3, 3), shuffler(0, 1, 0, 1)
-_next, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
+following, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
+_box_corners, _reversed = shuffler(0, 1, 2, 1, 2, 3, 0, 3), shuffler(3, 2, 1, 0)
 _swap_middle, _swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
 # The 16 pairs of one quad's edges with another's: each lane four times, and all four lanes four times.
 _each, _all = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
@@ -52,17 +55,32 @@ _second, _third, _fourth = (shuffler(*column) for column in _ORDERS.T[1:].tolist
 
 
 @inline
+def coordinates_of(shapes: np.ndarray, row: int) -> Lanes:
+    """A shape's numbers as given. A box's come twice."""
+    return _box_corners(load4(shapes, 4 * row)) if shapes.ndim == 2 else load8(shapes, 8 * row)
+
+
+@inline
 def is_finite(shapes: np.ndarray, row: int) -> bool:
-    if shapes.ndim == 2:
-        return bits(absolute(load4(shapes, 4 * row)) <= LARGEST_COORDINATE) == 0xF
-    return bits(absolute(load8(shapes, 8 * row)) <= LARGEST_COORDINATE) == 0xFF
+    return bits(absolute(coordinates_of(shapes, row)) <= LARGEST_COORDINATE) == 0xFF
 
 
 @inline
 def _quad_area(x: Lanes, y: Lanes) -> float:
-    products = (_opposite(x) - x) * _next(_opposite(y) - y)
+    products = (_opposite(x) - x) * following(_opposite(y) - y)
     doubled = abs(lane(products, 0) + lane(products, 1))
     return 0.5 * doubled if doubled > ROUNDING * abs(lane(products, 0)) else 0.0
+
+
+@inline
+def edge_vectors(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
+    return following(x) - x, following(y) - y
+
+
+@inline
+def turns_of(dx: Lanes, dy: Lanes) -> Lanes:
+    """The cross product of each edge with the next. A convex quad's all have one sign."""
+    return dx * following(dy) - dy * following(dx)
 
 
 @inline
@@ -76,12 +94,12 @@ def outline(shapes: np.ndarray, row: int) -> Outline:
     corners = load8(shapes, 8 * row)
     x, y = even_lanes(corners), odd_lanes(corners)
     area = _quad_area(x, y)
-    dx, dy = _next(x) - x, _next(y) - y
-    turns = dx * _next(dy) - dy * _next(dx)
+    dx, dy = edge_vectors(x, y)
+    turns = turns_of(dx, dy)
     if bits(turns > 0.0) == 0xF or bits(turns < 0.0) == 0xF:
         return Outline(x, y, area)
     crosses = total(where(turns > 0.0, 1.0, where(turns < 0.0, -1.0, 9.0))) == 0.0
-    if crosses or bits((turns == 0.0) & (dx * _next(dx) + dy * _next(dy) < 0.0)):
+    if crosses or bits((turns == 0.0) & (dx * following(dx) + dy * following(dy) < 0.0)):
         # The hull is the largest of the three polygons through these corners.
         for other_x, other_y in ((_swap_middle(x), _swap_middle(y)), (_swap_last(x), _swap_last(y))):
             other_area = _quad_area(other_x, other_y)
@@ -115,20 +133,27 @@ def same_order_reach(x: Lanes, y: Lanes) -> float:
 
     That is under half the way to the nearest of this quad's other orders, which is one of its mirrorings.
     """
-    dx, dy, across_x, across_y = _next(x) - x, _next(y) - y, _opposite(x) - x, _opposite(y) - y
+    dx, dy, across_x, across_y = following(x) - x, following(y) - y, _opposite(x) - x, _opposite(y) - y
     sides, diagonals = dx * dx + dy * dy, across_x * across_x + across_y * across_y
     nearest = least(minimum(sides + _opposite(sides), diagonals))
     return 0.49 * nearest if nearest > 1e-10 * total(sides) else 0.0  # or rounding could choose the order
 
 
 @inline
-def corners_of(shapes: np.ndarray, row: int) -> tuple[Lanes, Lanes]:
-    """The corners of `outline`, in any order."""
+def flat_corners(shapes: np.ndarray, row: int) -> Lanes:
+    """The corners of `outline` as x and y by turns, in the order given."""
     if shapes.ndim == 2:
-        shape = outline(shapes, row)
-        return shape.x, shape.y
-    corners = load8(shapes, 8 * row)
-    return even_lanes(corners), odd_lanes(corners)
+        box = load4(shapes, 4 * row)
+        return _box_corners(maximum(box, _box_start(box)))
+    return load8(shapes, 8 * row)
+
+
+@inline
+def convex_area(corners: Lanes) -> float:
+    """The area of `flat_corners` that are known not to cross."""
+    diagonals = back_half(corners) - front_half(corners)
+    products = diagonals * _reversed(diagonals)
+    return 0.5 * abs(lane(products, 0) - lane(products, 1))
 
 
 @inline
@@ -139,8 +164,8 @@ def swept_area(ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes) -> float:
     sweeps over it. The rate of sweeping is bilinear along edge and slide, so its four extremes bound it.
     """
     move_x, move_y = bx - ax, by - ay
-    next_x, next_y = _next(move_x), _next(move_y)
-    edge_x, edge_y = _next(ax) - ax, _next(ay) - ay
+    next_x, next_y = following(move_x), following(move_y)
+    edge_x, edge_y = edge_vectors(ax, ay)
     start, end = move_x * edge_y - move_y * edge_x, next_x * edge_y - next_y * edge_x
     twist = move_x * next_y - move_y * next_x
     return 0.25 * total((absolute(start) + absolute(end)) + (absolute(start + twist) + absolute(end + twist)))
@@ -149,13 +174,13 @@ def swept_area(ax: Lanes, ay: Lanes, bx: Lanes, by: Lanes) -> float:
 @inline
 def edges(x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
     """For each edge: its left end, right end, height at the left end, slope and direction."""
-    dx, dy = _next(x) - x, _next(y) - y
+    dx, dy = edge_vectors(x, y)
     slope = where(absolute(dx) > 1e-30 * absolute(dy), dy / dx, 0.0)
     rightward = dx > 0.0
     return (
-        minimum(x, _next(x)),
-        maximum(x, _next(x)),
-        where(rightward, y, _next(y)),
+        minimum(x, following(x)),
+        maximum(x, following(x)),
+        where(rightward, y, following(y)),
         slope,
         where(rightward, 1.0, -1.0),
     )

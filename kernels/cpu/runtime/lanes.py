@@ -225,5 +225,7 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
 
 #: `load4(array, start)` reads from a contiguous float array at a flat index.
 load4, load8 = _loader(4), _loader(8)
+#: The first and the last four of eight lanes.
+front_half, back_half = shuffler(0, 1, 2, 3), shuffler(4, 5, 6, 7)
 #: The sum, the least and the greatest of a vector's lanes.
 total, least, greatest = _folder(ir.IRBuilder.fadd), _folder(_smaller), _folder(_larger)

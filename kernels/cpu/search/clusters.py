@@ -8,91 +8,119 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import Outline, nearest_order, outline, swept_area
-from quadnms.kernels.cpu.primitives.sorting import sort_by_id
+from quadnms.kernels.cpu.geometry.quads import convex_area, flat_corners, outline
 from quadnms.kernels.cpu.runtime.jit import inline, step
-from quadnms.kernels.cpu.runtime.lanes import total
+from quadnms.kernels.cpu.runtime.lanes import Lanes, back_half, front_half, lane
+from quadnms.kernels.cpu.search.frames import (
+    FRAME_SIZE,
+    extended,
+    frame_bound,
+    in_frame,
+    is_near,
+    read_frame,
+    start_frame,
+    write_extent,
+)
+from quadnms.kernels.cpu.search.links import write_bound
 
-#: The least IoU of a member with its leader. Looser clusters are fewer, but their bounds rule out less.
-TIGHTNESS = 0.5
 #: How many leaders of the same cell a shape tries before it starts a cluster.
-_PROBES = 4
+_PROBES = 8
+#: The first try has room for one leader in so many rows. A clean page needs one in 12 to 40.
+_ROWS_PER_LEADER = 4
+#: Adding this rounds to a whole number, which then stands in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52
+
+#: The columns of `Clusters.table`: the leader's row, the last member's place, the number of members, and the
+#: cluster that started before it in the same cell, or -1.
+LEADER, LAST, SIZE, _NEIGHBOUR = range(4)
 
 
 class Clusters(NamedTuple):
-    ids: np.ndarray  # the cluster of each of the given rows
-    members: np.ndarray  # the rows, cluster by cluster
-    starts: np.ndarray  # where each cluster begins in `members`, and at last where they end
-    excess: np.ndarray  # for each cluster, at least the area that any member has outside the leader
-    areas: np.ndarray  # for each cluster, the least and the greatest of its members'
+    """They are numbered in the order of their first rows. A place is an index into `rows`."""
+
+    rows: np.ndarray
+    ids: np.ndarray  # for each place, its cluster
+    earlier: np.ndarray  # for each place but a leader's, that of the member before it
+    table: np.ndarray  # a row for each cluster
+    bounds: np.ndarray  # in blocks, see `write_bound`. Empty until all rows are assigned
 
 
 @inline
-def _cell(shape: Outline) -> np.int64:
-    """Hash the centre, on a grid whose pitch is the power of two near the shape's size."""
-    x, y, area = shape
-    exponent = np.float64(area).view(np.int64) >> 53
+def _cell(corners: Lanes) -> np.uint64:
+    """Hash the middle of a diagonal, on a grid whose pitch is a power of two near the shape's size."""
+    exponent = np.float64(4.0 * convex_area(corners)).view(np.int64) >> 53
     scale = np.int64((1533 - exponent) << 52).view(np.float64)
-    column = np.float64(np.floor(total(x) * 0.5 * scale)).view(np.uint64)
-    row = np.float64(np.floor(total(y) * 0.5 * scale)).view(np.uint64)
-    mixed = (column >> np.uint64(29)) + (row >> np.uint64(5)) + np.uint64(exponent)
-    return np.int64(((mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33))
+    middle = (front_half(corners) + back_half(corners)) * scale + _ROUNDER
+    column = np.float64(lane(middle, 0)).view(np.uint64)
+    row = np.float64(lane(middle, 1)).view(np.uint64) + np.uint64(exponent << 20)
+    return (column * np.uint64(0x9E3779B97F4A7C15) + row * np.uint64(0xC2B2AE3D27D4EB4F)) >> np.uint64(33)
+
+
+@inline
+def _add_run(shapes: np.ndarray, clusters: Clusters, frames: np.ndarray, cluster: int, start: int) -> int:
+    """Add the rows from place `start` for as long as they are near the leader, and return where they end."""
+    rows, ids, earlier, table, _ = clusters
+    frame, extent = read_frame(frames, cluster)
+    stop, last = start, np.int64(table[cluster, LAST])
+    while stop < len(rows):
+        place = np.uint64(stop)
+        corners = flat_corners(shapes, rows[place])
+        front, back = in_frame(frame.axes, corners)
+        if not is_near(frame, front, back):
+            break
+        extent = extended(extent, front, back, convex_area(corners))
+        ids[place], earlier[place] = cluster, last
+        last, stop = stop, stop + 1
+    write_extent(frames, cluster, extent)
+    table[cluster, LAST] = last
+    table[cluster, SIZE] += stop - start
+    return stop
 
 
 @inline
 def _assign(
-    shapes: np.ndarray,
-    rows: np.ndarray,
-    tightness: float,
-    ids: np.ndarray,
-    excess: np.ndarray,
-    areas: np.ndarray,
-    cells: np.ndarray,
-    leaders: np.ndarray,
+    shapes: np.ndarray, tightness: float, clusters: Clusters, frames: np.ndarray, cells: np.ndarray
 ) -> int:
-    """Try the previous row's cluster, which is right for most rows of a map, then the leaders nearby."""
-    allowed = (1.0 - tightness) / (1.0 + tightness)
-    n_clusters, cluster = 0, -1
-    leader = outline(shapes, rows[0])
-    for index in range(len(rows)):
-        shape = outline(shapes, rows[index])
-        x, y, area = shape
-        swept = swept_area(leader.x, leader.y, x, y)
-        if cluster < 0 or not swept < allowed * (area + leader.area):
-            cell = _cell(shape) & (len(cells) - 1)
-            cluster, probes = cells[cell], _PROBES
-            while cluster >= 0:
-                leader = outline(shapes, np.uint32(leaders[cluster, 0]))
-                turned_x, turned_y = nearest_order(x, y, leader.x, leader.y)
-                swept = swept_area(leader.x, leader.y, turned_x, turned_y)
-                if swept < allowed * (area + leader.area):
-                    break
-                probes -= 1
-                cluster = leaders[cluster, 1] if probes else -1
-            if cluster < 0:
-                cluster, leader, swept = n_clusters, shape, 0.0
-                leaders[cluster, 0], leaders[cluster, 1] = rows[index], cells[cell]
-                cells[cell] = cluster
-                excess[cluster], areas[cluster, 0], areas[cluster, 1] = 0.0, area, area
-                n_clusters += 1
-        ids[index] = at = np.uint32(cluster)
-        excess[at] = max(excess[at], 0.5 * (swept + area - leader.area))
-        areas[at, 0], areas[at, 1] = min(areas[at, 0], area), max(areas[at, 1], area)
+    """Return how many clusters there are, or -1 if the table is too short.
+
+    Most rows of a map follow one of the same cluster. Only the first of such a run looks for a leader.
+    """
+    rows, ids, _, table, _ = clusters
+    n_clusters = place = 0
+    while place < len(rows):
+        start, row = place, rows[np.uint64(place)]
+        cell = _cell(flat_corners(shapes, row)) & np.uint64(len(cells) - 1)
+        cluster, probes = np.int64(cells[cell]), _PROBES
+        while place == start:
+            if cluster < 0 or probes == 0:
+                if n_clusters == len(table):
+                    return -1
+                new = np.uint32(n_clusters)
+                table[new, LEADER], table[new, LAST], table[new, SIZE] = row, place, 1
+                table[new, _NEIGHBOUR] = cells[cell]
+                start_frame(frames, new, outline(shapes, row), tightness)
+                cells[cell] = ids[np.uint64(place)] = cluster = n_clusters
+                n_clusters, place = n_clusters + 1, place + 1
+            place = _add_run(shapes, clusters, frames, np.uint32(cluster), place)
+            cluster, probes = np.int64(table[np.uint32(cluster), _NEIGHBOUR]), probes - 1
     return n_clusters
 
 
 @step
 def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
-    """Cluster at least one row. Every member's IoU with its leader is above `tightness`."""
-    n_rows = len(rows)
-    ids, excess = np.empty(n_rows, np.uint32), np.empty(n_rows, np.float64)
-    cells = np.empty(1 << int(math.log2(n_rows)), np.int32)
-    for cell in range(len(cells)):
-        cells[cell] = -1
-    leaders = np.empty((n_rows, 2), np.int32)  # each one's row, and the cell's leader before it
-    areas = np.empty((n_rows, 2), np.float64)
-    n_clusters = _assign(
-        shapes, rows, tightness, ids=ids, excess=excess, areas=areas, cells=cells, leaders=leaders
-    )
-    members, starts = sort_by_id(rows, ids, n_clusters)
-    return Clusters(ids, members, starts, excess, areas)
+    """Cluster at least one row. Every member's IoU with its leader is above `tightness`, and above a half."""
+    ids, earlier = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    room, bounds = min(len(rows), len(rows) // _ROWS_PER_LEADER + 64), np.empty((0, 8, 8), np.float64)
+    while True:
+        table, frames = np.empty((room, 4), np.int32), np.empty((room, FRAME_SIZE), np.float64)
+        cells = np.empty(2 << int(math.log2(room)), np.int32)
+        for cell in range(len(cells)):
+            cells[cell] = -1
+        n_clusters = _assign(shapes, tightness, Clusters(rows, ids, earlier, table, bounds), frames, cells)
+        if n_clusters >= 0:
+            break
+        room = len(rows)
+    bounds = np.empty(((n_clusters + 7) // 8, 8, 8), np.float64)
+    for cluster in range(n_clusters):
+        write_bound(bounds, cluster, frame_bound(frames, np.uint32(cluster)))
+    return Clusters(rows, ids, earlier, table[:n_clusters], bounds)

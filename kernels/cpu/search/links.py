@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import Outline, corners_of, intersection, outline, swept_area
+from quadnms.kernels.cpu.geometry.quads import Outline, intersection, swept_area
 from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -69,7 +69,7 @@ def linked(shapes: np.ndarray, rule: Rule, a: Outline, b: Outline) -> bool:
 
 
 @inline
-def _long_axis(shape: Outline) -> tuple[float, float]:
+def long_axis(shape: Outline) -> tuple[float, float]:
     """The direction of the longer of the two lines that join the middles of opposite edges."""
     x, y, _ = shape
     x1, y1 = lane(x, 2) - lane(x, 0), lane(y, 2) - lane(y, 0)
@@ -92,17 +92,10 @@ def bound_from_extents(
 
 
 @inline
-def enclose(shapes: np.ndarray, rows: np.ndarray, start: int, stop: int) -> Bound:
-    """Bound the shapes `rows[start:stop]`, in the direction of the first and with its area."""
-    first = outline(shapes, rows[start])
-    cos, sin = _long_axis(first)
-    u0 = u1 = first.x * cos + first.y * sin
-    v0 = v1 = first.y * cos - first.x * sin
-    for index in range(start + 1, stop):
-        x, y = corners_of(shapes, rows[np.uint64(index)])
-        u, v = x * cos + y * sin, y * cos - x * sin
-        u0, u1, v0, v1 = minimum(u0, u), maximum(u1, u), minimum(v0, v), maximum(v1, v)
-    return bound_from_extents(cos, sin, (u0, u1), (v0, v1), first.area, first.area)
+def enclose(shape: Outline) -> Bound:
+    cos, sin = long_axis(shape)
+    u, v = shape.x * cos + shape.y * sin, shape.y * cos - shape.x * sin
+    return bound_from_extents(cos, sin, (u, u), (v, v), shape.area, shape.area)
 
 
 @inline
@@ -155,8 +148,8 @@ def _common(half_a: Lanes, half_b: Lanes, distance: Lanes) -> Lanes:
 
 
 @inline
-def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
-    """A bit for each of a block's bounds that could hold a shape linked to one within `query`."""
+def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int, wanted: int) -> int:
+    """The `wanted` bits of those of a block's bounds that could hold a shape linked to one within `query`."""
     x, y, cos, sin, length, width, low, high = read_block(blocks, block)
     query_x, query_y, query_cos, query_sin, query_length, query_width, query_low, query_high = query
     dx, dy = x - query_x, y - query_y
@@ -169,7 +162,7 @@ def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
     need = min_intersections(rule, query_low, low)
     # The intersection lies within a rectangle in the query's frame.
     possible = minimum(along * across, minimum(high, query_high)) > need
-    if bits(possible) == 0:
+    if bits(possible) & wanted == 0:
         return 0
     # That is loose for long shapes at an angle. So cut each bound down to the stretch beside the query, and
     # bound how much of its width lies within the query's, on average along that stretch.
@@ -183,4 +176,4 @@ def may_link(rule: Rule, query: Bound, blocks: np.ndarray, block: int) -> int:
     )
     possible = possible & (need * (parallel - 1e-9) <= stretch * maximum(mean, 0.0))
     # Where they cross steeply, it lies within the crossing of two strips.
-    return bits(possible & (need * crossing <= across * width * 2.0))
+    return bits(possible & (need * crossing <= across * width * 2.0)) & wanted

@@ -3,9 +3,9 @@
 import numpy as np
 
 from quadnms.kernels.cpu.geometry.polygons import Shapes
+from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.runtime.jit import inline, step
-from quadnms.kernels.cpu.search.clusters import Clusters
-from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, with_areas
+from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, with_areas, write_bound
 from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
 
 
@@ -18,22 +18,20 @@ def rows_with_area(shapes: Shapes) -> np.ndarray:
 def polygon_bound(shapes: Shapes, rows: np.ndarray, place: int) -> Bound:
     """The query for `rows[place]`."""
     area = shapes.areas[rows[place]]
-    return with_areas(enclose(shapes.rectangles, rows, place, place + 1), area, area)
+    return with_areas(enclose(outline(shapes.rectangles, rows[place])), area, area)
 
 
 @step
 def polygon_tree(shapes: Shapes, rows: np.ndarray) -> Tree:
-    """Index at least one finite polygon. Each is a cluster of its own: equal rectangles prove no link."""
-    starts, areas = np.empty(len(rows) + 1, np.uint32), np.empty((len(rows), 2), np.float64)
-    starts[0] = 0
+    """Index at least one finite polygon. There are no clusters: equal rectangles prove no link."""
+    bounds = np.empty(((len(rows) + 7) // 8, 8, 8), np.float64)
     for place in range(len(rows)):
-        starts[place + 1] = place + 1
-        areas[place, 0] = areas[place, 1] = shapes.areas[rows[place]]
-    return build_tree(shapes.rectangles, Clusters(starts, rows, starts, shapes.areas, areas))
+        write_bound(bounds, place, polygon_bound(shapes, rows, place))
+    return build_tree(bounds, len(rows))
 
 
 @inline
 def next_place(tree: Tree, rule: Rule, query: Bound, depth: int) -> tuple[int, int]:
     """Step as `next_leaf` does, but give a place in the rows that the tree was built on."""
-    leaf, depth = next_leaf(tree, rule, query, depth, before=len(tree.clusters), parents=tree.stack, root=-1)
-    return tree.clusters[leaf] if leaf >= 0 else -1, depth
+    leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
+    return tree.items[leaf] if leaf >= 0 else -1, depth

@@ -8,10 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms._core.settings import get_num_threads
-from quadnms.kernels.cpu.geometry.quads import is_finite
+from quadnms.kernels.cpu.geometry.quads import coordinates_of, is_finite
 from quadnms.kernels.cpu.primitives.sorting import sort_rows
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.lanes import absolute, total
 
 #: Stands for `groups` or `counts` that were not given: None would be compiled separately.
 ABSENT = np.empty(0, np.int64)
@@ -65,6 +67,17 @@ def pieces(n_rows: int, groups: np.ndarray) -> list[np.ndarray]:
     return [rows[start:stop] for start, stop in pairwise(_boundaries(rows, groups, size).tolist())]
 
 
+@inline
+def _all_plain(shapes: np.ndarray, scores: np.ndarray, threshold: float, rows: np.ndarray) -> bool:
+    """A quick test for the usual input, in which every row is valid and takes part."""
+    sizes = absolute(coordinates_of(shapes, rows[0]))
+    for row in rows:
+        if not threshold <= scores[row] < np.inf:
+            return False
+        sizes = sizes + absolute(coordinates_of(shapes, row))
+    return total(sizes) <= LARGEST_COORDINATE
+
+
 @kernel
 def select(
     shapes: np.ndarray,
@@ -73,16 +86,18 @@ def select(
     threshold: float,
     as_weights: bool,
     rows: np.ndarray,
-    owners: np.ndarray,
 ) -> tuple[int, int]:
-    """Move the valid rows that reach the threshold to the front of `rows`, in order, and clear all `owners`.
+    """Move the valid rows that reach the threshold to the front of `rows`, in order.
 
     Returns their number, and the lowest invalid row or -1. `as_weights` refuses a negative or infinite score.
     """
+    least_score = max(threshold, 0.0) if as_weights else threshold
+    if len(rows) and len(counts) == 0 and _all_plain(shapes, scores, least_score, rows):
+        return len(rows), -1
     n_selected, invalid = 0, -1
     for index in range(len(rows)):
         row = rows[index]
-        score, owners[row] = scores[row], -1
+        score = scores[row]
         if score < threshold:
             continue
         valid = (0.0 <= score < np.inf) if as_weights else score == score

@@ -1,4 +1,4 @@
-"""The pair search: a tree of oriented bounds over clusters, eight children to a node.
+"""The pair search: a tree of oriented bounds over clusters or polygons, eight children to a node.
 
 Nodes are numbered level by level, leaves first, and each level is padded to whole blocks of eight.
 """
@@ -12,6 +12,7 @@ from quadnms.kernels.cpu.runtime.jit import inline, step
 from quadnms.kernels.cpu.runtime.lanes import (
     absolute,
     bits,
+    four,
     greatest,
     lane,
     least,
@@ -19,13 +20,12 @@ from quadnms.kernels.cpu.runtime.lanes import (
     lowest_bit,
     maximum,
     minimum,
+    store,
 )
-from quadnms.kernels.cpu.search.clusters import Clusters
 from quadnms.kernels.cpu.search.links import (
     Bound,
     Rule,
     bound_from_extents,
-    enclose,
     may_link,
     read_block,
     read_bound,
@@ -39,11 +39,11 @@ _STACK_SIZE = 128
 
 class Tree(NamedTuple):
     bounds: np.ndarray  # in blocks, see `write_bound`
-    clusters: np.ndarray  # each leaf's cluster
-    first_leaf: np.ndarray  # of each node; past the last leaf for padding
+    items: np.ndarray  # for each leaf, its number among the bounds that the tree was built on
     children: np.ndarray  # the block below each node, or -1 for a leaf
+    above: np.ndarray  # the node above each block, or -1 for the top one
     joined: np.ndarray  # for each node, a leaf that all of its leaves are joined with, or -1
-    stack: np.ndarray  # the nodes that a search has still to visit
+    stack: np.ndarray  # the nodes that a search has still to visit, or `~node` for the siblings before one
     visits: np.ndarray  # one number: the blocks that searches have opened, see `take_visits`
 
 
@@ -108,92 +108,96 @@ def _enclose_block(bounds: np.ndarray, block: int) -> Bound:
 
 
 @inline
-def _fill_levels(tree: Tree, leaf_bounds: np.ndarray) -> None:
-    n_leaves = len(tree.clusters)
-    start, count, span, block = 0, n_leaves, 1, np.int64(0)
+def _fill_levels(tree: Tree, item_bounds: np.ndarray) -> None:
+    start, count, block = 0, len(tree.items), np.int64(0)
     while start < len(tree.joined):
         padded = (count + 7) & ~7
         for index in range(padded):
-            if index >= count:
+            if index >= count:  # nothing links with a bound of no area
                 bound = read_bound(tree.bounds, start + count - 1)
+                bound = with_areas(bound, bound.min_area, 0.0)
             elif start == 0:
-                bound = read_bound(leaf_bounds, np.int64(tree.clusters[index]))
+                bound = read_bound(item_bounds, np.int64(tree.items[index]))
             else:
-                bound = _enclose_block(tree.bounds, block)
+                bound, tree.above[block] = _enclose_block(tree.bounds, block), start + index
                 block += 1
             write_bound(tree.bounds, start + index, bound)
-            tree.first_leaf[start + index] = min(index * span, n_leaves)
             tree.children[start + index] = block - 1
             tree.joined[start + index] = index if start == 0 else -1
-        start, count, span = start + padded, padded // 8, span * 8
+        start, count = start + padded, padded // 8
+    tree.above[block] = -1
 
 
 @step
-def build_tree(shapes: np.ndarray, clusters: Clusters) -> Tree:
-    n_leaves = len(clusters.starts) - 1
+def build_tree(bounds: np.ndarray, n_leaves: int) -> Tree:
+    """Index the first `n_leaves` of some blocks of bounds."""
     count = n_blocks = (n_leaves + 7) // 8
-    leaf_bounds = np.empty((count, 8, 8), np.float64)
     while count > 1:
         count = (count + 7) // 8
         n_blocks += count
     places, order = np.empty((n_leaves, 4), np.float64), np.empty(n_leaves, np.uint32)
-    for cluster in range(n_leaves):
-        start, stop = np.int64(clusters.starts[cluster]), np.int64(clusters.starts[cluster + 1])
-        bound = enclose(shapes, clusters.members, start, stop)
-        write_bound(
-            leaf_bounds, cluster, with_areas(bound, clusters.areas[cluster, 0], clusters.areas[cluster, 1])
-        )
+    for item in range(n_leaves):
+        x, y, cos, sin, length, _, _, _ = read_bound(bounds, item)
         # Besides the centre, the long axis at twice its angle: sizes and directions part as places do.
-        cos, sin, length = bound.cos, bound.sin, bound.half_length
-        places[cluster, 0], places[cluster, 1] = bound.x, bound.y
-        places[cluster, 2], places[cluster, 3] = length * (cos * cos - sin * sin), length * 2.0 * cos * sin
-        order[cluster] = cluster
+        store(places, 4 * item, four(x, y, length * (cos * cos - sin * sin), length * 2.0 * cos * sin))
+        order[item] = item
     _arrange(places, order, np.empty(n_leaves, np.float64))
     n_nodes = 8 * n_blocks
     tree = Tree(
         bounds=np.empty((n_blocks, 8, 8), np.float64),
-        clusters=order,
-        first_leaf=np.empty(n_nodes, np.int32),
+        items=order,
         children=np.empty(n_nodes, np.int32),
+        above=np.empty(n_blocks, np.int32),
         joined=np.empty(n_nodes, np.int32),
         stack=np.empty(_STACK_SIZE, np.int32),
         visits=np.empty(1, np.int64),
     )
     tree.visits[0] = 0
-    _fill_levels(tree, leaf_bounds)
+    _fill_levels(tree, bounds)
     return tree
 
 
 @inline
+def search_before(tree: Tree, leaf: int) -> int:
+    """Start a search of the leaves before one, and return its depth. It climbs, so near ones come first."""
+    tree.stack[0] = ~leaf
+    return 1
+
+
+@inline
 def next_leaf(
-    tree: Tree, rule: Rule, query: Bound, depth: int, before: int, parents: np.ndarray, root: int
+    tree: Tree, rule: Rule, query: Bound, depth: int, parents: np.ndarray, root: int
 ) -> tuple[int, int]:
-    """Step a search for the leaves below `before` that may link with `query`. Start it with `depth` -1.
+    """Step a search for the leaves that may link with `query`. A `depth` of -1 starts one of all leaves.
 
     Returns a leaf, or -1 at the end, and the `depth` to go on with. Nodes that lie wholly in the set `root`
     of the union-find `parents` are passed over; with `root` -1 none is.
     """
-    block = len(tree.bounds) - 1 if depth < 0 and rule.threshold < 1.0 else -1  # no overlap is above 1
+    if rule.threshold >= 1.0:  # no overlap is above it
+        return -1, 0
+    block, wanted = len(tree.bounds) - 1, 0xFF if depth < 0 else 0
     depth = max(depth, 0)
     while True:
-        if block >= 0:
+        if wanted:
             tree.visits[0] += 1
-            found = may_link(rule, query, tree.bounds, block)
+            found = may_link(rule, query, tree.bounds, block, wanted)
             while found:
-                node = 8 * block + lowest_bit(found)
-                found &= found - 1
-                tree.stack[depth] = node
-                depth += tree.first_leaf[node] < before
+                tree.stack[np.uint64(depth)] = 8 * block + lowest_bit(found)
+                found, depth = found & (found - 1), depth + 1
         if depth == 0:
             return -1, 0
         depth -= 1
-        node = tree.stack[depth]
-        if root >= 0 and tree.joined[node] >= 0 and find(parents, np.int64(tree.joined[node])) == root:
-            block = -1
+        node = np.int64(tree.stack[np.uint64(depth)])
+        if node < 0:
+            block, wanted = ~node >> 3, (1 << (~node & 7)) - 1
+            tree.stack[np.uint64(depth)] = ~tree.above[block]
+            depth += tree.above[block] >= 0
+        elif root >= 0 and tree.joined[node] >= 0 and find(parents, np.int64(tree.joined[node])) == root:
+            wanted = 0
         elif tree.children[node] < 0:
             return node, depth
         else:
-            block = tree.children[node]
+            block, wanted = np.int64(tree.children[node]), 0xFF
 
 
 @inline
@@ -206,7 +210,7 @@ def take_visits(tree: Tree) -> int:
 @inline
 def note_joined(tree: Tree, leaf: int, parents: np.ndarray) -> None:
     """Mark the nodes that end at `leaf` and are now all one set, for later searches to pass over."""
-    start, count, index = 0, len(tree.clusters), leaf
+    start, count, index = 0, len(tree.items), leaf
     root = find(parents, leaf)
     while index & 7 == 7 and count > 8:
         for node in range(start + index - 7, start + index + 1):

@@ -8,31 +8,32 @@ from quadnms._core import contracts
 from quadnms._core.contracts import Rules
 from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.quads import outline
+from quadnms.kernels.cpu.primitives.sorting import sort_by_id
 from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
-from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
+from quadnms.kernels.cpu.search.clusters import SIZE, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
 from quadnms.kernels.cpu.search.rows import ABSENT, by_group, group_end, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, search_before, take_visits
 
 
 @inline
 def _list_pairs(
     shapes: np.ndarray,
     rule: Rule,
-    clusters: Clusters,
+    by_cluster: tuple[np.ndarray, np.ndarray],
     tree: Tree,
     keys: np.ndarray,
     count: int,
     limit: int,
     meter: np.ndarray,
 ) -> int:
-    members, starts = clusters.members, clusters.starts
-    for leaf in range(len(tree.clusters)):
-        own = tree.clusters[leaf]
-        query, depth, other_leaf = read_bound(tree.bounds, leaf), -1, leaf
+    members, starts = by_cluster
+    for leaf in range(len(tree.items)):
+        own = tree.items[leaf]
+        query, depth, other_leaf = read_bound(tree.bounds, leaf), search_before(tree, leaf), leaf
         while other_leaf >= 0:
-            other = tree.clusters[other_leaf]
+            other = tree.items[other_leaf]
             for index in range(starts[own], starts[own + 1]):
                 row = np.int64(members[index])
                 shape, before = outline(shapes, row), count
@@ -48,7 +49,7 @@ def _list_pairs(
                     meter, take_visits(tree) + max(n_tests - (count - before), 0) + (n_tests >> 4)
                 ):
                     return count
-            other_leaf, depth = next_leaf(tree, rule, query, depth, before=leaf, parents=tree.stack, root=-1)
+            other_leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
     return count
 
 
@@ -70,13 +71,14 @@ def _find_pairs(
         # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
         clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold))
         certain = count
-        for cluster in range(len(clusters.starts) - 1):
-            size = int(clusters.starts[cluster + 1] - clusters.starts[cluster])
+        for cluster in range(len(clusters.table)):
+            size = np.int64(clusters.table[cluster, SIZE])
             certain += size * (size - 1) // 2
         if certain > limit:
             return certain
-        tree = build_tree(shapes, clusters)
-        count = _list_pairs(shapes, Rule(threshold, ios), clusters, tree, keys, count, limit, meter)
+        tree = build_tree(clusters.bounds, len(clusters.table))
+        by_cluster = sort_by_id(clusters.rows, clusters.ids, len(clusters.table))
+        count = _list_pairs(shapes, Rule(threshold, ios), by_cluster, tree, keys, count, limit, meter)
         start = stop
     return count
 
@@ -87,9 +89,7 @@ def adjacency(
     """Return the sorted pairs, or None if there are more than `limit`, and the lowest invalid row or -1."""
     n_rows = len(quads)
     rows = np.arange(n_rows, dtype=np.uint32) if groups is None else by_group(groups)
-    n_selected, invalid = select(
-        quads, np.zeros(n_rows), ABSENT, 0.0, as_weights=False, rows=rows, owners=np.empty(n_rows, np.int32)
-    )
+    n_selected, invalid = select(quads, np.zeros(n_rows), ABSENT, 0.0, as_weights=False, rows=rows)
     _, threshold, ios, _ = rules
     groups = ABSENT if groups is None else groups
     find_pairs = functools.partial(_find_pairs, quads, rows[:n_selected], groups, threshold, ios, limit)

@@ -5,9 +5,8 @@ import numpy as np
 from quadnms.kernels.cpu.primitives.union_find import find, union
 from quadnms.kernels.cpu.runtime.budget import spend
 from quadnms.kernels.cpu.runtime.jit import kernel
-from quadnms.kernels.cpu.search.cluster_pairs import empty_member_bounds
-from quadnms.kernels.cpu.search.clusters import TIGHTNESS, cluster_shapes
-from quadnms.kernels.cpu.search.join import join_leaves
+from quadnms.kernels.cpu.search.clusters import cluster_shapes
+from quadnms.kernels.cpu.search.join import join_linked_leaves
 from quadnms.kernels.cpu.search.links import Rule
 from quadnms.kernels.cpu.search.rows import group_end
 from quadnms.kernels.cpu.search.tree import build_tree
@@ -20,31 +19,38 @@ def find_components(
     groups: np.ndarray,
     threshold: float,
     ios: bool,
-    owners: np.ndarray,
+    labels: np.ndarray,
     meter: np.ndarray,
-) -> None:
-    """Set `owners[row]`, for each of `rows`, to a row that stands for its component."""
-    start, rule = 0, Rule(threshold, ios)
+) -> int:
+    """Label `rows` with their components, in the order of their first rows, and return how many there are."""
+    start, n_regions, rule = 0, 0, Rule(threshold, ios)
     while start < len(rows) and spend(meter, 1):
         stop = group_end(rows, groups, start)
         # Members link with their leader, so a cluster is one node of the union-find.
-        clusters = cluster_shapes(shapes, rows[start:stop], max(threshold, TIGHTNESS))
-        tree = build_tree(shapes, clusters)
-        parents = np.empty(len(tree.clusters), np.int32)
-        join_leaves(shapes, rule, clusters, tree, empty_member_bounds(clusters), parents, meter)
+        clusters = cluster_shapes(shapes, rows[start:stop], threshold)
+        tree = build_tree(clusters.bounds, len(clusters.table))
+        parents = join_linked_leaves(shapes, rule, clusters, tree, meter)
 
-        representatives = np.empty(len(parents), np.int32)
+        of_cluster, of_root = np.empty(len(parents), np.int32), np.empty(len(parents), np.int32)
         for leaf in range(len(parents)):
-            root = tree.clusters[find(parents, leaf)]
-            representatives[tree.clusters[leaf]] = clusters.members[clusters.starts[root]]
-        for index in range(stop - start):
-            owners[rows[start + index]] = representatives[clusters.ids[index]]
+            of_cluster[tree.items[leaf]], of_root[leaf] = find(parents, leaf), -1
+        for cluster in range(len(parents)):
+            root = of_cluster[cluster]
+            if of_root[root] < 0:
+                of_root[root] = n_regions
+                n_regions += 1
+            of_cluster[cluster] = of_root[root]
+        for place in range(stop - start):
+            labels[clusters.rows[place]] = of_cluster[clusters.ids[place]]
         start = stop
+    return n_regions
 
 
 @kernel
 def join_edges(edges: np.ndarray, rows: np.ndarray, owners: np.ndarray) -> None:
-    """The same for listed pairs. Those with an end outside `rows`, where `owners` is -1, join nothing."""
+    """Give each of `rows` an owner that stands for its component. Pairs with another end join nothing."""
+    for row in range(len(owners)):
+        owners[row] = -1
     for row in rows:
         owners[row] = row
     for edge in range(len(edges)):

@@ -20,16 +20,22 @@ def merge(
     (quads, scores, groups, counts), (dtype, greedy, mode) = rows, merging
     n_rows = len(scores)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
-    labels, owners = np.empty(n_rows, np.int64), np.empty(n_rows, np.int32)
+    labels, owners = (
+        np.empty(n_rows, np.int64),
+        np.empty(n_rows if greedy or edges is not None else 0, np.int32),
+    )
     budget = Budget(n_rows, HEAP)
 
     def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
         n_selected, invalid = select(
-            quads, scores, weights, rules.score_threshold, as_weights=True, rows=rows, owners=owners
+            quads, scores, weights, rules.score_threshold, as_weights=True, rows=rows
         )
-        selected = rows if n_selected == len(rows) else rows[:n_selected]
+        selected = rows
+        if n_selected < len(rows):
+            selected, labels[rows[n_selected:]] = rows[:n_selected], -1
         if edges is not None:
             join_edges(edges, selected, owners)
+            size = number_regions(selected, owners, labels)
         elif greedy:
             budget.run(
                 find_leaders,
@@ -42,11 +48,11 @@ def merge(
                 limit=n_rows,
                 owners=owners,
             )
+            size = number_regions(selected, owners, labels)
         else:
-            budget.run(
-                find_components, quads, selected, group_ids, rules.iou_threshold, rules.ios, owners=owners
+            size = budget.run(
+                find_components, quads, selected, group_ids, rules.iou_threshold, rules.ios, labels
             )
-        size = number_regions(rows, n_selected, owners, labels)
         out = (
             np.empty((size, 4, 2), dtype),
             np.empty(size, dtype),

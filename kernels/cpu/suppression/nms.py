@@ -14,8 +14,8 @@ from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
 from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.runtime.threads import map_threads
-from quadnms.kernels.cpu.search.clusters import TIGHTNESS, Clusters, cluster_shapes
-from quadnms.kernels.cpu.search.join import join_leaves
+from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
+from quadnms.kernels.cpu.search.join import join_near_leaves
 from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
 from quadnms.kernels.cpu.search.rows import ABSENT, group_end, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
@@ -77,41 +77,43 @@ def _scan_tree(
     rule: Rule,
     owners: np.ndarray,
     kept: np.ndarray,
-    clusters: Clusters,
+    members: tuple[np.ndarray, np.ndarray, np.ndarray],
     tree: Tree,
     meter: np.ndarray,
 ) -> int:
-    """Let each kept shape claim the free shapes that it links with."""
-    members, n_kept = clusters.members, 0
-    ends = clusters.ids  # no longer needed as such: where each cluster's free members end
-    for cluster in range(len(tree.clusters)):
-        ends[cluster] = clusters.starts[cluster + 1]
-    for place in range(len(order)):
-        row = order[place]
+    """Let each kept shape claim the free shapes that it links with.
+
+    `members` is the rows by cluster, where each cluster starts, and room for where its free members end.
+    """
+    (free, starts, ends), n_kept = members, 0
+    for cluster in range(len(tree.items)):
+        ends[cluster] = starts[cluster + 1]
+    for row in order:
+        owners[row] = -1
+    for row in order:
         if owners[row] >= 0:
             continue
         if n_kept == len(kept) or not spend(meter, take_visits(tree)):
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
-        shape, query, depth = outline(shapes, row), enclose(shapes, order, place, place + 1), -1
+        shape = outline(shapes, row)
+        query, depth = enclose(shape), -1
         while True:
-            leaf, depth = next_leaf(
-                tree, rule, query, depth, before=len(tree.clusters), parents=tree.stack, root=-1
-            )
+            leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
             if leaf < 0:
                 break
-            cluster = tree.clusters[leaf]
-            end = clusters.starts[cluster]
+            cluster = tree.items[leaf]
+            end = starts[cluster]
             tree.visits[0] += np.int64(ends[cluster]) - np.int64(end)
-            for index in range(clusters.starts[cluster], ends[cluster]):
-                other = members[index]
+            for index in range(starts[cluster], ends[cluster]):
+                other = free[index]
                 if owners[other] >= 0:
                     continue
                 if linked(shapes, rule, shape, outline(shapes, other)):
                     owners[other] = row
                 else:
-                    members[end] = other
+                    free[end] = other
                     end += 1
             ends[cluster] = end
     return n_kept
@@ -119,7 +121,6 @@ def _scan_tree(
 
 @step
 def _by_part_and_score(
-    shapes: np.ndarray,
     rows: np.ndarray,
     scores: np.ndarray,
     rule: Rule,
@@ -128,11 +129,11 @@ def _by_part_and_score(
     meter: np.ndarray,
 ) -> np.ndarray:
     """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
-    n_leaves, n_parts = len(tree.clusters), 8 * len(rows) // _MANY_ROWS
+    n_leaves, n_parts = len(tree.items), 8 * len(rows) // _MANY_ROWS
     parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
-    join_leaves(shapes, rule, clusters, tree, member_bounds=None, parents=parents, meter=meter)
+    join_near_leaves(rule, tree, parents, meter)
     for leaf in range(n_leaves):
-        parts[tree.clusters[leaf]] = find(parents, leaf) * n_parts // n_leaves
+        parts[tree.items[leaf]] = find(parents, leaf) * n_parts // n_leaves
     ids = clusters.ids  # no longer needed as such
     for index in range(len(rows)):
         ids[index] = parts[ids[index]]
@@ -170,13 +171,16 @@ def find_leaders(
             columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, rule, owners, slots, columns, meter)
         else:
-            clusters = cluster_shapes(shapes, group, TIGHTNESS)
-            tree = build_tree(shapes, clusters)
+            clusters = cluster_shapes(shapes, group, tightness=0.0)
+            tree = build_tree(clusters.bounds, len(clusters.table))
+            free, starts = sort_by_id(group, clusters.ids, len(clusters.table))
             if len(slots) == len(group) > _MANY_ROWS:
-                order = _by_part_and_score(shapes, group, scores, rule, clusters, tree, meter)
+                order = _by_part_and_score(group, scores, rule, clusters, tree, meter)
             else:
                 order = by_score(group, scores)
-            n_kept += _scan_tree(shapes, order, rule, owners, slots, clusters, tree, meter)
+            n_kept += _scan_tree(
+                shapes, order, rule, owners, slots, (free, starts, clusters.earlier), tree, meter
+            )
         start = stop
     return kept[:n_kept]
 
@@ -196,9 +200,7 @@ def _scan(
     rows: np.ndarray,
 ) -> tuple[np.ndarray, int]:
     score_threshold, threshold, ios, limit = rules
-    n_selected, invalid = select(
-        shapes, scores, ABSENT, score_threshold, as_weights=False, rows=rows, owners=owners
-    )
+    n_selected, invalid = select(shapes, scores, ABSENT, score_threshold, as_weights=False, rows=rows)
     selected = rows if n_selected == len(rows) else rows[:n_selected]
     limit = n_selected if limit is None else limit
     kept = budget.run(

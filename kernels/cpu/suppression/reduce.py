@@ -9,12 +9,12 @@ from quadnms.kernels.cpu.runtime.lanes import interleave, load8, store, total
 
 
 @kernel
-def number_regions(rows: np.ndarray, n_selected: int, owners: np.ndarray, labels: np.ndarray) -> int:
-    """Number owners in the order of their first row, label all `rows`, and return how many there are."""
+def number_regions(rows: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> int:
+    """Number owners in the order of their first row, label `rows`, and return how many there are."""
     for row in rows:
         labels[row] = -1
     n_regions = 0
-    for row in rows[:n_selected]:
+    for row in rows:
         owner = owners[row]
         if labels[owner] < 0:
             labels[owner] = n_regions
