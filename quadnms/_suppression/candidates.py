@@ -17,8 +17,7 @@ def take_candidates(
     n_rows = check_row_count(shapes)
     return Candidates(
         call.take(shapes, exact_dtype(shapes)),
-        # The CPU kernels take one type of score, so that they compile once.
-        call.take(scores, exact_dtype(scores) if call.triton else "float64"),
+        call.take(scores, exact_dtype(scores)),
         take_ids(call, "groups", groups, n_rows),
         take_ids(call, "counts", counts, n_rows),
     )

@@ -23,6 +23,7 @@ from quadnms.kernels.cpu.runtime.lanes import (
     lowest_bit,
     shuffler,
     store,
+    total,
 )
 from quadnms.kernels.cpu.runtime.packing import bits_above, bits_above_unsigned
 
@@ -31,8 +32,8 @@ with np.errstate(invalid="ignore"):
     _HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 #: Cells are decoded so many at a time, so that their angles can fill vectors.
 _BATCH = 256
-#: The largest float64 that does not round to infinity.
-_LARGEST_IN_FLOAT32 = math.nextafter(2.0**128 - 2.0**103, 0)
+#: Corners whose sizes sum to less than this are all finite, in float32 too.
+_SURELY_FINITE = 1e38
 
 # A quad's eight numbers are x and y by turns.
 _pairs, _turned_pairs = shuffler(*[0, 1] * 4), shuffler(*[2, 3] * 4)
@@ -91,15 +92,12 @@ def _limits(dtype: np.dtype, threshold: float) -> tuple[int, int]:
     return cutoff if threshold > 0 else sign + cutoff, int(as_integers(np.array(-np.inf, dtype)))
 
 
-@np.errstate(invalid="ignore")  # widening some kinds of NaN would warn
 def _find_cells(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """The cells that are not below the threshold, NaN among them, and their scores in float64."""
+    """The cells that are not below the threshold, NaN among them, and their scores, at least in float32."""
     items = as_integers(scores if len(scores) >= 32 else np.pad(scores, (0, 32)))
     cells = _list_cells(items, len(scores), *_limits(scores.dtype, threshold))
     found = scores.take(cells)
-    return cells, (_HALVES.take(found.view(np.uint16)) if found.itemsize == 2 else found).astype(
-        np.float64, copy=False
-    )
+    return cells, _HALVES.take(found.view(np.uint16)) if found.itemsize == 2 else found
 
 
 @inline
@@ -134,18 +132,14 @@ def _decode(
     channels_last: bool,
     head: tuple[float, float, float],
     cells: np.ndarray,
-    scores: np.ndarray,
     quads: np.ndarray,
-) -> tuple[int, int]:
-    """Write the valid cells' quads, move their `scores` to the front, and put their images in `cells`.
-
-    Returns their number, and the lowest invalid cell or -1."""
+) -> float:
+    """Write the cells' quads, and return the sum of their coordinates' sizes."""
     (_, height, width, n_channels), (stride, offset, turn) = shape, head
     cell_step, step = (n_channels, 1) if channels_last else (1, height * width)
     image_step = 0 if channels_last else (n_channels - 1) * height * width
     turns, signs = np.empty((2, _BATCH), np.float64), four(-1.0, 1.0, 1.0, -1.0)
-    largest = LARGEST_COORDINATE if geometry.itemsize == 8 else _LARGEST_IN_FLOAT32
-    count, invalid, first, row_start, y = 0, -1, 0, -width, 0.0
+    first, row_start, y, sizes = 0, -width, 0.0, _pairs(signs) * 0.0
     while first < len(cells):
         image = cells[first] // (height * width)
         size, start = min(_BATCH, len(cells) - first), image * image_step
@@ -159,7 +153,7 @@ def _decode(
         if n_channels == 5:  # float32 corners round off the last bits, in which the two ways differ
             _fill_cos_sin(turns, size, exact=geometry.itemsize == 8)
         for index in range(size):
-            cell, score = cells[np.uint64(first + index)], scores[np.uint64(first + index)]
+            cell = cells[np.uint64(first + index)]
             if cell >= row_start + width:
                 row_start = cell - cell % width
                 y = (cell // width - image * height + offset) * stride
@@ -172,29 +166,25 @@ def _decode(
                 cos, sin = turns[0, index], turns[1, index]
                 sides, axes = sides * signs, four(cos, sin, -sin, cos)
                 corners = _pairs(origin) + _along(sides) * _pairs(axes) + _across(sides) * _turned_pairs(axes)
-            store(quads, 8 * count, corners)
-            if abs(score) < math.inf and bits(absolute(corners) <= largest) == 0xFF:
-                cells[np.uint64(count)], scores[np.uint64(count)] = image, score
-                count += 1
-            elif invalid < 0:
-                invalid = cell
+            store(quads, 8 * (first + index), corners)
+            sizes = sizes + absolute(corners)
         first += size
-    return count, invalid
+    return total(sizes)
 
 
 def decode(maps: EastMaps) -> tuple[Candidates, int]:
     """The valid cells that reach the threshold, grouped by image, and the lowest invalid cell or -1."""
     cells, scores = _find_cells(maps.scores.reshape(-1), maps.score_threshold)
-    geometry = maps.geometry.reshape(-1)
+    (n_images, height, width, _), geometry = maps.shape, maps.geometry.reshape(-1)
     quads = np.empty((len(cells), 4, 2), np.float64 if geometry.itemsize == 8 else np.float32)
-    count, invalid = _decode(
-        geometry.view(np.uint16) if geometry.itemsize == 2 else geometry,
-        halves=_HALVES,
-        shape=tuple(maps.shape),
-        channels_last=maps.channels_last,
-        head=tuple(maps.head),
-        cells=cells,
-        scores=scores,
-        quads=quads,
-    )
-    return Candidates(quads[:count], scores[:count], cells[:count], None), invalid
+    stored = geometry.view(np.uint16) if geometry.itemsize == 2 else geometry
+    sizes = _decode(stored, _HALVES, maps.shape, maps.channels_last, tuple(maps.head), cells, quads)
+    valid, invalid = np.isfinite(scores), -1
+    if not sizes < _SURELY_FINITE:
+        with np.errstate(invalid="ignore"):  # widening some kinds of NaN would warn
+            valid &= (np.abs(quads) <= np.float64(LARGEST_COORDINATE)).all((1, 2))
+    if not valid.all():
+        invalid = int(cells[valid.argmin()])
+        cells, scores, quads = cells[valid], scores[valid], quads[valid]
+    image_ids = cells // (height * width) if n_images > 1 else np.zeros(len(cells), np.int64)
+    return Candidates(quads, scores, image_ids, None), invalid

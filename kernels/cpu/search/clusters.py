@@ -25,8 +25,8 @@ from quadnms.kernels.cpu.search.links import write_bound
 
 #: How many leaders of the same cell a shape tries before it starts a cluster.
 _PROBES = 8
-#: The first try has room for one leader in so many rows. A clean page needs one in 12 to 40.
-_ROWS_PER_LEADER = 4
+#: At first there is room for a leader in so many rows, and for some more. A clean page has one in 12 to 40.
+_ROWS_PER_LEADER, _SPARE_ROOM = 8, 1024
 #: Adding this rounds to a whole number, which then stands in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52
 
@@ -53,7 +53,8 @@ def _cell(corners: Lanes) -> np.uint64:
     middle = (front_half(corners) + back_half(corners)) * scale + _ROUNDER
     column = np.float64(lane(middle, 0)).view(np.uint64)
     row = np.float64(lane(middle, 1)).view(np.uint64) + np.uint64(exponent << 20)
-    return (column * np.uint64(0x9E3779B97F4A7C15) + row * np.uint64(0xC2B2AE3D27D4EB4F)) >> np.uint64(33)
+    # The cells of a line of text follow each other in memory.
+    return (row * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(33)) + column
 
 
 @inline
@@ -79,14 +80,19 @@ def _add_run(shapes: np.ndarray, clusters: Clusters, frames: np.ndarray, cluster
 
 @inline
 def _assign(
-    shapes: np.ndarray, tightness: float, clusters: Clusters, frames: np.ndarray, cells: np.ndarray
-) -> int:
-    """Return how many clusters there are, or -1 if the table is too short.
+    shapes: np.ndarray,
+    tightness: float,
+    clusters: Clusters,
+    frames: np.ndarray,
+    cells: np.ndarray,
+    place: int,
+    n_clusters: int,
+) -> tuple[int, int]:
+    """Go on from `place` to the last row, or until the table is full. Return the new place and count.
 
     Most rows of a map follow one of the same cluster. Only the first of such a run looks for a leader.
     """
     rows, ids, _, table, _ = clusters
-    n_clusters = place = 0
     while place < len(rows):
         start, row = place, rows[np.uint64(place)]
         cell = _cell(flat_corners(shapes, row)) & np.uint64(len(cells) - 1)
@@ -94,7 +100,7 @@ def _assign(
         while place == start:
             if cluster < 0 or probes == 0:
                 if n_clusters == len(table):
-                    return -1
+                    return place, n_clusters
                 new = np.uint32(n_clusters)
                 table[new, LEADER], table[new, LAST], table[new, SIZE] = row, place, 1
                 table[new, _NEIGHBOUR] = cells[cell]
@@ -103,23 +109,38 @@ def _assign(
                 n_clusters, place = n_clusters + 1, place + 1
             place = _add_run(shapes, clusters, frames, np.uint32(cluster), place)
             cluster, probes = np.int64(table[np.uint32(cluster), _NEIGHBOUR]), probes - 1
-    return n_clusters
+    return place, n_clusters
 
 
 @step
-def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float) -> Clusters:
-    """Cluster at least one row. Every member's IoU with its leader is above `tightness`, and above a half."""
-    ids, earlier = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
-    room, bounds = min(len(rows), len(rows) // _ROWS_PER_LEADER + 64), np.empty((0, 8, 8), np.float64)
-    while True:
-        table, frames = np.empty((room, 4), np.int32), np.empty((room, FRAME_SIZE), np.float64)
-        cells = np.empty(2 << int(math.log2(room)), np.int32)
-        for cell in range(len(cells)):
-            cells[cell] = -1
-        n_clusters = _assign(shapes, tightness, Clusters(rows, ids, earlier, table, bounds), frames, cells)
-        if n_clusters >= 0:
-            break
-        room = len(rows)
+def _with_room(array: np.ndarray, n_rows: int) -> np.ndarray:
+    longer = np.empty((n_rows, array.shape[1]), array.dtype)
+    for row in range(len(array)):
+        for column in range(array.shape[1]):
+            longer[row, column] = array[row, column]
+    return longer
+
+
+@step
+def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float, scratch: np.ndarray) -> Clusters:
+    """Cluster at least one row. Every member's IoU with its leader is above `tightness`, and above a half.
+
+    `ids` is the start of `scratch`, which has two uint32 for each row.
+    """
+    n_rows = len(rows)
+    ids, earlier, bounds = scratch[:n_rows], scratch[n_rows:], np.empty((0, 8, 8), np.float64)
+    room = min(n_rows, n_rows // _ROWS_PER_LEADER + _SPARE_ROOM)
+    table, frames = np.empty((room, 4), np.int32), np.empty((room, FRAME_SIZE), np.float64)
+    cells = np.empty(4 << int(math.log2(room)), np.int32)
+    for cell in range(len(cells)):
+        cells[cell] = -1
+    place = n_clusters = 0
+    while place < n_rows:
+        if n_clusters == len(table):
+            room = min(n_rows, 4 * room)
+            table, frames = _with_room(table, room), _with_room(frames, room)
+        clusters = Clusters(rows, ids, earlier, table, bounds)
+        place, n_clusters = _assign(shapes, tightness, clusters, frames, cells, place, n_clusters)
     bounds = np.empty(((n_clusters + 7) // 8, 8, 8), np.float64)
     for cluster in range(n_clusters):
         write_bound(bounds, cluster, frame_bound(frames, np.uint32(cluster)))

@@ -69,7 +69,8 @@ def _find_pairs(
     while start < len(rows) and count <= limit and spend(meter, 1):
         stop = group_end(rows, groups, start)
         # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
-        clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold))
+        scratch = np.empty(2 * (stop - start), np.uint32)
+        clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold), scratch)
         certain = count
         for cluster in range(len(clusters.table)):
             size = np.int64(clusters.table[cluster, SIZE])

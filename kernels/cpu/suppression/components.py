@@ -22,12 +22,17 @@ def find_components(
     labels: np.ndarray,
     meter: np.ndarray,
 ) -> int:
-    """Label `rows` with their components, in the order of their first rows, and return how many there are."""
+    """Label `rows` with their components, in the order of their first rows, and return how many there are.
+
+    Without groups, `rows` must ascend, and the other labels are overwritten.
+    """
     start, n_regions, rule = 0, 0, Rule(threshold, ios)
     while start < len(rows) and spend(meter, 1):
         stop = group_end(rows, groups, start)
+        # Fresh memory is a large part of a large call, so the labels serve as scratch space where they can.
+        scratch = (np.empty(stop - start, np.int64) if len(groups) else labels).view(np.uint32)
         # Members link with their leader, so a cluster is one node of the union-find.
-        clusters = cluster_shapes(shapes, rows[start:stop], threshold)
+        clusters = cluster_shapes(shapes, rows[start:stop], threshold, scratch)
         tree = build_tree(clusters.bounds, len(clusters.table))
         parents = join_linked_leaves(shapes, rule, clusters, tree, meter)
 
@@ -40,8 +45,8 @@ def find_components(
                 of_root[root] = n_regions
                 n_regions += 1
             of_cluster[cluster] = of_root[root]
-        for place in range(stop - start):
-            labels[clusters.rows[place]] = of_cluster[clusters.ids[place]]
+        for place in range(stop - start - 1, -1, -1):  # backwards, a label overwrites only ids already read
+            labels[clusters.rows[np.uint64(place)]] = of_cluster[clusters.ids[np.uint64(place)]]
         start = stop
     return n_regions
 

@@ -19,6 +19,8 @@ def merge(
     """Merge along `edges`, or else the pairs that `rules` link. Also return the lowest invalid row."""
     (quads, scores, groups, counts), (dtype, greedy, mode) = rows, merging
     n_rows = len(scores)
+    if greedy or quads.itemsize == 8:  # fewer types to compile for. The usual call is spared the copy
+        scores = scores.astype(np.float64, copy=False)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = (
         np.empty(n_rows, np.int64),
@@ -30,9 +32,7 @@ def merge(
         n_selected, invalid = select(
             quads, scores, weights, rules.score_threshold, as_weights=True, rows=rows
         )
-        selected = rows
-        if n_selected < len(rows):
-            selected, labels[rows[n_selected:]] = rows[:n_selected], -1
+        selected = rows if n_selected == len(rows) else rows[:n_selected]
         if edges is not None:
             join_edges(edges, selected, owners)
             size = number_regions(selected, owners, labels)
@@ -53,6 +53,8 @@ def merge(
             size = budget.run(
                 find_components, quads, selected, group_ids, rules.iou_threshold, rules.ios, labels
             )
+        if n_selected < len(rows):
+            labels[rows[n_selected:]] = -1
         out = (
             np.empty((size, 4, 2), dtype),
             np.empty(size, dtype),

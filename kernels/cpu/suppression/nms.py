@@ -171,7 +171,7 @@ def find_leaders(
             columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, rule, owners, slots, columns, meter)
         else:
-            clusters = cluster_shapes(shapes, group, tightness=0.0)
+            clusters = cluster_shapes(shapes, group, 0.0, scratch=np.empty(2 * len(group), np.uint32))
             tree = build_tree(clusters.bounds, len(clusters.table))
             free, starts = sort_by_id(group, clusters.ids, len(clusters.table))
             if len(slots) == len(group) > _MANY_ROWS:
@@ -214,6 +214,7 @@ def nms(
 ) -> tuple[np.ndarray, int]:
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
     n_rows, owners = len(scores), np.empty(len(scores), np.int32)
+    scores = scores.astype(np.float64, copy=False)  # one type, so that the kernels compile once
     budget = Budget(n_rows, HEAP)
     if shapes.ndim == 2:  # a test of upright boxes takes about half as long as one of quads
         budget.left *= 2
