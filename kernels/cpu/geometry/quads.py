@@ -25,6 +25,7 @@ from quadnms.kernels.cpu.runtime.lanes import (
     lowest_bit,
     maximum,
     minimum,
+    prefetch,
     shuffler,
     total,
     where,
@@ -58,6 +59,12 @@ _second, _third, _fourth = (shuffler(*column) for column in _ORDERS.T[1:].tolist
 def coordinates_of(shapes: np.ndarray, row: int) -> Lanes:
     """A shape's numbers as given. A box's come twice."""
     return _box_corners(load4(shapes, 4 * row)) if shapes.ndim == 2 else load8(shapes, 8 * row)
+
+
+@inline
+def read_ahead(shapes: np.ndarray, row: int) -> None:
+    """For a quick loop over rows in order. On a million, it would otherwise wait for memory."""
+    prefetch(shapes, (4 if shapes.ndim == 2 else 8) * (row + 192))
 
 
 @inline

@@ -223,6 +223,21 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Ask for the memory at a flat index ahead of its use. It may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every cache, data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
 #: `load4(array, start)` reads from a contiguous float array at a flat index.
 load4, load8 = _loader(4), _loader(8)
 #: The first and the last four of eight lanes.

@@ -10,7 +10,7 @@ import numpy as np
 
 from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms._core.settings import get_num_threads
-from quadnms.kernels.cpu.geometry.quads import coordinates_of, is_finite
+from quadnms.kernels.cpu.geometry.quads import coordinates_of, is_finite, read_ahead
 from quadnms.kernels.cpu.primitives.sorting import sort_rows
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import absolute, total
@@ -74,6 +74,7 @@ def _all_plain(shapes: np.ndarray, scores: np.ndarray, threshold: float, rows: n
     for row in rows:
         if not threshold <= scores[row] < np.inf:
             return False
+        read_ahead(shapes, row)
         sizes = sizes + absolute(coordinates_of(shapes, row))
     return total(sizes) <= LARGEST_COORDINATE
 

@@ -35,6 +35,8 @@ from quadnms.kernels.cpu.search.links import (
 
 #: Enough for the siblings that wait at each of the 11 levels above 2**31 leaves.
 _STACK_SIZE = 128
+#: So many items of a range tell where it is widest.
+_SAMPLES = 64
 
 
 class Tree(NamedTuple):
@@ -58,12 +60,13 @@ def _partition(order: np.ndarray, keys: np.ndarray, start: int, stop: int, middl
         c = keys[start + ((draw + 0xAAAAAA & 0xFFFFFF) * size >> 24)]
         pivot = max(min(a, b), min(max(a, b), c))
         for take_equal in range(2):  # a second pass only if nothing is below the pivot
-            split = start
-            for index in range(start, stop):
+            below, limit = np.uint64(start), np.nextafter(pivot, np.inf) if take_equal else pivot
+            for index in range(np.uint64(start), np.uint64(stop)):
                 key, item = keys[index], order[index]
-                keys[index], order[index] = keys[split], order[split]
-                keys[split], order[split] = key, item
-                split += (key < pivot) | ((key == pivot) & (take_equal == 1))
+                keys[index], order[index] = keys[below], order[below]
+                keys[below], order[below] = key, item
+                below += np.uint64(key < limit)
+            split = np.int64(below)
             if split > start:
                 break
         if split <= middle:
@@ -84,12 +87,12 @@ def _arrange(places: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
         for start in range(0, len(order) - size // 2, size):
             stop = min(start + size, len(order))
             low = high = load4(places, 4 * order[start])
-            for index in range(start + 1, stop):
-                place = load4(places, 4 * order[index])
+            for index in range(start + 1, stop, size // _SAMPLES | 1):
+                place = load4(places, 4 * order[np.uint64(index)])
                 low, high = minimum(low, place), maximum(high, place)
             axis = lowest_bit(bits(high - low == greatest(high - low)))
-            for index in range(start, stop):
-                keys[index] = places[order[index], axis]
+            for at in range(np.uint64(start), np.uint64(stop)):
+                keys[at] = places[order[at], np.uint64(axis)]
             _partition(order, keys, start, stop, start + size // 2)
         size //= 2
 

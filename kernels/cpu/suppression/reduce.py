@@ -3,7 +3,13 @@
 import numpy as np
 
 from quadnms._core.contracts import MEAN, SUM
-from quadnms.kernels.cpu.geometry.quads import even_lanes, nearest_order, odd_lanes, same_order_reach
+from quadnms.kernels.cpu.geometry.quads import (
+    even_lanes,
+    nearest_order,
+    odd_lanes,
+    read_ahead,
+    same_order_reach,
+)
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.runtime.lanes import interleave, load8, store, total
 
@@ -60,6 +66,7 @@ def reduce_regions(
         sums[region, 10] = same_order_reach(even_lanes(target), odd_lanes(target))
     for row in rows:
         label = np.uint32(labels[row])
+        read_ahead(quads, row)
         corners, target = load8(quads, 8 * row), load8(quads, 8 * best[label])
         moves, top = corners - target, tops[label]
         if not total(moves * moves) < sums[label, 10]:
