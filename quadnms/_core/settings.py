@@ -25,8 +25,8 @@ def _default_threads() -> int:
 _num_threads = _from_environment("QUADNMS_NUM_THREADS", _default_threads())
 _output_limit = _from_environment("QUADNMS_OUTPUT_LIMIT", 4 << 30)
 _work_limit = _from_environment("QUADNMS_WORK_LIMIT", 30_000_000)
-#: Allowed on top of the limit, so that no batch of ordinary pages is too large.
-_STEPS_PER_ROW = 100
+#: Earned by each row that is done, so that no batch of ordinary pages is too large.
+STEPS_PER_ROW = 100
 
 
 def get_num_threads() -> int:
@@ -65,22 +65,18 @@ def check_output_size(what: str, n_bytes: int) -> None:
 
 
 def get_work_limit() -> int:
-    """Return how many steps a search for overlaps may take on the CPU, besides 100 for each row."""
+    """Return how many steps a search for overlaps on the CPU may fall behind a pace of 100 a row."""
     return _work_limit
 
 
 def set_work_limit(n_steps: int) -> None:
-    """Set how many steps a search for overlaps may take on the CPU, besides 100 for each row.
+    """Set how many steps a search for overlaps on the CPU may fall behind a pace of 100 a row.
 
     A step is about one test of two quads, or two of upright boxes. The default is `QUADNMS_WORK_LIMIT`, or
     else 30 million, which takes a few seconds. A call that needs more raises ValueError.
     """
     global _work_limit
     _work_limit = check_integer("n_steps", n_steps, 1)
-
-
-def allowed_steps(n_rows: int) -> int:
-    return _work_limit + _STEPS_PER_ROW * n_rows
 
 
 #: The usual cause of too much work.

@@ -46,6 +46,17 @@ def test_a_heap_is_refused_with_its_cause(name):
         HEAPS[name](10_000)
 
 
+@pytest.mark.parametrize("method", ["union_find", "greedy"])
+def test_easy_rows_save_no_steps_for_a_heap(method):
+    """Or a large map would take far longer to refuse than a small one."""
+    easy = rectangles(1000 + 20 * np.arange(100_000), 0, 10, 10).astype(np.float32)
+    quads, scores = np.concatenate([easy, QUADS[:3000]]), np.concatenate([np.ones(len(easy)), SCORES[:3000]])
+    settings.set_work_limit(100_000)
+    assert len(quadnms.merge_quads(easy, scores[: len(easy)], method=method)) == len(easy)
+    with pytest.raises(ValueError, match="work limit"):
+        quadnms.merge_quads(quads, scores, iou_threshold=0.9, method=method)
+
+
 def test_a_higher_limit_gives_the_answer():
     settings.set_work_limit(1)
     with pytest.raises(ValueError, match="work limit"):

@@ -9,7 +9,7 @@ from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms.kernels.cpu.geometry.boundaries import EDGE, PIECE_FIELDS, trace_boundary, write_piece
 from quadnms.kernels.cpu.geometry.quads import ROUNDING, doubled_area_above, outline
 from quadnms.kernels.cpu.primitives.sorting import by_score
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -53,7 +53,7 @@ def prepare_shapes(points: np.ndarray, offsets: np.ndarray) -> Shapes:
             areas=np.empty(n_rows),
             rectangles=np.zeros((n_rows, 4, 2)),
         )
-        Budget(len(points), _TANGLE).run(_fill, points, offsets, shapes, *scratch)
+        Budget(_TANGLE).run(_fill, points, offsets, shapes, *scratch)
         if shapes.starts[-1] <= n_blocks:
             return shapes
         n_blocks = int(shapes.starts[-1])
@@ -81,6 +81,7 @@ def _fill(
             count = trace_boundary(
                 x, y, order, edges=edges, active=active, blocks=shapes.blocks, count=count, meter=meter
             )
+            finish_rows(meter, size)
             if not spend(meter, 1):
                 return
             right = x[order[0]]

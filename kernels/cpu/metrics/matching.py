@@ -10,7 +10,7 @@ from quadnms.kernels.cpu.geometry.polygons import (
     prepare_shapes,
     shared_area,
 )
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree, rows_with_area
@@ -60,6 +60,7 @@ def _match(
             elif shared > _IGNORED_SHARE * found.areas[row]:
                 free[place] = False
                 n_left_out += 1
+        finish_rows(meter, 1)
         if first < len(rows):
             free[first] = False
             n_matches += 1
@@ -75,4 +76,4 @@ def match(
     regions = regions[np.argsort(~ignored[regions], kind="stable")]
     if len(rows) == 0:
         return 0, 0
-    return Budget(len(rows) + len(regions), _PILE).run(_match, found, rows, true, regions, ignored, threshold)
+    return Budget(_PILE).run(_match, found, rows, true, regions, ignored, threshold)

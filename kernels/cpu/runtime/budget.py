@@ -15,11 +15,11 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from quadnms._core.settings import allowed_steps, too_much_work
+from quadnms._core.settings import STEPS_PER_ROW, get_work_limit, too_much_work
 from quadnms.kernels.cpu.runtime.jit import inline
 
-#: In a meter: the steps not yet reported, the function to report to, and the three parts of an exception.
-_STEPS, _REPORT, _ERROR, _SIZE = 0, 1, 2, 5
+#: In a meter: the steps and finished rows not yet reported, the function to report to, and an exception.
+_STEPS, _ROWS, _REPORT, _ERROR, _SIZE = 0, 1, 2, 3, 6
 _STEPS_PER_REPORT = 1 << 19
 
 _raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctypes.pythonapi))
@@ -28,10 +28,11 @@ _raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctype
 class Budget:
     """The steps that are left to one call, on all of its threads."""
 
-    __slots__ = ("cause", "left")
+    __slots__ = ("cause", "left", "limit")
 
-    def __init__(self, n_rows: int, cause: str) -> None:
-        self.left: float = allowed_steps(n_rows)
+    def __init__(self, cause: str, scale: float = 1) -> None:
+        """`scale` multiplies the work limit, for steps that are quicker."""
+        self.left = self.limit = get_work_limit() * scale
         self.cause = cause
 
     def run(self, kernel: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -39,8 +40,8 @@ class Budget:
         meter = np.zeros(_SIZE, np.int64)
 
         def report() -> None:
-            steps = meter.item(_STEPS)
-            self.left -= steps
+            gain = STEPS_PER_ROW * meter.item(_ROWS) - meter.item(_STEPS)
+            self.left = min(self.left + gain, self.limit)  # easy rows save nothing up for a heap
             if self.left < 0:
                 raise too_much_work(self.cause)
 
@@ -53,14 +54,12 @@ class Budget:
 
     def cancel(self) -> None:
         """Stop the kernels that other threads still run."""
-        self.left = -1
+        self.left = -math.inf
 
 
 def without_limit(kernel: Callable[..., Any], *arguments: Any) -> Any:
     """Call a kernel that the size of its result limits. Its meter serves only Ctrl-C."""
-    budget = Budget(0, "")
-    budget.left = math.inf
-    return budget.run(kernel, *arguments)
+    return Budget("", scale=math.inf).run(kernel, *arguments)
 
 
 @intrinsic
@@ -88,6 +87,12 @@ def _report(typing: Any, meter: Any) -> Any:
 
 
 @inline
+def finish_rows(meter: np.ndarray, n_rows: int) -> None:
+    """Each row that is done earns steps. A heap finishes few, so it is refused as soon whatever its size."""
+    meter[_ROWS] += n_rows
+
+
+@inline
 def spend(meter: np.ndarray, steps: int) -> bool:
     """Count steps. Once this is false it stays so, and the kernel must return: its results are not read."""
     meter[_STEPS] += steps
@@ -96,5 +101,5 @@ def spend(meter: np.ndarray, steps: int) -> bool:
     if meter[_ERROR] == 0:
         _report(meter)
     if meter[_ERROR] == 0:
-        meter[_STEPS] = 0
+        meter[_STEPS] = meter[_ROWS] = 0
     return meter[_ERROR] == 0

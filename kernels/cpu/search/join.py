@@ -4,7 +4,7 @@ import numpy as np
 
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.primitives.union_find import find, union
-from quadnms.kernels.cpu.runtime.budget import spend
+from quadnms.kernels.cpu.runtime.budget import finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import inline, step
 from quadnms.kernels.cpu.search.cluster_pairs import any_link, empty_member_bounds
 from quadnms.kernels.cpu.search.clusters import LEADER, SIZE, Clusters
@@ -27,6 +27,7 @@ def join_near_leaves(rule: Rule, tree: Tree, parents: np.ndarray, meter: np.ndar
                 break
             root = union(parents, root, other)
         note_joined(tree, leaf, parents)
+        finish_rows(meter, 1)
 
 
 @inline
@@ -56,6 +57,7 @@ def _join_leaders(
             doubts[n_doubts, 0], doubts[n_doubts, 1] = leaf, other_leaf
             n_doubts += 1
     note_joined(tree, leaf, parents)
+    finish_rows(meter, clusters.table[own, SIZE])
     return n_doubts
 
 

@@ -9,7 +9,7 @@ from quadnms._core.contracts import Rules
 from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.primitives.sorting import sort_by_id
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.clusters import SIZE, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
@@ -32,6 +32,7 @@ def _list_pairs(
     for leaf in range(len(tree.items)):
         own = tree.items[leaf]
         query, depth, other_leaf = read_bound(tree.bounds, leaf), search_before(tree, leaf), leaf
+        finish_rows(meter, np.int64(starts[own + 1] - starts[own]))
         while other_leaf >= 0:
             other = tree.items[other_leaf]
             for index in range(starts[own], starts[own + 1]):
@@ -95,12 +96,12 @@ def adjacency(
     groups = ABSENT if groups is None else groups
     find_pairs = functools.partial(_find_pairs, quads, rows[:n_selected], groups, threshold, ios, limit)
     keys = np.empty(min(contracts.PAIRS_PER_ROW * n_rows, limit), np.int64)
-    count = Budget(n_rows, HEAP).run(find_pairs, keys)
+    count = Budget(HEAP).run(find_pairs, keys)
     if count > limit:
         return None, invalid
     if count > len(keys):
         keys = np.empty(count, np.int64)
-        Budget(n_rows, HEAP).run(find_pairs, keys)
+        Budget(HEAP).run(find_pairs, keys)
     keys = keys[:count]
     keys.sort()
     pairs = np.empty((count, 2), np.int64)

@@ -26,7 +26,7 @@ def merge(
         np.empty(n_rows, np.int64),
         np.empty(n_rows if greedy or edges is not None else 0, np.int32),
     )
-    budget = Budget(n_rows, HEAP)
+    budget = Budget(HEAP)
 
     def merge_piece(rows: np.ndarray) -> tuple[Regions, np.ndarray, int]:
         n_selected, invalid = select(

@@ -10,7 +10,7 @@ from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
 from quadnms.kernels.cpu.primitives.union_find import find
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
 from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.runtime.threads import map_threads
@@ -61,6 +61,7 @@ def _scan_kept(
         if not spend(meter, n_tests + (block >> 3)):  # a block of upright bounds is far quicker than a step
             break
         owners[row] = owner
+        finish_rows(meter, 1)
         if owner == row:
             fields = left, top, right, bottom, shape.area
             for field in range(5):
@@ -97,6 +98,7 @@ def _scan_tree(
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
+        finish_rows(meter, 1)
         shape = outline(shapes, row)
         query, depth = enclose(shape), -1
         while True:
@@ -112,6 +114,7 @@ def _scan_tree(
                     continue
                 if linked(shapes, rule, shape, outline(shapes, other)):
                     owners[other] = row
+                    finish_rows(meter, 1)
                 else:
                     free[end] = other
                     end += 1
@@ -215,9 +218,7 @@ def nms(
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
     n_rows, owners = len(scores), np.empty(len(scores), np.int32)
     scores = scores.astype(np.float64, copy=False)  # one type, so that the kernels compile once
-    budget = Budget(n_rows, HEAP)
-    if shapes.ndim == 2:  # a test of upright boxes takes about half as long as one of quads
-        budget.left *= 2
+    budget = Budget(HEAP, 2 if shapes.ndim == 2 else 1)  # a test of upright boxes takes half as long
     if groups is None and n_rows <= _MANY_ROWS:
         return _scan(shapes, scores, ABSENT, rules, owners, budget, np.arange(n_rows, dtype=np.uint32))
     groups = ABSENT if groups is None else groups

@@ -11,7 +11,7 @@ from quadnms.kernels.cpu.geometry.polygons import (
     prepare_shapes,
     shared_area,
 )
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree
@@ -37,6 +37,7 @@ def _scan(
         tree = polygon_tree(shapes, rows)
         for index in range(len(rows)):
             row = np.int64(rows[index])
+            finish_rows(meter, 1)
             kept[row] &= n_kept < limit
             if not kept[row]:
                 continue
@@ -70,5 +71,5 @@ def nms(
     order = ranked if groups is None else ranked[np.argsort(groups[ranked], kind="stable")]
     groups, rule = ABSENT if groups is None else groups, Rule(rules.iou_threshold, rules.ios)
     limit = len(kept) if rules.max_output is None else rules.max_output
-    Budget(len(polygons[0]), HEAP).run(_scan, shapes, order.astype(np.uint32), groups, rule, limit, kept)
+    Budget(HEAP).run(_scan, shapes, order.astype(np.uint32), groups, rule, limit, kept)
     return ranked[kept[ranked]], invalid
