@@ -23,6 +23,12 @@ def pages_side_by_side(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return quads, scores
 
 
+def copies(quads: np.ndarray, scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two rows of pages at most, `count` times below each other: more of just the same mix."""
+    shifts = np.float32([0, 2 * PITCH]) * np.arange(count, dtype=np.float32)[:, None, None, None]
+    return (quads + shifts).reshape(-1, 4, 2), np.tile(scores, count)
+
+
 def layouts(n_rows: int) -> Iterator[tuple[str, np.ndarray, np.ndarray, dict[str, Any]]]:
     """Name, quads, scores and options. The first is the ordered pages that the others are held against."""
     rng, steps = np.random.default_rng(0), np.arange(n_rows)

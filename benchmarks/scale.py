@@ -10,11 +10,11 @@ import numpy as np
 
 import quadnms
 from benchmarks.harness import Table, duration, medians, ratio, show
-from benchmarks.layouts import layouts, pages_side_by_side
+from benchmarks.layouts import copies, layouts, pages_side_by_side
 from tools.samples import upright
 
 NAMES = ("merge_quads", "quad_nms", "box_nms")
-SIZES = (11_000, 33_000, 110_000, 330_000, 1_100_000)
+SIZES = (110_000, 220_000, 550_000, 1_100_000)
 LIMITS = {"pages, shuffled": 5, "one pile of identical quads": 2}
 
 
@@ -52,19 +52,18 @@ def plot(seconds: np.ndarray, peaks: np.ndarray, path: Path) -> None:
 
 
 def tables(picture: Path | None = None) -> Iterator[Table]:
-    every = [calls(*pages_side_by_side(size)) for size in SIZES]
+    every = [calls(*copies(*pages_side_by_side(SIZES[0]), size // SIZES[0])) for size in SIZES]
     seconds = np.reshape(medians(*(call for row in every for call in row), seconds=1), (len(SIZES), -1))
     peaks = np.array([[peak_bytes(call) for call in row] for row in every])
     # Pages do not touch, so a longer input must start with the answer of a shorter one.
-    first, last = every[2][0]().labels[:50_000], every[-1][0]().labels[:50_000]
+    first, last = every[0][0]().labels, every[-1][0]().labels[: SIZES[0]]
     assert np.array_equal(first, last)
     if picture:
         plot(seconds, peaks, picture)
     yield Table(
         "Scale",
-        "The six pages repeated side by side, IoU 0.3. Below 110,000 the input holds only the first, "
-        "cleaner pages. Memory is the peak that a call allocates, its result "
-        "included."
+        "110,000 candidates of the six pages side by side, and copies of just those, at IoU 0.3. Memory is "
+        "the peak that a call allocates, its result included."
         + (f"\n\n![Time and memory against N]({picture.name})\n\n" if picture else "")
         + " Targets: at most 12x the time for 10x the candidates, and under 200 bytes a candidate.",
         ("operation", "110,000", "1,100,000", "growth", "bytes a candidate"),
@@ -76,7 +75,7 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
                 ratio(large / small, at_most=12),
                 f"{peak / SIZES[-1]:.0f}",
             )
-            for name, small, large, peak in zip(NAMES, seconds[2], seconds[-1], peaks[-1], strict=True)
+            for name, small, large, peak in zip(NAMES, seconds[0], seconds[-1], peaks[-1], strict=True)
         ],
     )
 

@@ -105,7 +105,7 @@ def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rul
         kept = kept[np.arange(len(kept)) - np.searchsorted(images, images) < rules.max_output]
     quads = shapes[kept] if shapes.ndim == 3 else shapes[kept].take(_BOX_CORNERS, 1).reshape(-1, 4, 2)
     cell = int(cells[invalid]) if invalid >= 0 else -1
-    return (quads, scores[kept].astype(output.dtype), image_ids[kept], class_ids[kept]), cell
+    return (quads, scores[kept], image_ids[kept], class_ids[kept]), cell
 
 
 def _best_scores(classes: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -137,7 +137,7 @@ def _end_to_end_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """As `_best_classes`, and whether any class id is impossible. A score of 0 is padding."""
     rows = np.flatnonzero(~(scores < threshold) & (scores != 0))
-    labels, found = ids[rows], scores[rows].astype(np.float64)
+    labels, found = ids[rows], scores[rows]
     usable = (labels >= 0) & (labels <= LARGEST_CLASS_ID)
     found[~usable] = np.nan
     impossible = (ids > np.floor(ids)).any() or (~usable & (labels == labels)).any()
@@ -168,7 +168,7 @@ def _best_classes(
     for anchor in range(len(best)):
         anchors[count] = anchor
         count += not scores[anchor] < threshold
-    found, labels = np.empty(count, np.float64), np.empty(count, np.int64)
+    found, labels = np.empty(count, scores.dtype), np.empty(count, np.int64)
     for row in range(count):
         anchor, label = anchors[row], 0
         while label < last and classes[label, anchor] != best[anchor]:

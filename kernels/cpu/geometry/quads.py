@@ -40,6 +40,8 @@ class Outline(NamedTuple):
     area: float
 
 
+#: A loop over rows in order fetches so many ahead.
+ROWS_AHEAD = 192
 #: A sum this small beside its terms is only rounding.
 ROUNDING = 1e-15
 
@@ -62,9 +64,9 @@ def coordinates_of(shapes: np.ndarray, row: int) -> Lanes:
 
 
 @inline
-def read_ahead(shapes: np.ndarray, row: int) -> None:
-    """For a quick loop over rows in order. On a million, it would otherwise wait for memory."""
-    prefetch(shapes, (4 if shapes.ndim == 2 else 8) * (row + 192))
+def fetch(shapes: np.ndarray, row: int) -> None:
+    """Ask for a shape that is soon to be read. Among a million, a quick loop would wait for memory."""
+    prefetch(shapes, (4 if shapes.ndim == 2 else 8) * row)
 
 
 @inline

@@ -25,8 +25,8 @@ from quadnms.kernels.cpu.search.links import write_bound
 
 #: How many leaders of the same cell a shape tries before it starts a cluster.
 _PROBES = 8
-#: At first there is room for a leader in so many rows, and for some more. A clean page has one in 12 to 40.
-_ROWS_PER_LEADER, _SPARE_ROOM = 8, 1024
+#: At first there is room for a leader in so many rows, and for some more. Pages have one in 6 to 40.
+_ROWS_PER_LEADER, _SPARE_ROOM = 6, 256
 #: Adding this rounds to a whole number, which then stands in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52
 

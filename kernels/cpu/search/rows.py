@@ -10,7 +10,7 @@ import numpy as np
 
 from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms._core.settings import get_num_threads
-from quadnms.kernels.cpu.geometry.quads import coordinates_of, is_finite, read_ahead
+from quadnms.kernels.cpu.geometry.quads import ROWS_AHEAD, coordinates_of, fetch, is_finite
 from quadnms.kernels.cpu.primitives.sorting import sort_rows
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import absolute, total
@@ -19,6 +19,11 @@ from quadnms.kernels.cpu.runtime.lanes import absolute, total
 ABSENT = np.empty(0, np.int64)
 #: About 0.2 ms of work. Handing less to another thread costs more than it saves.
 _ROWS_PER_PIECE = 4096
+
+
+def as_wide_as(shapes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Widen the scores of float64 shapes, so that kernels compile for one mix of types fewer."""
+    return scores if scores.itemsize >= shapes.itemsize else scores.astype(shapes.dtype)
 
 
 @inline
@@ -74,7 +79,7 @@ def _all_plain(shapes: np.ndarray, scores: np.ndarray, threshold: float, rows: n
     for row in rows:
         if not threshold <= scores[row] < np.inf:
             return False
-        read_ahead(shapes, row)
+        fetch(shapes, row + ROWS_AHEAD)
         sizes = sizes + absolute(coordinates_of(shapes, row))
     return total(sizes) <= LARGEST_COORDINATE
 

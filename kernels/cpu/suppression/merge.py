@@ -7,7 +7,7 @@ from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.runtime.budget import Budget
 from quadnms.kernels.cpu.runtime.threads import map_threads
-from quadnms.kernels.cpu.search.rows import ABSENT, lowest_invalid, pieces, select
+from quadnms.kernels.cpu.search.rows import ABSENT, as_wide_as, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.suppression.components import find_components, join_edges
 from quadnms.kernels.cpu.suppression.nms import find_leaders
 from quadnms.kernels.cpu.suppression.reduce import number_regions, reduce_regions, shift_labels
@@ -18,9 +18,7 @@ def merge(
 ) -> tuple[Regions, int]:
     """Merge along `edges`, or else the pairs that `rules` link. Also return the lowest invalid row."""
     (quads, scores, groups, counts), (dtype, greedy, mode) = rows, merging
-    n_rows = len(scores)
-    if greedy or quads.itemsize == 8:  # fewer types to compile for. The usual call is spared the copy
-        scores = scores.astype(np.float64, copy=False)
+    n_rows, scores = len(scores), as_wide_as(quads, scores)
     group_ids, weights = ABSENT if groups is None else groups, ABSENT if counts is None else counts
     labels, owners = (
         np.empty(n_rows, np.int64),

@@ -6,7 +6,7 @@ import numpy as np
 
 from quadnms._core.contracts import Rules
 from quadnms._core.settings import HEAP
-from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
+from quadnms.kernels.cpu.geometry.quads import fetch, outline, upright_bounds
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
 from quadnms.kernels.cpu.primitives.union_find import find
@@ -17,7 +17,7 @@ from quadnms.kernels.cpu.runtime.threads import map_threads
 from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
 from quadnms.kernels.cpu.search.join import join_near_leaves
 from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
-from quadnms.kernels.cpu.search.rows import ABSENT, group_end, lowest_invalid, pieces, select
+from quadnms.kernels.cpu.search.rows import ABSENT, as_wide_as, group_end, lowest_invalid, pieces, select
 from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
@@ -110,6 +110,7 @@ def _scan_tree(
             tree.visits[0] += np.int64(ends[cluster]) - np.int64(end)
             for index in range(starts[cluster], ends[cluster]):
                 other = free[index]
+                fetch(shapes, free[min(np.int64(index) + 6, len(free) - 1)])
                 if owners[other] >= 0:
                     continue
                 if linked(shapes, rule, shape, outline(shapes, other)):
@@ -174,7 +175,8 @@ def find_leaders(
             columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, rule, owners, slots, columns, meter)
         else:
-            clusters = cluster_shapes(shapes, group, 0.0, scratch=np.empty(2 * len(group), np.uint32))
+            # The slots are free until the scan, which needs only the tree and the sorted members.
+            clusters = cluster_shapes(shapes, group, 0.0, scratch=kept[n_kept:].view(np.uint32))
             tree = build_tree(clusters.bounds, len(clusters.table))
             free, starts = sort_by_id(group, clusters.ids, len(clusters.table))
             if len(slots) == len(group) > _MANY_ROWS:
@@ -182,7 +184,7 @@ def find_leaders(
             else:
                 order = by_score(group, scores)
             n_kept += _scan_tree(
-                shapes, order, rule, owners, slots, (free, starts, clusters.earlier), tree, meter
+                shapes, order, rule, owners, slots, (free, starts, np.empty_like(starts)), tree, meter
             )
         start = stop
     return kept[:n_kept]
@@ -217,7 +219,7 @@ def nms(
 ) -> tuple[np.ndarray, int]:
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
     n_rows, owners = len(scores), np.empty(len(scores), np.int32)
-    scores = scores.astype(np.float64, copy=False)  # one type, so that the kernels compile once
+    scores = as_wide_as(shapes, scores)
     budget = Budget(HEAP, 2 if shapes.ndim == 2 else 1)  # a test of upright boxes takes half as long
     if groups is None and n_rows <= _MANY_ROWS:
         return _scan(shapes, scores, ABSENT, rules, owners, budget, np.arange(n_rows, dtype=np.uint32))

@@ -4,10 +4,11 @@ import numpy as np
 
 from quadnms._core.contracts import MEAN, SUM
 from quadnms.kernels.cpu.geometry.quads import (
+    ROWS_AHEAD,
     even_lanes,
+    fetch,
     nearest_order,
     odd_lanes,
-    read_ahead,
     same_order_reach,
 )
 from quadnms.kernels.cpu.runtime.jit import kernel
@@ -66,7 +67,7 @@ def reduce_regions(
         sums[region, 10] = same_order_reach(even_lanes(target), odd_lanes(target))
     for row in rows:
         label = np.uint32(labels[row])
-        read_ahead(quads, row)
+        fetch(quads, row + ROWS_AHEAD)
         corners, target = load8(quads, 8 * row), load8(quads, 8 * best[label])
         moves, top = corners - target, tops[label]
         if not total(moves * moves) < sums[label, 10]:
