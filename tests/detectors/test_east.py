@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -101,6 +102,36 @@ def test_an_invalid_cell_is_named_or_dropped(ops):
     found = ops.decode_rbox(score, geometry, on_invalid="drop")
     assert len(found) == len(clean) - 2
     assert_same(found, reference.decode_rbox(score, geometry, on_invalid="drop"))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("threshold", [None, -0.5, -0.0, 0.0, 1e-30, 0.5, 0.8, 70_000.0])
+def test_the_cpu_finds_the_cells_that_numpy_does(dtype, threshold):
+    """It compares scores as integers, 32 at a time."""
+    rng, tiny = np.random.default_rng(0), np.finfo(dtype).smallest_subnormal
+    near = [np.nextafter(dtype(value), dtype(way)) for value in (-0.5, 0.5, 0.8) for way in (-1, value, 1)]
+    values = np.array([*near, 0.0, -0.0, tiny, -tiny, 9, -9, np.inf, -np.inf, np.nan, -np.nan], dtype)
+    for width in 1, 31, 32, 33, 64, 200:
+        score, geometry = rng.choice(values, (1, width)), np.zeros((5, 1, width), np.float32)
+        wide = score[0].astype(np.promote_types(dtype, np.float32))
+        reached = ~(wide < wide.dtype.type(-np.inf if threshold is None else threshold))
+        options = {"stride": 1, "score_threshold": threshold, "layout": "channels_first"}
+        found = quadnms.decode_rbox(score, geometry, on_invalid="drop", **options)
+        assert found.quads[:, 0, 0].tolist() == np.flatnonzero(reached & np.isfinite(wide)).tolist()
+        if len(invalid := np.flatnonzero(reached & ~np.isfinite(wide))):
+            with pytest.raises(ValueError, match=f"row 0, column {invalid[0]} of"):
+                quadnms.decode_rbox(score, geometry, **options)
+
+
+def test_maps_that_came_through_pickle_are_not_copied():
+    score, geometry = (stored("receipt")[name].astype(np.float32) for name in ("score", "geometry"))
+    score, geometry = pickle.loads(pickle.dumps((score, geometry)))
+    quadnms.decode_rbox(score, geometry)
+    tracemalloc.start()
+    quadnms.decode_rbox(score, geometry)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < geometry.nbytes / 2
 
 
 def test_logits_are_named(ops):

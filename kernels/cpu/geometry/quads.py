@@ -45,7 +45,7 @@ ROWS_AHEAD = 192
 #: A sum this small beside its terms is only rounding.
 ROUNDING = 1e-15
 
-even_lanes, odd_lanes = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7)
+even_lanes, odd_lanes, swapped_pairs = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7), shuffler(1, 0, 3, 2)
 _box_x, _box_y, _box_start = shuffler(0, 2, 2, 0), shuffler(1, 1, 3, 3), shuffler(0, 1, 0, 1)
 following, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
 _box_corners, _reversed = shuffler(0, 1, 2, 1, 2, 3, 0, 3), shuffler(3, 2, 1, 0)
@@ -137,15 +137,23 @@ def nearest_order(x: Lanes, y: Lanes, to_x: Lanes, to_y: Lanes) -> tuple[Lanes, 
 
 
 @inline
-def same_order_reach(x: Lanes, y: Lanes) -> float:
-    """A quad whose corners' squared distances from these sum to less than this is in its nearest order.
+def order_key(target: Lanes) -> tuple[Lanes, Lanes]:
+    """What `is_nearest_order` needs of a quad: its diagonals, and how far it is from a parallelogram."""
+    sums = front_half(target) + back_half(target)
+    return front_half(target) - back_half(target), (sums - _opposite(sums)) * 2.0
 
-    That is under half the way to the nearest of this quad's other orders, which is one of its mirrorings.
+
+@inline
+def is_nearest_order(corners: Lanes, diagonals: Lanes, skew: Lanes) -> bool:
+    """Whether `nearest_order` would change nothing, in a fraction of its time.
+
+    The other orders reverse a diagonal, or exchange the two and with them the sign of the skew.
     """
-    dx, dy, across_x, across_y = following(x) - x, following(y) - y, _opposite(x) - x, _opposite(y) - y
-    sides, diagonals = dx * dx + dy * dy, across_x * across_x + across_y * across_y
-    nearest = least(minimum(sides + _opposite(sides), diagonals))
-    return 0.49 * nearest if nearest > 1e-10 * total(sides) else 0.0  # or rounding could choose the order
+    front, back = front_half(corners), back_half(corners)
+    own, exchanged = (front - back) * diagonals, (front - back) * _opposite(diagonals)
+    own, exchanged = own + swapped_pairs(own), exchanged + swapped_pairs(exchanged)  # dot products
+    not_reversed = minimum(own, own * 1e30)  # a negative one outweighs all else
+    return total(not_reversed - absolute(exchanged) + (front + back) * skew) > 0.0
 
 
 @inline

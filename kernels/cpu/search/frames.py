@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import Outline, edge_vectors, following, turns_of
+from quadnms.kernels.cpu.geometry.quads import Outline, edge_vectors, following, swapped_pairs, turns_of
 from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -35,8 +35,7 @@ FRAME_SIZE = 22
 #: Coordinates in a frame are right to far less than this share of their size.
 _ROUNDING = 2.0**-40
 
-_swapped, _last_two = shuffler(1, 0, 3, 2), shuffler(2, 3, 2, 3)
-_along, _across = shuffler(0, 2), shuffler(1, 3)
+_along, _across, _last_two = shuffler(0, 2), shuffler(1, 3), shuffler(2, 3, 2, 3)
 
 
 class Frame(NamedTuple):
@@ -61,7 +60,7 @@ def in_frame(axes: Lanes, corners: Lanes) -> tuple[Lanes, Lanes]:
     """Turn `flat_corners` to the axes."""
     cos, sin = lane(axes, 0), lane(axes, 1)
     front, back, sines = front_half(corners), back_half(corners), four(sin, -sin, sin, -sin)
-    return front * cos + _swapped(front) * sines, back * cos + _swapped(back) * sines
+    return front * cos + swapped_pairs(front) * sines, back * cos + swapped_pairs(back) * sines
 
 
 @inline

@@ -7,12 +7,16 @@ from quadnms.kernels.cpu.geometry.quads import (
     ROWS_AHEAD,
     even_lanes,
     fetch,
+    is_nearest_order,
     nearest_order,
     odd_lanes,
-    same_order_reach,
+    order_key,
 )
 from quadnms.kernels.cpu.runtime.jit import kernel
-from quadnms.kernels.cpu.runtime.lanes import interleave, load8, store, total
+from quadnms.kernels.cpu.runtime.lanes import interleave, load4, load8, store
+
+#: Where a region's numbers start: its best member's corners, their `order_key`, three sums, the best score.
+_TARGET, _DIAGONALS, _SKEW, _MOVES, _WEIGHT, _SHORTFALL, _TOP, _FIELDS = 0, 8, 12, 16, 24, 25, 26, 28
 
 
 @kernel
@@ -52,41 +56,47 @@ def reduce_regions(
     """
     out_quads, out_scores, out_counts, out_groups, labels = out
     n_regions = len(out_scores)
-    best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, np.float64)
-    sums = np.empty((n_regions, 11), np.float64)  # the corners' moves, weight, score shortfall, reach
+    best, tops = np.empty(n_regions, np.uint32), np.empty(n_regions, scores.dtype)
     for region in range(n_regions):
         out_counts[region], tops[region] = 0, -1.0
-        for field in range(10):
-            sums[region, field] = 0.0
     for row in rows:
         label = np.uint32(labels[row])
         if scores[row] > tops[label]:
             best[label], tops[label] = row, scores[row]
+    sums = np.empty((n_regions, _FIELDS), np.float64)
     for region in range(n_regions):
-        target = load8(quads, 8 * best[region])
-        sums[region, 10] = same_order_reach(even_lanes(target), odd_lanes(target))
+        target, at = load8(quads, 8 * best[region]), _FIELDS * region
+        diagonals, skew = order_key(target)
+        store(sums, at + _TARGET, target)
+        store(sums, at + _DIAGONALS, diagonals)
+        store(sums, at + _SKEW, skew)
+        store(sums, at + _MOVES, target - target)
+        sums[region, _TOP], sums[region, _WEIGHT], sums[region, _SHORTFALL] = tops[region], 0.0, 0.0
     for row in rows:
-        label = np.uint32(labels[row])
         fetch(quads, row + ROWS_AHEAD)
-        corners, target = load8(quads, 8 * row), load8(quads, 8 * best[label])
-        moves, top = corners - target, tops[label]
-        if not total(moves * moves) < sums[label, 10]:
+        label, score = np.uint32(labels[row]), np.float64(scores[row])
+        at, top = _FIELDS * label, sums[label, _TOP]
+        corners, target = load8(quads, 8 * row), load8(sums, at + _TARGET)
+        if not is_nearest_order(corners, load4(sums, at + _DIAGONALS), load4(sums, at + _SKEW)):
             x, y = nearest_order(
                 even_lanes(corners), odd_lanes(corners), even_lanes(target), odd_lanes(target)
             )
-            moves = interleave(x, y) - target
-        count = counts[row] if len(counts) else 1
-        weight = scores[row] * count if top > 0.0 else 1.0
-        store(sums, 11 * label, load8(sums, 11 * label) + moves * weight)
-        sums[label, 8] += weight
-        sums[label, 9] += (top - scores[row]) * count
+            corners = interleave(x, y)
+        weight, shortfall, count = score, top - score, 1
+        if len(counts):
+            count = counts[row]
+            weight, shortfall = weight * count, shortfall * count
+        weight = weight if top > 0.0 else 1.0
+        store(sums, at + _MOVES, load8(sums, at + _MOVES) + (corners - target) * weight)
+        sums[label, _WEIGHT] += weight
+        sums[label, _SHORTFALL] += shortfall
         out_counts[label] += count
     for region in range(n_regions):
-        row, weight = best[region], sums[region, 8]
-        store(out_quads, 8 * region, load8(quads, 8 * row) + load8(sums, 11 * region) / weight)
-        score = scores[row]
+        row, weight = best[region], sums[region, _WEIGHT]
+        store(out_quads, 8 * region, load8(quads, 8 * row) + load8(sums, _FIELDS * region + _MOVES) / weight)
+        score = sums[region, _TOP]
         if mode == MEAN:
-            score -= sums[region, 9] / out_counts[region]
+            score -= sums[region, _SHORTFALL] / out_counts[region]
         elif mode == SUM and score > 0.0:
             score = weight
         out_scores[region] = score
