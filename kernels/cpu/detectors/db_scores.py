@@ -7,6 +7,7 @@ from numba import types
 from numba.extending import overload
 
 from quadnms._core.mask_contracts import PROBABILITY_UNIT
+from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import kernel
 
 _UNIT = np.float32(PROBABILITY_UNIT)
@@ -19,12 +20,8 @@ _AT_ONCE = 1 << 18
 def mean_over_runs(prob: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray:
     """For each of `count` blobs, the mean over its runs, or 0 if they are all empty."""
     totals, areas = np.zeros(count), np.zeros(count)
-    if (
-        _sum_runs(
-            prob.view(np.int16) if prob.itemsize == 2 else prob, runs, _MOST_PASSES * prob.size, totals, areas
-        )
-        < 0
-    ):
+    stored = prob.view(np.int16) if prob.itemsize == 2 else prob
+    if without_limit(_sum_runs, stored, runs, _MOST_PASSES * prob.size, totals, areas) < 0:
         totals = _sum_long_runs(prob, runs, count)
     return totals / np.maximum(areas, 1) / PROBABILITY_UNIT
 
@@ -65,7 +62,9 @@ def _in_units_for(value: Any) -> Any:
 
 
 @kernel
-def _sum_runs(prob: np.ndarray, runs: np.ndarray, budget: int, totals: np.ndarray, areas: np.ndarray) -> int:
+def _sum_runs(
+    prob: np.ndarray, runs: np.ndarray, budget: int, totals: np.ndarray, areas: np.ndarray, meter: np.ndarray
+) -> int:
     """Returns what is left of a budget of pixels. Once that is negative, only `areas` is still counted."""
     for run in runs:
         if run.first <= run.last:
@@ -76,4 +75,6 @@ def _sum_runs(prob: np.ndarray, runs: np.ndarray, budget: int, totals: np.ndarra
                 for column in range(np.uint64(run.first), np.uint64(run.last + 1)):
                     total += _in_units(prob[row, column])
                 totals[run.blob] += total
+                if not spend(meter, 1 + ((run.last - run.first) >> 6)):
+                    break
     return budget

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms.kernels.cpu.primitives.union_find import union
+from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.runtime.lanes import lowest_bit
 
@@ -41,7 +42,9 @@ def find_blobs(
     edges = np.empty(bits.size, np.int64)
     n_runs = _find_edges(bits.view(np.int64).reshape(-1), width, int(dilation), edges) // 2
     runs, blobs = np.empty(n_runs, RUN), np.empty(n_runs, BLOB)
-    n_blobs, n_rows = _label(edges, bits.shape[1], int(diagonal), np.arange(n_runs), runs, blobs)
+    n_blobs, n_rows = without_limit(
+        _label, edges, bits.shape[1], int(diagonal), np.arange(n_runs), runs, blobs
+    )
     return Labels(runs, blobs[:n_blobs], n_rows)
 
 
@@ -89,7 +92,13 @@ def _find_edges(words: np.ndarray, width: int, dilation: int, edges: np.ndarray)
 
 @kernel
 def _label(
-    edges: np.ndarray, row_size: int, reach: int, parents: np.ndarray, runs: np.ndarray, blobs: np.ndarray
+    edges: np.ndarray,
+    row_size: int,
+    reach: int,
+    parents: np.ndarray,
+    runs: np.ndarray,
+    blobs: np.ndarray,
+    meter: np.ndarray,
 ) -> tuple[int, int]:
     """`edges` has a bit where a row changes. Runs of neighbouring rows touch if they are within `reach`."""
     count = above = np.int64(0)
@@ -118,8 +127,12 @@ def _label(
                 above += 1
             first = -1
             count += 1
+            if not spend(meter, 1):
+                return 0, 0
     n_blobs = 0
     for index in range(count):  # a parent is never after its child, so its blob is known
+        if not spend(meter, 1):
+            return 0, 0
         run, parent = runs[index], parents[index]
         run.blob = n_blobs if parent == index else runs[parent].blob
         blob = blobs[run.blob]
