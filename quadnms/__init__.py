@@ -42,7 +42,7 @@ from quadnms._suppression.polygon_nms import polygon_nms
 from quadnms._transform import Transform
 from quadnms._warm import warm
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Comparison",

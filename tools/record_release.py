@@ -19,7 +19,8 @@ import quadnms
 from quadnms import _cli
 
 RECORDS = Path(__file__).parents[1] / "tests" / "release"
-MODULES = ("", ".fixed", ".io", ".reference", ".compat.lanms", ".compat.nemotron", ".compat.onnx")
+_COMPAT = (".compat.easyocr", ".compat.lanms", ".compat.nemotron", ".compat.onnx")
+MODULES = ("", ".fixed", ".integrations", ".io", ".reference", *_COMPAT)
 _PROTOCOL = ("__len__", "__getitem__", "__iter__", "__add__", "__str__")
 
 
@@ -79,6 +80,7 @@ def results() -> dict[str, Any]:
     found = [
         quadnms.merge_quads(quads, scores),
         quadnms.postprocess_east(*maps),
+        quadnms.postprocess_db_polygons(np.pad(np.ones((8, 24), np.float32), 10)),
         quadnms.Transform.for_letterbox([(960, 1280), (50, 40)], 640),
         quadnms.crop_quads(np.arange(600, dtype=np.uint8).reshape(20, 30), quads, height=2),
         quadnms.reading_order(quads[::-1]),
