@@ -71,7 +71,7 @@ def _add_run(shapes: np.ndarray, clusters: Clusters, frames: np.ndarray, cluster
             break
         extent = extended(extent, front, back, convex_area(corners))
         ids[place], earlier[place] = cluster, last
-        last, stop = stop, stop + 1
+        last, stop = np.int64(stop), stop + 1
     write_extent(frames, cluster, extent)
     table[cluster, LAST] = last
     table[cluster, SIZE] += stop - start
@@ -105,7 +105,7 @@ def _assign(
                 table[new, LEADER], table[new, LAST], table[new, SIZE] = row, place, 1
                 table[new, _NEIGHBOUR] = cells[cell]
                 start_frame(frames, new, outline(shapes, row), tightness)
-                cells[cell] = ids[np.uint64(place)] = cluster = n_clusters
+                cells[cell] = ids[np.uint64(place)] = cluster = np.int64(n_clusters)
                 n_clusters, place = n_clusters + 1, place + 1
             place = _add_run(shapes, clusters, frames, np.uint32(cluster), place)
             cluster, probes = np.int64(table[np.uint32(cluster), _NEIGHBOUR]), probes - 1

@@ -3,7 +3,7 @@
 Nodes are numbered level by level, leaves first, and each level is padded to whole blocks of eight.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,7 +66,7 @@ def _partition(order: np.ndarray, keys: np.ndarray, start: int, stop: int, middl
                 keys[index], order[index] = keys[below], order[below]
                 keys[below], order[below] = key, item
                 below += np.uint64(key < limit)
-            split = np.int64(below)
+            split: Any = np.int64(below)
             if split > start:
                 break
         if split <= middle:
@@ -178,7 +178,7 @@ def next_leaf(
     """
     if rule.threshold >= 1.0:  # no overlap is above it
         return -1, 0
-    block, wanted = len(tree.bounds) - 1, 0xFF if depth < 0 else 0
+    block, wanted = np.int64(len(tree.bounds) - 1), 0xFF if depth < 0 else 0
     depth = max(depth, 0)
     while True:
         if wanted:
@@ -190,7 +190,7 @@ def next_leaf(
         if depth == 0:
             return -1, 0
         depth -= 1
-        node = np.int64(tree.stack[np.uint64(depth)])
+        node: Any = np.int64(tree.stack[np.uint64(depth)])
         if node < 0:
             block, wanted = ~node >> 3, (1 << (~node & 7)) - 1
             tree.stack[np.uint64(depth)] = ~tree.above[block]

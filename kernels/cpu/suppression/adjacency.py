@@ -74,8 +74,8 @@ def _find_pairs(
         clusters = cluster_shapes(shapes, rows[start:stop], 0.5 * (1.0 + threshold), scratch)
         certain = count
         for cluster in range(len(clusters.table)):
-            size = np.int64(clusters.table[cluster, SIZE])
-            certain += size * (size - 1) // 2
+            size = clusters.table[cluster, SIZE]
+            certain += size * np.int64(size - 1) // 2
         if certain > limit:
             return certain
         tree = build_tree(clusters.bounds, len(clusters.table))

@@ -110,7 +110,7 @@ def _scan_tree(
             tree.visits[0] += np.int64(ends[cluster]) - np.int64(end)
             for index in range(starts[cluster], ends[cluster]):
                 other = free[index]
-                fetch(shapes, free[min(np.int64(index) + 6, len(free) - 1)])
+                fetch(shapes, free[min(np.int64(index) + 6, np.int64(len(free) - 1))])
                 if owners[other] >= 0:
                     continue
                 if linked(shapes, rule, shape, outline(shapes, other)):

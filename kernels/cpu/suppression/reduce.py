@@ -65,12 +65,12 @@ def reduce_regions(
             best[label], tops[label] = row, scores[row]
     sums = np.empty((n_regions, _FIELDS), np.float64)
     for region in range(n_regions):
-        target, at = load8(quads, 8 * best[region]), _FIELDS * region
+        target, start = load8(quads, 8 * best[region]), _FIELDS * region
         diagonals, skew = order_key(target)
-        store(sums, at + _TARGET, target)
-        store(sums, at + _DIAGONALS, diagonals)
-        store(sums, at + _SKEW, skew)
-        store(sums, at + _MOVES, target - target)
+        store(sums, start + _TARGET, target)
+        store(sums, start + _DIAGONALS, diagonals)
+        store(sums, start + _SKEW, skew)
+        store(sums, start + _MOVES, target - target)
         sums[region, _TOP], sums[region, _WEIGHT], sums[region, _SHORTFALL] = tops[region], 0.0, 0.0
     for row in rows:
         fetch(quads, row + ROWS_AHEAD)
@@ -86,7 +86,7 @@ def reduce_regions(
         if len(counts):
             count = counts[row]
             weight, shortfall = weight * count, shortfall * count
-        weight = weight if top > 0.0 else 1.0
+        weight = weight if top > 0.0 else np.float64(1.0)
         store(sums, at + _MOVES, load8(sums, at + _MOVES) + (corners - target) * weight)
         sums[label, _WEIGHT] += weight
         sums[label, _SHORTFALL] += shortfall
