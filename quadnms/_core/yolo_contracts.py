@@ -1,6 +1,6 @@
 """What the channels of a YOLO output are said to hold, and how every back end finds that they hold otherwise.
 
-Each anchor votes on five suspicions, and one holds if the batch's votes add up to more than zero. So the
+Each anchor votes on six suspicions, and one holds if the batch's votes add up to more than zero. So the
 device can decide without a wait. The rules lean towards accepting: an untrained network's output is valid.
 
 IMPOSSIBLE_VALUES
@@ -22,11 +22,15 @@ MISSING_ANGLE
     In the background a class is as faint as the others, and an angle is not. A vote for each anchor whose
     best score is faint, and whose angle is positive and at most `ALIKE` times that. Every other anchor with a
     score votes against, and an angle outside [0, 1] is a veto.
+UNSTATED_ANGLE
+    The reverse, for angles that all pass as probabilities. A vote for each anchor whose first score is faint,
+    and whose last is the best and is not. Every other anchor votes against.
 """
 
 from typing import NamedTuple
 
-SUSPICIONS = IMPOSSIBLE_VALUES, WRONG_UNITS, WRONG_ROWS, UNSTATED_OBJECTNESS, MISSING_ANGLE = range(5)
+SUSPICIONS = range(6)
+IMPOSSIBLE_VALUES, WRONG_UNITS, WRONG_ROWS, UNSTATED_OBJECTNESS, MISSING_ANGLE, UNSTATED_ANGLE = SUSPICIONS
 #: Outweighs all the anchors of a call, and their sum fits in int64.
 VETO = -(2**31)
 
@@ -58,6 +62,7 @@ class YoloHead(NamedTuple):
     row_vote: int
     may_hide_objectness: bool
     may_lack_angle: bool
+    may_hide_angle: bool
 
     @property
     def corners(self) -> bool:

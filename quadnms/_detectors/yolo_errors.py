@@ -8,12 +8,13 @@ from quadnms._core.yolo_contracts import (
     MASKED,
     MISSING_ANGLE,
     SLACK,
+    UNSTATED_ANGLE,
     UNSTATED_OBJECTNESS,
     WRONG_ROWS,
     WRONG_UNITS,
     YoloHead,
 )
-from quadnms._detectors.yolo_head import MASK_COEFFICIENTS, Stated, end_to_end_options
+from quadnms._detectors.yolo_head import MASK_COEFFICIENTS, Stated, end_to_end_advice
 
 _LOGITS = "logits, or a raw head: apply a sigmoid to the scores (and see decode_dfl for raw boxes)"
 
@@ -35,12 +36,11 @@ def wrong_kind(output: Array, stated: Stated, head: YoloHead, suspicion: int) ->
             "out end_to_end=True for a YOLOv8 output, or convert the boxes"
         )
     elif suspicion == WRONG_ROWS:
-        cause = f"its sixth channel holds class ids. It is likely {_end_to_end(batch)}{settle}"
+        cause = f"its sixth channel holds class ids. It is likely {end_to_end_advice(batch.shape[1])}{settle}"
     elif suspicion == UNSTATED_OBJECTNESS:
-        cause = (
-            "most anchors have a likely class, but not the first. That channel is likely an objectness "
-            f"(YOLOv5, YOLOv7): pass objectness=True{settle}"
-        )
+        cause = f"most anchors have a likely class, but not the first. {_faint_first(head)}{settle}"
+    elif suspicion == UNSTATED_ANGLE:
+        cause = f'its last channel is high in most anchors, so it is likely an angle: pass task="obb"{settle}'
     elif suspicion == MISSING_ANGLE:
         cause = f'its last channel is likely a class, and not an angle: pass task="detect"{settle}'
     else:
@@ -63,6 +63,16 @@ def invalid_anchor(output: Array, head: YoloHead, cell: int) -> ValueError:
     )
 
 
+def _faint_first(head: YoloHead) -> str:
+    """An objectness looks like the one class of a head whose further channels all pass as probabilities."""
+    advice = "That channel is likely an objectness (YOLOv5, YOLOv7): pass objectness=True"
+    if head.n_classes == 2 and not head.oriented:
+        return f'{advice}. Or the last is an angle: pass task="obb"'
+    if head.normalized:
+        return f'{advice}. Or the others are keypoints: pass task="pose", n_classes=1'
+    return advice
+
+
 def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str:
     is_score = _holds_scores(batch)
     wrong = [channel for channel in range(4, head.first_class + head.n_classes) if not is_score[channel]]
@@ -78,11 +88,13 @@ def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str
     if channel == 4 and batch.shape[1] == 7 and _holds_ids(batch[:, 0]) and is_score[6]:
         return f"{problem} rows of image, box, class and score (YOLOv7 with NMS): reorder the columns"
     if channel == 4 and batch.shape[2] > 4 and _holds_scores(batch.swapaxes(1, 2))[4] and high > 1:
+        if batch.shape[2] > 5 and not stated.channels_last and _holds_ids(batch[..., 5]):
+            return f"{problem} {end_to_end_advice(batch.shape[2])}"
         return f'{problem} transposed: pass layout="channels_{"first" if stated.channels_last else "last"}"'
     if channel == 4:
         return f"{problem} {_LOGITS if low < 0 else 'in per cent or quantised: scale the scores to [0, 1]'}"
     if _looks_end_to_end(batch, stated):
-        return f"{problem} {_end_to_end(batch)}"
+        return f"{problem} {end_to_end_advice(batch.shape[1])}"
     return f"{problem} {_head_with_extras(batch, head, is_score, channel)}"
 
 
@@ -108,10 +120,6 @@ def _looks_end_to_end(batch: np.ndarray, stated: Stated) -> bool:
         return False
     ranked = not (scores[:, 1:] > scores[:, :-1]).any()
     return bool((ids > 1).any() or (ranked and (stated.channels_last or (scores > 0).sum() >= MANY_ROWS)))
-
-
-def _end_to_end(batch: np.ndarray) -> str:
-    return f"an end-to-end export (YOLO26, YOLOv10): pass {end_to_end_options(batch.shape[1])}"
 
 
 def _holds_scores(batch: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ MASK_COEFFICIENTS = 32
 _TASKS = ("detect", "obb", "segment", "pose")
 #: What follows the classes, and the fewest channels that it takes.
 _EXTRAS = {"detect": ("", 0), "obb": (" + 1", 1), "segment": (" + masks", 2), "pose": (" + keypoints", 2)}
+#: By the width of end-to-end rows. COCO's poses have 17 keypoints.
+_ROW_TASKS = {6: "detect", 7: "obb", 6 + MASK_COEFFICIENTS: "segment", 6 + 17 * 3: "pose"}
 #: Levels of stride 8, 16 and 32 have a multiple of 16 + 4 + 1 cells, and with 64 too a multiple of 85.
 _CELLS, _CELLS_WITH_P6 = 21, 85
 #: Fewer are likely rows that something has chosen, and say nothing of the background.
@@ -50,6 +52,8 @@ class Stated(NamedTuple):
 
 def read_head(output: Array, stated: Stated, transform: Transform | None) -> tuple[Array, YoloHead]:
     """Return a (B, channels, A) view of `output`, and what those channels are."""
+    if isinstance(output, (tuple, list)) and {getattr(part, "ndim", 0) for part in output} == {3, 4}:
+        raise ValueError("output is several outputs, likely a segment model's: pass the one with three axes")
     output, stated = as_array("output", output), _check_options(stated)
     shape = tuple(output.shape)
     _check_shape(shape, stated)
@@ -64,6 +68,10 @@ def read_head(output: Array, stated: Stated, transform: Transform | None) -> tup
     n_classes = 1 if stated.end_to_end else stated.n_classes or n_channels - 4 - stated.objectness - oriented
     # With n_classes, the number of channels says what they are, unless any number may follow.
     open_to_doubt = not stated.end_to_end and (stated.n_classes is None or stated.has_extras)
+    has_background = open_to_doubt and n_anchors >= _MANY_ANCHORS
+    all_classes = has_background and not stated.objectness and n_classes > 1
+    # Only an export has its channels last or its boxes in fractions, so it is no untrained head.
+    exported = stated.channels_last or stated.normalized
     return output, YoloHead(
         oriented=oriented,
         end_to_end=stated.end_to_end,
@@ -72,25 +80,24 @@ def read_head(output: Array, stated: Stated, transform: Transform | None) -> tup
         normalized=stated.normalized,
         scale=_scale(stated, transform),
         row_vote=_row_vote(stated, n_channels, n_anchors) if open_to_doubt else 0,
-        may_hide_objectness=open_to_doubt
-        and not stated.objectness
-        and n_classes > 1
-        and _suits_objectness(n_channels, n_anchors, stated.channels_last),
-        may_lack_angle=open_to_doubt and oriented and n_anchors >= _MANY_ANCHORS,
+        may_hide_objectness=all_classes and (exported or _suits_objectness(n_channels, n_anchors, False)),
+        may_lack_angle=has_background and oriented,
+        may_hide_angle=all_classes and stated.task == "detect",
     )
 
 
-def end_to_end_options(n_channels: int) -> str:
-    task = {6: "detect", 7: "obb", 6 + MASK_COEFFICIENTS: "segment"}.get(n_channels, "pose")
-    return "end_to_end=True" if task == "detect" else f'task="{task}", end_to_end=True'
+def end_to_end_advice(n_channels: int) -> str:
+    task = _ROW_TASKS.get(n_channels, "pose")
+    options = "end_to_end=True" if task == "detect" else f'task="{task}", end_to_end=True'
+    return f"an end-to-end export (YOLO26, YOLOv10): pass {options}"
 
 
 def _check_options(stated: Stated) -> Stated:
     check_choice("task", stated.task, _TASKS)
     if stated.layout is not None:
         check_choice("layout", stated.layout, ("channels_first", "channels_last"))
-    flags = stated.end_to_end, stated.objectness, stated.normalized
-    if stated.n_classes is None and flags[0] is flags[1] is flags[2] is False and not stated.has_extras:
+    no_flags = stated.end_to_end is stated.objectness is stated.normalized is False
+    if no_flags and stated.n_classes is None and not stated.has_extras:
         return stated  # the usual call, which is short enough to notice the checks
     stated = stated._replace(
         end_to_end=check_flag("end_to_end", stated.end_to_end),
@@ -123,7 +130,7 @@ def _check_shape(shape: tuple[int, ...], stated: Stated) -> None:
             return
     channels = "6" if stated.end_to_end else f"{4 + stated.objectness} + {stated.n_classes or 'classes'}"
     axes = f"A, {channels}{extras}" if stated.channels_last else f"{channels}{extras}, A"
-    guess = _guess(shape, stated) if len(shape) in (2, 3) and min(shape[-2:]) > 4 else ""
+    guess = _guess(shape, stated) if len(shape) in (2, 3) else ""
     raise ValueError(f"output must have shape ([B,] {axes}) for {stated.kind}, got {shape}. {guess}".strip())
 
 
@@ -137,8 +144,17 @@ def _guess(shape: tuple[int, ...], stated: Stated) -> str:
     """Name the likely kind from the shape alone, which takes no wait for the device."""
     n_channels, n_anchors = sorted(shape[-2:])
     tall, on_a_grid = shape[-1] < shape[-2], n_anchors % _CELLS == 0 or n_anchors % _CELLS_WITH_P6 == 0
+    if shape[-1] in (6, 7) and shape[-2] <= shape[-1] and not stated.end_to_end:
+        return f"It is likely {end_to_end_advice(shape[-1])}."
+    if n_channels <= 4:
+        return ""
     if tall and n_channels >= 6 and not on_a_grid and n_anchors <= _MANY_ANCHORS:
-        return f"It is likely an end-to-end export (YOLO26, YOLOv10): pass {end_to_end_options(n_channels)}."
+        if n_channels in _ROW_TASKS:
+            return f"It is likely {end_to_end_advice(n_channels)}."
+        return (
+            "It likely has a score for each class, and its channels last, as RT-DETR's has. Or else it is "
+            f"{end_to_end_advice(n_channels)}."
+        )
     if tall and n_channels >= 6 and not stated.objectness and _suits_objectness(n_channels, n_anchors, tall):
         return "It is likely an output with objectness (YOLOv5, YOLOv7): pass objectness=True."
     spare = n_channels - 4 - (stated.n_classes or n_channels)
@@ -148,8 +164,10 @@ def _guess(shape: tuple[int, ...], stated: Stated) -> str:
             return f'It is likely one for task="{task}", without objectness.'
         if task is None:
             return f'It may have {n_channels - 4} classes, or be one for task="pose".'
+    if tall and n_channels == 4 + 80:
+        return 'It is likely a YOLOv8 output with layout="channels_last".'
     if tall:
-        return 'It is likely a YOLOv8 output with layout="channels_last", or needs objectness=True (YOLOv5).'
+        return 'It is likely a YOLOv8 output with layout="channels_last", or needs objectness=True (YOLOX).'
     return "It is likely a YOLOv8 or YOLO11 output, which needs neither end_to_end nor objectness."
 
 

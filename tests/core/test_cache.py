@@ -16,8 +16,7 @@ import quadnms
 PROBE = """
 import numpy as np
 from quadnms.kernels.cpu.search.rows import ABSENT, select
-rows, owners = np.zeros(1, np.uint32), np.zeros(1, np.int32)
-n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), ABSENT, 0.0, False, rows, owners)
+n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), ABSENT, 0.0, False, np.zeros(1, np.uint32))
 print(n_finite, "loaded" if select.stats.cache_hits else "compiled")
 """
 

@@ -199,6 +199,40 @@ def test_a_class_is_no_angle(ops, n_classes):
         assert_same(ops.postprocess_yolo(output, task="obb"), reference.postprocess_yolo(output, task="obb"))
 
 
+@pytest.mark.parametrize("n_classes", [1, 15])
+@pytest.mark.parametrize("angles", [(0, 1), (-0.02, 0.5), (0.7, 0.7)])
+def test_an_angle_that_passes_for_a_probability_is_no_class(ops, n_classes, angles):
+    output = yolo_output(2, n_classes, 1029, 2, "obb")
+    output[:, -1] = np.random.default_rng(0).uniform(*angles, (2, 1029))
+    assert_refused(ops, f'pass task="obb".*n_classes={n_classes + 1}', output)
+    assert_refused(ops, 'pass task="obb"', output.swapaxes(1, 2), layout="channels_last")
+    assert n_classes in ops.postprocess_yolo(output, n_classes=n_classes + 1).class_ids
+
+
+def test_other_channels_that_pass_for_probabilities(ops):
+    for n_classes in 1, 3:  # YOLOX has an objectness on YOLOv8's grid
+        assert_refused(ops, "objectness=True", objectness_output(1, n_classes, 1029), layout="channels_last")
+    keypoints = np.random.default_rng(0).random((1, 51, 1029), np.float32)
+    pose = np.concatenate(
+        [as_fractions(yolo_output(1, 1, 1029, 2), {"layout": ""}, (640, 640)), keypoints], 1
+    )
+    assert_refused(ops, 'task="pose", n_classes=1', pose, normalized=True, input_size=640)
+
+
+@pytest.mark.parametrize("n_rows", range(1, 10))
+def test_a_few_end_to_end_rows_are_named(n_rows):
+    rows = np.float32([[10, 20, 50, 40, 0.9, 0], [100, 120, 150, 140, 0.8, 0], [20, 22, 25, 24, 0.7, 1]] * 3)
+    with pytest.raises(ValueError, match=r"likely an end-to-end export .* pass end_to_end=True"):
+        quadnms.postprocess_yolo(rows[:n_rows])
+
+
+def test_both_outputs_of_a_segment_model():
+    with pytest.raises(ValueError, match="pass the one with three axes"):
+        quadnms.postprocess_yolo(
+            [np.zeros((1, 37, 21)), np.zeros((1, 32, 8, 8))], task="segment", n_classes=1
+        )
+
+
 def test_kinds_under_torch_compile():
     torch = pytest.importorskip("torch")
     (rows, options), segment = exported("obb rows"), torch.tensor(exported("segment")[0])

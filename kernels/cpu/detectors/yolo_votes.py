@@ -19,6 +19,8 @@ def first_suspicion(output: np.ndarray, head: YoloHead, cells: np.ndarray, best:
         return contract.UNSTATED_OBJECTNESS
     if head.may_lack_angle and _lacks_angle(output[:, -1], best):
         return contract.MISSING_ANGLE
+    if head.may_hide_angle and _hides_angle(output[:, 4], output[:, -1], best):
+        return contract.UNSTATED_ANGLE
     return -1
 
 
@@ -73,6 +75,13 @@ def _hides_objectness(output: np.ndarray, head: YoloHead, best: np.ndarray) -> b
     n_above = (output[:, 5 : 4 + head.n_classes] > first[:, None]).sum(1, dtype=np.int32)
     background &= (first < contract.FAINT) & (4 * n_above >= 3 * (head.n_classes - 1))
     return bool(2 * np.count_nonzero(background) > n_voters)
+
+
+def _hides_angle(first: np.ndarray, last: np.ndarray, best: list[np.ndarray]) -> bool:
+    high = last >= contract.FAINT
+    if 2 * np.count_nonzero(high) <= last.size:
+        return False
+    return bool(2 * np.count_nonzero(high & (first < contract.FAINT) & (last == np.stack(best))) > last.size)
 
 
 def _lacks_angle(angles: np.ndarray, best_of_images: list[np.ndarray]) -> bool:

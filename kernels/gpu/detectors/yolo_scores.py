@@ -65,6 +65,7 @@ def score_cells(output: torch.Tensor, head: YoloHead, threshold: float, status: 
         row_vote=head.row_vote,
         may_hide_objectness=int(head.may_hide_objectness),
         may_lack_angle=int(head.may_lack_angle),
+        may_hide_angle=int(head.may_hide_angle),
         threshold=threshold,
         VECTOR=width,
         BLOCK=_BLOCK,
@@ -109,6 +110,7 @@ def _score_cells(
     row_vote: tl.int32,
     may_hide_objectness: tl.int32,
     may_lack_angle: tl.int32,
+    may_hide_angle: tl.int32,
     threshold: tl.float64,
     VECTOR: tl.constexpr,
     BLOCK: tl.constexpr,
@@ -157,11 +159,14 @@ def _score_cells(
     if may_hide_objectness != 0:
         background = (fifth < _FAINT) & (best >= _FAINT) & (4 * n_above >= 3 * (n_classes - 1))
         _tally(tallies + 3, tl.where(background, 1, tl.where(live, -1, 0)))
+    angle = _load_as(at + (n_channels - 1) * n_anchors, live & (may_lack_angle + may_hide_angle != 0), zero)
     if may_lack_angle != 0:
-        angle = _load_as(at + (n_channels - 1) * n_anchors, live, zero)
         alike = (best < _FAINT) & (angle > 0) & (angle <= _ALIKE * best)
         votes = tl.where(alike, 1, tl.where(best > 0, -1, 0))
         _tally(tallies + 4, tl.where((angle < 0) | (angle > 1), _VETO, votes))
+    if may_hide_angle != 0:
+        stands_out = (fifth < _FAINT) & (angle >= _FAINT) & (angle == best)
+        _tally(tallies + 5, tl.where(stands_out, 1, tl.where(live, -1, 0)))
 
 
 @triton.jit

@@ -16,6 +16,7 @@ def suspicions(batch: np.ndarray, head: YoloHead, chosen: np.ndarray) -> list[in
             _centres(rows, chosen).sum() if head.corners else _end_to_end(batch, head),
             _objectness(rows, head).sum() if head.may_hide_objectness else 0,
             _angles(rows, head).sum() if head.may_lack_angle else 0,
+            _last_classes(rows).sum() if head.may_hide_angle else 0,
         ]
     return [suspicion for suspicion in contract.SUSPICIONS if totals[suspicion] > 0]
 
@@ -63,6 +64,11 @@ def _angles(rows: np.ndarray, head: YoloHead) -> np.ndarray:
     best, angles = rows[:, head.first_class : -1].max(1), rows[:, -1]
     alike = (best < contract.FAINT) & (angles > 0) & (angles <= contract.ALIKE * best)
     return np.where((angles < 0) | (angles > 1), VETO, np.where(alike, 1, np.where(best > 0, -1, 0)))
+
+
+def _last_classes(rows: np.ndarray) -> np.ndarray:
+    first, last = rows[:, 4], rows[:, -1]
+    return np.where((first < contract.FAINT) & (last >= contract.FAINT) & (last == rows[:, 4:].max(1)), 1, -1)
 
 
 def _objectness(rows: np.ndarray, head: YoloHead) -> np.ndarray:
