@@ -25,7 +25,7 @@ _ROLES = {
     ),
     "ignore": ("ignore|difficult|difficulty",),
     "page": (FILE_NAME, "(image|img|file|doc|document|page|frame)(id|idx|index|no|num|number)?"),
-    "skipped": ("|id|idx|index|unnamed0|angle|area",),
+    "skipped": ("|id|idx|index|unnamed0[0-9]*|angle|area",),
 }
 _KNOWN = re.compile("|".join(pattern for patterns in _ROLES.values() for pattern in patterns))
 

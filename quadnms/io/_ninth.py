@@ -9,16 +9,17 @@ import numpy as np
 
 from quadnms.io._header import CORNERS, IMAGE_FILE
 from quadnms.io._page import IGNORED, brief
-from quadnms.io._rows import Row, is_fraction, is_number, unquote
+from quadnms.io._rows import Row, is_fraction, is_number, to_float, unquote
 from quadnms.io._table import Table
 
 NO_NUMBER = ("", "nan", "inf", "-inf", "n/a", "#n/a", "none", "null")
 GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
 ZERO_PADDED = re.compile(r"0[0-9]")
+_AMOUNT = re.compile(rf"(?<![\w.]){GROUPED.pattern}")
 _CORNERS = ",".join(CORNERS)
 _REMEDY = (
-    "pass ninth=text (--ninth) if it is all text, format=polygons (--input-format) if they are corners, or "
-    "else name the columns with columns= (--columns)"
+    f"name the columns with columns= (--columns), such as {_CORNERS},ignore,text; or pass ninth=text "
+    "(--ninth) if it is all text, or format=polygons (--input-format) if they are corners"
 )
 
 
@@ -29,7 +30,7 @@ class _Numbers(Enum):
     FAR = "at the start, but too far from the quad to be a corner of it: 14,16,18 High Street"
     ONLY = "all that it has, in a file of words: 12,50"
     FIRST = "at the start, which means a column if every text has one: 3,word"
-    LAST = "at the end: word,3"
+    LATER = "after the start: word,3,en"
 
 
 def score_or_text(table: Table, parts: list[list[str]]) -> str:
@@ -70,7 +71,7 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
     if table.source.ninth or not all(map(is_number, ninths)):
         return
     corners = table.corners()
-    values = np.column_stack([table.numbers(corners), [float(cell.replace(",", ".")) for cell in ninths]])
+    values = np.column_stack([table.numbers(corners), [*map(to_float, ninths)]])
     # What we write must open whatever its quads are like. If it is all fractions, it may be YOLO's as well.
     as_written = table.separator == "," and all(map(_is_as_written, corners, ninths))
     if as_written and np.abs(values[:, 1:]).max() > 2:
@@ -104,7 +105,7 @@ def _measure(quads: np.ndarray) -> tuple[float, float]:
 
 def _is_as_written(corners: list[str], score: str) -> bool:
     """numpy.savetxt gives every number an exponent, and pads it with zeros. We give the score one."""
-    padded = "e" in corners[0] and corners[0] != repr(float(unquote(corners[0]).replace(",", ".")))
+    padded = "e" in corners[0] and corners[0] != repr(to_float(unquote(corners[0])))
     return not padded and (is_fraction(score) or "e" in score)
 
 
@@ -138,15 +139,19 @@ def check_texts(table: Table, texts: list[str]) -> None:
     found: dict[_Numbers | None, list[tuple[Row, str]]] = defaultdict(list)
     for (row, text), cells in zip(rows, parts, strict=True):
         found[_numbers_in(table, row, text, cells, has_words=has_words)].append((row, text))
-    in_every_text = {kind: own for kind, own in found.items() if len(own) == n_texts}
+    n_leading = sum(len(cells) > 1 and is_number(cells[0]) for cells in parts)
     common = found[_Numbers.FAR] if 2 * len(found[_Numbers.FAR]) >= n_texts else None
-    if refused := found[_Numbers.COLUMNS] or common or in_every_text.get(_Numbers.FIRST):
+    if refused := found[_Numbers.COLUMNS] or common or (n_leading == n_texts and found[_Numbers.FIRST]):
         row, text = refused[0]
         raise table.error(row, f"{brief(text)} may begin with more corners, a score or a flag: {_REMEDY}")
     # These are texts as a rule, such as the price 12,50; and 0.1.0 wrote "Gate,1" without quotes.
-    if noted := found[_Numbers.ONLY] + found[_Numbers.FAR] or (
-        n_texts > 1 and in_every_text.get(_Numbers.LAST)
-    ):
+    noted = found[_Numbers.ONLY] + found[_Numbers.FAR]
+    others = found[_Numbers.FIRST] + found[_Numbers.LATER]
+    if table.separator != " " or 1 < n_texts == len(others):
+        noted += others
+    else:  # spaces part words too, as in "Route 66", so only a score stands out
+        noted += [(row, text) for row, text in others if any(map(is_fraction, text.split()))]
+    if noted:
         row, text = noted[0]
         table.warn(row, f"{brief(text)} is read as a text, numbers and all: {_REMEDY}")
 
@@ -183,12 +188,18 @@ def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_word
     if n_numbers >= 2 and not (spaced and n_numbers % 2):
         return _Numbers.COLUMNS if _may_be_column(row, cells) else _Numbers.FAR
     if spaced:  # one line's "10 Downing Street" says nothing of columns
-        return _Numbers.FIRST if n_numbers and (len(table.rows) > 1 or is_fraction(cells[0])) else None
+        if n_numbers:
+            return _Numbers.FIRST if len(table.rows) > 1 or is_fraction(cells[0]) else None
+        return _Numbers.LATER if any(map(is_number, cells)) else None
     if n_numbers and (is_fraction(cells[0]) or cells[1].startswith(('"', IGNORED))):
         return _Numbers.COLUMNS
-    if gap in text and gap not in row.line[: row.starts[7]]:
-        return None  # "10, Downing Street", where the columns have no such space
-    return _Numbers.FIRST if n_numbers else _Numbers.LAST if is_number(cells[-1]) else None
+    # The commas of "10, Downing Street" and "$1,250" part no columns, unless the corners' have a space too.
+    if gap not in row.line[: row.starts[7]]:
+        text = text.replace(gap, "_")
+    cells = table.split([_AMOUNT.sub("_", text) if table.separator == "," else text])[0]
+    if n_numbers and len(cells) > 1 and is_number(cells[0]):
+        return _Numbers.FIRST
+    return _Numbers.LATER if any(map(is_number, cells[1:])) else None
 
 
 def _may_be_column(row: Row, cells: list[str]) -> bool:
@@ -196,7 +207,7 @@ def _may_be_column(row: Row, cells: list[str]) -> bool:
     numbers = [*map(unquote, row.cells[:8]), *cells[:2]]
     if not all(map(is_number, numbers)) or any(map(is_fraction, cells[:2])) or cells[-1] == IGNORED:
         return True
-    points = np.array([float(number.replace(",", ".")) for number in numbers]).reshape(5, 2)
+    points = np.array([*map(to_float, numbers)]).reshape(5, 2)
     low, high = points[:4].min(0), points[:4].max(0)
     with np.errstate(all="ignore"):
         return bool(((2 * low - high <= points[4]) & (points[4] <= 2 * high - low)).all())

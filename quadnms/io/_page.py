@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from quadnms._core.call import Array, as_array, exact_dtype, is_tensor, to_numpy
+from quadnms._core.call import Array, as_array, exact_dtype, host_index, to_numpy
 from quadnms._core.inputs import as_column, as_ids, as_quads
 from quadnms._core.outlines import Outlines, are_polygons, as_outlines
 from quadnms._polygons import Polygons, enclosing_quads
@@ -110,7 +110,7 @@ class Page:
 
     def select(self, rows: Any) -> "Page":
         """A page of some rows: a mask, a slice, or indices such as the `order` of `reading_order`."""
-        kept = np.arange(len(self))[to_numpy(rows) if is_tensor(rows) else rows].reshape(-1)
+        kept = np.arange(len(self))[host_index(rows)].reshape(-1)
 
         def take(column: Any) -> Any:
             if isinstance(column, list):

@@ -101,10 +101,13 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def to_float(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
 def is_fraction(cell: str) -> bool:
     """From 0 to 1, with a decimal mark."""
-    number = cell.replace(",", ".")
-    return is_number(cell) and "." in number and 0 <= float(number) <= 1
+    return is_number(cell) and ("." in cell or "," in cell) and 0 <= to_float(cell) <= 1
 
 
 def count_numbers(cells: list[str]) -> int:

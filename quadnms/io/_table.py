@@ -19,6 +19,7 @@ from quadnms.io._rows import (
     is_number,
     read_rows,
     split,
+    to_float,
     unquote,
 )
 from quadnms.io._source import Source
@@ -63,8 +64,10 @@ class Table:
     def tails(self, column: int) -> list[str]:
         """What each row has from a column on."""
         tails = [row.rest(column) for row in self.rows]
-        # A spreadsheet pads every row to one width. The comma that ends a lone line of text is its own.
-        if all(tail.endswith(self.separator) for tail in tails) and (len(tails) > 1 or self.separator != ","):
+        # A spreadsheet pads every row to one width. A comma that ends just one text is its own.
+        n_padded = sum(tail.endswith(self.separator) for tail in tails)
+        one_width = n_padded == len(tails) or len({len(row.cells) for row in self.rows}) == 1
+        if one_width and n_padded > (self.separator == ","):
             return [tail.rstrip(self.separator + " ") for tail in tails]
         return tails
 
@@ -90,7 +93,7 @@ class Table:
         for row, own in zip(self.rows, cells, strict=True):
             for cell in own:
                 cell = unquote(cell).strip()
-                if not is_number(cell) or not math.isfinite(value := float(cell.replace(",", "."))):
+                if not is_number(cell) or not math.isfinite(value := to_float(cell)):
                     raise self.error(row, f"expected a finite number, got {brief(cell)}")
                 if "," in cell:
                     commas.append((row, cell))
@@ -191,12 +194,16 @@ def _find_header(table: Table, rows: list[Row], first: int) -> tuple[int, list[s
 
 
 def _drop_column_numbers(table: Table) -> None:
-    """pandas names columns 0, 1, 2, and its index nothing."""
+    """pandas names columns 0, 1, 2, and its index nothing. Those added later have names of their own."""
     cells = [unquote(cell) for cell in table.rows[0].cells] if table.rows else [""]
     has_index = cells[0] == ""
     names = cells[has_index:]
-    least = 8 if table.source.file_name.endswith(".csv") else 9
-    if len(names) >= least and names == list(map(str, range(len(names)))):
+    is_csv, numbers = table.source.file_name.endswith(".csv"), list(map(str, range(len(names))))
+    added = _header.plain_names(names[8:])
+    if (is_csv or has_index) and names[:8] == numbers[:8] and added and all(map(_header.is_known, added)):
+        del table.rows[0]
+        table.names = table.names or [""] * has_index + _header.CORNERS + added
+    elif len(names) >= (8 if is_csv else 9) and names == numbers:
         del table.rows[0]
         if has_index and not table.names:
             table.rows = [row._replace(cells=row.cells[1:], starts=row.starts[1:]) for row in table.rows]

@@ -113,7 +113,7 @@ def test_a_page_may_be_empty(read, text):
     assert np.shape(page.quads) == (0, 4, 2)
 
 
-@pytest.mark.filterwarnings("ignore:.*(escape sequence|Python 2)")  # from NumPy's header parser
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore:.*escape sequence")  # the latter is NumPy's
 def test_damaged_files_give_only_clear_errors(tmp_path):
     rows = np.column_stack([QUADS, SCORES])
     np.save(tmp_path / "a.npy", rows)

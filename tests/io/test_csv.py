@@ -130,12 +130,65 @@ def test_a_column_that_only_might_name_images_is_pointed_out(read, column, value
         ("ratio", "1.5", "2.5", QUAD),
         ("width", "100", "101", QUAD),
         ("image,crop_path", "a,1.png", "a,2.png", QUAD),
-        ("image,language", "a,en", "a,de", QUAD),
+        ("image,language", "a,en", "a,de", FAR),
+        ("Unnamed: 0.1", "0", "1", QUAD),
     ],
 )
 def test_other_columns_are_skipped(read, columns, first, second, quad):
     (page,) = read(f"{HEADER},score,{columns}\n{QUAD},0.5,{first}\n{quad},1,{second}\n")
     assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
+
+
+def test_files_of_one_name_are_not_pooled_unnoticed(read):
+    rows = f"{QUAD},train,1.jpg,x\n{QUAD},test,1.jpg,x\n"
+    for column in "folder", "video", "image_dir":
+        with pytest.raises(io.FormatError, match="may tell images apart"):
+            read(f"{HEADER},{column},file,text\n{rows}")
+    with pytest.warns(UserWarning, match="'split' may tell images apart"):
+        read(f"{HEADER},split,file,text\n{rows}")
+    assert [page.name for page in read(rows, columns=f"{HEADER},image,image,text")] == ["train", "test"]
+
+
+@pytest.mark.parametrize("texts", [("Hello, world", "b"), ("a", "12"), ("a", "123"), ("a", "")])
+def test_row_names_under_a_shorter_header_shift_nothing(read, texts):
+    with pytest.raises(io.FormatError, match="columns="):
+        read(f"{HEADER},text\n0,{QUAD},{texts[0]}\n1,{FAR},{texts[1]}\n")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("index", [("", "", ""), (",", "0,", "1,")])
+def test_names_added_to_the_numbers_of_pandas(read, index):
+    lines = "0,1,2,3,4,5,6,7,text,score,ignore", f"{QUAD},a,0.5,", f"{FAR},b,1,1.0"
+    (page,) = read("\n".join(map(str.__add__, index, lines)), "a.csv")
+    assert (page.texts, page.scores.tolist(), page.ignore.tolist()) == (["a", "b"], [0.5, 1], [False, True])
+
+
+def test_the_padding_of_a_spreadsheet(read):
+    rows = f"{QUAD},Hello, world\n{QUAD},b,\n{FAR},###,\n"
+    (page,) = read(rows)
+    assert (page.texts, page.ignore.tolist()) == (["Hello, world", "b", "###"], [False, False, True])
+    with pytest.warns(UserWarning) as caught:
+        read(f"{HEADER},text,\n{QUAD},Hello, world\n{FAR},b,\n")
+    assert "line 2: 'world' is in a column with no name" in str(caught[0].message)
+    (page,) = read(f"{QUAD},0,abc\n{FAR},1,###\n", "gt_1.txt", ninth="text")
+    assert page.ignore.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("header", ["", f"{HEADER},text\n"])
+@pytest.mark.parametrize("separator", ",\t; ")
+@pytest.mark.parametrize("texts", [["word,0.9,en", "b"], ["word,0.9", "b"], ["a,95,en", "b,80,de"]])
+def test_no_number_slides_into_a_text_unnoticed(read, header, separator, texts):
+    text = header + "".join(f"{QUAD},{own}\n" for own in texts)
+    with pytest.warns(UserWarning, match="numbers and all"):
+        assert read(text.replace(",", separator))[0].texts == [own.replace(",", separator) for own in texts]
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_that_are_plainly_a_texts_own(read):
+    texts = ["Total $1,250.00", "March 3, 2020", "10, Downing Street", "1,000", "word"]
+    assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
+    texts = ["Gate,1", "a,2,b", "###,"]
+    assert read(io.dumps(io.Page([range(8)] * 3, texts=texts), format="icdar"))[0].texts == texts
 
 
 @pytest.mark.parametrize("columns", ["x1,y1", f"{HEADER},socre", f"{HEADER},x1"])

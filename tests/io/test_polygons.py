@@ -98,6 +98,7 @@ def test_what_may_be_quads_needs_the_format(read, text, size):
         (f"{HEXAGON},3,word\n{HEXAGON},4,other\n", "line 1: the ninth field, '3', may be"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*numbers and all")
 def test_nothing_slides_between_the_points_and_the_text(read, text, message):
     for format in (None, "polygons"):
         with pytest.raises(io.FormatError, match=message):

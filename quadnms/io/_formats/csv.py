@@ -8,14 +8,20 @@ import numpy as np
 from quadnms.io import _header
 from quadnms.io._ninth import check_texts, score_or_text
 from quadnms.io._page import Page, brief
-from quadnms.io._rows import is_number, unquote
+from quadnms.io._rows import is_number, to_float, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import Table, read_table
 
-_FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "2": True, "true": True, "yes": True}
-_ABOUT_PAGES = re.compile("image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet")
+#: pandas writes 1.0 in a column that has a blank.
+_FLAGS = {
+    **dict.fromkeys(("", "0", "0.0", "false", "no"), False),
+    **dict.fromkeys(("1", "1.0", "2", "2.0", "true", "yes"), True),
+}
+_ABOUT_PAGES = re.compile(
+    "image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet|video|folder|dir(ectory)?$"
+)
 #: These number the regions, as a rule. pandas leaves its index unnamed, whatever that holds.
-_SERIAL = ("id", "idx", "index", "", "unnamed0")
+_SERIAL = re.compile("id|idx|index||unnamed0[0-9]*")
 _MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
 #: Each page's rows, by its values in the columns that name it.
 _Pages = dict[tuple[str, ...], list[int]]
@@ -58,24 +64,11 @@ def _read_named(table: Table) -> list[Page]:
     pages = _pages(cells, page_columns)
     unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
     ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
-    for column in [] if source.columns else unknown + [c for c, name in enumerate(names) if name in _SERIAL]:
-        values = [unquote(row[column]) for row in cells]
-        if not _may_name_images(names, column, values, pages):
-            continue
-        # An id that no page repeats numbers the regions. A lone column after the corners is a ninth field.
-        is_serial = names[column] in _SERIAL and all(
-            len({values[row] for row in rows}) == len(rows) for rows in pages.values()
-        )
-        is_ninth = column == ninth and (bool(source.ninth) or column > max(corners))
-        settled = is_serial or (is_ninth and (bool(source.ninth) or all(map(is_number, values))))
-        if (
-            _ABOUT_PAGES.search(names[column])
-            or _are_files(values)
-            or (not settled and _overlap(quads, values, pages))
-        ):
-            raise table.error(table.rows[0], _two_meanings(names, column, corners))
-        if not (is_serial or is_ninth):
-            table.warn(table.rows[0], _two_meanings(names, column, corners) + ". It is read as one image")
+    if not source.columns:
+        for column in unknown + [c for c, name in enumerate(names) if _SERIAL.fullmatch(name)]:
+            values = [unquote(row[column]) for row in cells]
+            if _may_name_images(names[column], values, pages):
+                _check_column(table, column, values, quads, pages, is_lone=column == ninth)
     if ninth is not None:
         roles[score_or_text(table, [[row[ninth]] for row in cells])] = ninth
     scores = texts = ignore = None
@@ -114,6 +107,13 @@ def _cells(table: Table, *, ends_in_text: bool) -> list[list[str]]:
             )
     if ends_in_text:
         check_texts(table, [own[-1] for own in cells])
+    elif not table.names[-1] and not table.source.columns:  # a spreadsheet pads the header as well
+        for row in [row for row, own in zip(table.rows, cells, strict=True) if own[-1]][:1]:
+            table.warn(
+                row,
+                f"{brief(row.rest(width - 1))} is in a column with no name, and is skipped: quote a text "
+                "that holds a separator, or name every column with columns= (--columns)",
+            )
     return cells
 
 
@@ -137,16 +137,33 @@ def _pages(cells: list[list[str]], columns: list[int]) -> _Pages:
     return pages
 
 
-def _may_name_images(names: list[str], column: int, values: list[str], pages: _Pages) -> bool:
+def _may_name_images(name: str, values: list[str], pages: _Pages) -> bool:
     """Whether skipping a column might pool two images: its words or whole numbers differ in a page."""
     divided = any(len({values[row] for row in rows}) > 1 for rows in pages.values())
-    numbers = [float(value.replace(",", ".")) for value in values if is_number(value)]
-    if not divided or _MEASURE.fullmatch(names[column]) or any(number % 1 for number in numbers):
-        return False
-    if any(re.fullmatch(_header.FILE_NAME, name) for name in names):
-        # The files have their column, so this can only be a page within one. Names of crops are not.
-        return bool(_ABOUT_PAGES.search(names[column])) and not _are_files(values)
-    return True
+    numbers = [to_float(value) for value in values if is_number(value)]
+    return divided and not _MEASURE.fullmatch(name) and not any(number % 1 for number in numbers)
+
+
+def _check_column(
+    table: Table, column: int, values: list[str], quads: np.ndarray, pages: _Pages, *, is_lone: bool
+) -> None:
+    """Refuse a column that likely tells images apart, and point out one that might."""
+    names, stated = table.names, bool(table.source.ninth)
+    corners = _header.corner_columns(names)
+    has_files = any(re.fullmatch(_header.FILE_NAME, name) for name in names)
+    if has_files and _are_files(values):  # the images have their column, so these are crops
+        return
+    # An id that no page repeats numbers the regions. A lone column after the corners is a ninth field.
+    is_serial = bool(_SERIAL.fullmatch(names[column])) and all(
+        len({values[row] for row in rows}) == len(rows) for rows in pages.values()
+    )
+    is_ninth = is_lone and (stated or column > max(corners))
+    settled = is_serial or (is_ninth and (stated or all(map(is_number, values))))
+    overlaps = not settled and _overlap(quads, values, pages)
+    if _ABOUT_PAGES.search(names[column]) or _are_files(values) or (overlaps and not has_files):
+        raise table.error(table.rows[0], _two_meanings(names, column, corners))
+    if overlaps or not (is_serial or is_ninth or has_files):
+        table.warn(table.rows[0], _two_meanings(names, column, corners) + ". It is read as one image")
 
 
 def _are_files(values: list[str]) -> bool:

@@ -11,8 +11,8 @@ from quadnms.io._source import Source
 from quadnms.io._table import Table, require_one_line, write_corners
 from quadnms.io._target import Target
 
-#: ICDAR's multilingual sets put the script before the text, and RCTW a flag.
-_MARKED_IGNORED = re.compile(r'[A-Za-z]+,###|[01],"###"')
+#: ICDAR's multilingual sets put the script before the text, and RCTW a flag. A spreadsheet may pad it.
+_MARKED_IGNORED = re.compile(r'[A-Za-z]+,###|[01],("###"|###)|###,+')
 _RCTW = re.compile(r'([01]) *, *(".*")', re.DOTALL)
 
 
@@ -118,4 +118,4 @@ def _needs_quotes(text: str) -> bool:
     first, last = text.partition(",")[0].strip(), text.rpartition(",")[2].strip()
     if not first or not last or text != text.strip() or text[0] == '"':
         return True
-    return is_number(first) or is_fraction(last) or bool(_MARKED_IGNORED.fullmatch(text))
+    return any(is_number(cell.strip()) for cell in text.split(",")) or bool(_MARKED_IGNORED.fullmatch(text))

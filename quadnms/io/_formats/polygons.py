@@ -12,7 +12,7 @@ import numpy as np
 from quadnms.io._formats import icdar, paddle
 from quadnms.io._ninth import GROUPED, NO_NUMBER, ZERO_PADDED
 from quadnms.io._page import FormatError, Page, brief
-from quadnms.io._rows import Row, is_fraction, is_number, split, unquote
+from quadnms.io._rows import Row, is_fraction, is_number, split, to_float, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import POLYGONS_TITLE, Table, read_table
 from quadnms.io._target import Target
@@ -176,7 +176,7 @@ def _refuse_leading_column(table: Table, numbers: list[list[str]]) -> None:
         return
     stray, spread = np.zeros(2), 0.0
     for own in numbers:
-        first, *others, last = (float(cell.replace(",", ".")) for cell in own[::2])
+        first, *others, last = (to_float(cell) for cell in own[::2])
         stray += [max(min(others) - end, end - max(others), 0) for end in (first, last)]
         spread += max(others) - min(others)
     if stray[0] > 2 * stray[1] + spread / 2:
