@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
@@ -13,31 +13,36 @@ from tqdm import tqdm
 USER_ERRORS = (ValueError, TypeError, OSError, MemoryError)
 
 
+class _Output(io.FileIO):
+    """Standard output, whose errors name it."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, "standard output") from None
+
+
 @contextlib.contextmanager
 def whole_output() -> Iterator[None]:
     """Within this, standard output is written to its last byte, or `OSError` is raised."""
-    stream = sys.stdout
     with contextlib.ExitStack() as stack:
-        # Under PYTHONUNBUFFERED, Python writes once and drops what the system did not take. A buffer retries.
-        if isinstance(getattr(stream, "buffer", None), io.FileIO):
-            buffered = stack.enter_context(
-                open(stream.fileno(), "w", 1, encoding=stream.encoding, errors=stream.errors, closefd=False)
+        if sys.stdout is None:  # it is closed. One that is open only for reading fails when it is used
+            unwritable = stack.enter_context(open(os.open(os.devnull, os.O_RDONLY), "w"))
+            stack.enter_context(contextlib.redirect_stdout(unwritable))
+        stream = sys.stdout
+        buffer = getattr(stream, "buffer", None)
+        if isinstance(getattr(buffer, "raw", buffer), io.FileIO):
+            # Under PYTHONUNBUFFERED, Python drops what one write did not take. A buffer writes again.
+            stream.flush()
+            buffered = io.TextIOWrapper(
+                io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False)),
+                stream.encoding,
+                stream.errors,
+                line_buffering=True,
             )
-            stack.enter_context(contextlib.redirect_stdout(buffered))
-        try:
-            yield
-        finally:
-            _flush_output()
-
-
-def _flush_output() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError as error:
-        # What is left in the buffer would fail again at exit, with a traceback and another status.
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
-        raise OSError(error.errno, error.strerror, "standard output") from None
+            stack.enter_context(contextlib.redirect_stdout(stack.enter_context(buffered)))
+        yield
 
 
 def say(line: str, file: TextIO | None = None) -> None:
