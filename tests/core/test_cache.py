@@ -15,8 +15,8 @@ import quadnms
 #: One small kernel, which reaches another file of kernels and a constant of the contracts.
 PROBE = """
 import numpy as np
-from quadnms.kernels.cpu.search.rows import ABSENT, select
-n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), ABSENT, 0.0, False, np.zeros(1, np.uint32))
+from quadnms.kernels.cpu.search.rows import select
+n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), np.ones(1, np.int64), 0.0, False, np.zeros(1, np.uint32))
 print(n_finite, "loaded" if select.stats.cache_hits else "compiled")
 """
 

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import traceback
 import tracemalloc
 
 import numpy as np
@@ -102,7 +103,27 @@ def test_a_refusal_leaks_nothing():
     assert sizes[-1] < 20_000
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer's signal")
+def interrupted(call, seconds):
+    """Press Ctrl-C after this much CPU time, and return the frames in which it was noticed, by function."""
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs a timer's signal")
+    frames = {}
+
+    def interrupt(_, frame):
+        frames.update((own.f_code.co_name, own.f_locals.copy()) for own, _ in traceback.walk_stack(frame))
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+            call()
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    return frames
+
+
 @pytest.mark.parametrize("name", HEAPS)
 def test_ctrl_c_comes_before_the_limit(name):
     """If the signal waited for the kernel, the steps would have run out by then."""
@@ -110,24 +131,13 @@ def test_ctrl_c_comes_before_the_limit(name):
     with pytest.raises(ValueError, match="work limit"):
         HEAPS[name](10_000)  # compiles
     settings.set_work_limit(10**8)
-    budgets = []
+    assert interrupted(lambda: HEAPS[name](40_000), 0.2)["report"]["self"].left > 0
 
-    def interrupt(_, frame):
-        while frame is not None:
-            if frame.f_code.co_name == "report":
-                budgets.append(frame.f_locals["self"].left)
-            frame = frame.f_back
-        raise KeyboardInterrupt
 
-    before = signal.signal(signal.SIGVTALRM, interrupt)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
-            HEAPS[name](40_000)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, before)
-    assert budgets and budgets[0] > 0
+def test_ctrl_c_reaches_a_kernel_without_a_limit():
+    quads = np.tile(np.float32([0, 0, 8, 1, 7, 3, 0, 2]), (5000, 1))
+    quadnms.quad_iou(quads[:9], quads[:9])  # compiles
+    assert "_handle_signals" in interrupted(lambda: quadnms.quad_iou(quads, quads), 0.02)
 
 
 def test_the_reference_lists_no_pairs():

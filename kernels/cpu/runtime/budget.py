@@ -47,8 +47,7 @@ class Budget:
 
         meter[_REPORT] = id(report)
         result = kernel(*arguments, **keywords, meter=meter)
-        if meter.item(_ERROR):
-            _raise(*meter[_ERROR:].tolist())
+        _raise_held(meter)
         report()
         return result
 
@@ -59,7 +58,20 @@ class Budget:
 
 def without_limit(kernel: Callable[..., Any], *arguments: Any) -> Any:
     """Call a kernel that the size of its result limits. Its meter serves only Ctrl-C."""
-    return Budget("", scale=math.inf).run(kernel, *arguments)
+    meter = np.zeros(_SIZE, np.int64)
+    meter[_REPORT] = id(_handle_signals)
+    result = kernel(*arguments, meter)
+    _raise_held(meter)
+    return result
+
+
+def _handle_signals() -> None:
+    """Python does that on entering any function."""
+
+
+def _raise_held(meter: np.ndarray) -> None:
+    if meter.item(_ERROR):
+        _raise(*meter[_ERROR:].tolist())
 
 
 @intrinsic
