@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, Call, is_tensor, result_dtype, to_numpy
+from quadnms._core.call import Array, Call, host_index, result_dtype, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.inputs import as_column, as_ids
 from quadnms._core.outlines import Outlines, as_outlines, is_list
@@ -104,7 +104,7 @@ class Polygons:
         elif isinstance(rows, slice):
             rows = np.arange(*rows.indices(len(self)))
         else:
-            rows = np.arange(len(self))[to_numpy(rows) if is_tensor(rows) else rows]
+            rows = np.arange(len(self))[host_index(rows)]
         points, offsets = Outlines(self.points, to_numpy(self.offsets)).select(rows)
         offsets = Call("cpu", points=points).give(offsets)
         columns = self.scores[rows], self.image_ids[rows], self.class_ids[rows]

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, is_tensor, to_numpy
+from quadnms._core.call import Array, host_index, is_tensor, to_numpy
 from quadnms._core.checks import check_flag
+from quadnms._core.dlpack import unwrapped
 from quadnms._polygons import split_by_image
 
 
@@ -72,8 +73,8 @@ class Detections:
             raise TypeError("Detections has one axis: select with a mask, a slice, an index or indices")
         if isinstance(rows, int) or getattr(rows, "ndim", None) == 0:
             rows = [int(rows)]
-        elif is_tensor(rows) and not is_tensor(self.quads):
-            rows = to_numpy(rows)
+        else:
+            rows = unwrapped("rows", rows) if is_tensor(self.quads) else host_index(rows)
         return Detections(
             self.quads[rows], self.scores[rows], self.image_ids[rows], self.class_ids[rows], self.n_images
         )

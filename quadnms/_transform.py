@@ -8,7 +8,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.checks import check_flag
-from quadnms._core.images import check_pair, check_side
+from quadnms._core.images import as_list, check_pair, check_side
 from quadnms._core.inputs import as_boxes, as_ids, as_quads
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._polygons import Polygons, with_points
@@ -281,7 +281,7 @@ def _largest(sizes: Any) -> Pair:
 
 
 def _pairs(name: str, value: Any, low: int) -> tuple[Pair, ...]:
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value = as_list(name, value)
     if isinstance(value, (tuple, list)) and (
         not value or isinstance(value[0], (tuple, list)) or getattr(value[0], "ndim", 0) > 0
     ):

@@ -11,7 +11,7 @@ import numpy as np
 
 from quadnms._core import forks
 from quadnms._core.checks import check_choice
-from quadnms._core.dlpack import from_dlpack, offers_only_dlpack
+from quadnms._core.dlpack import from_dlpack, offers_only_dlpack, unwrapped
 from quadnms._core.triton_support import has_triton, warn_of_fallback, why_triton_cannot_run
 
 #: A NumPy array or a torch tensor. As input, nested lists and whatever offers DLPack too.
@@ -75,12 +75,18 @@ def as_array(name: str, value: Array) -> Array:
 
 def to_numpy(array: Array) -> np.ndarray:
     """Bring an array to the host."""
+    array = unwrapped("the argument", array)
     if not is_tensor(array):
         return np.asarray(array)
     array = array.detach().cpu()
     if array.is_floating_point() and dtype_name(array) not in _DTYPES:
         array = array.float()  # NumPy has no bfloat16 or float8
     return array.resolve_neg().numpy()
+
+
+def host_index(rows: Any) -> Any:
+    """A mask, a slice or indices, in a form that selects from a NumPy array."""
+    return to_numpy(rows) if is_tensor(rows) or offers_only_dlpack(rows) else rows
 
 
 class Call:
@@ -158,10 +164,7 @@ def _common_device(arrays: dict[str, Array]) -> Any:
     given = [value for value in arrays.values() if value is not None]
     if torch and all(type(value) is torch.Tensor and value.device == given[0].device for value in given):
         return given[0].device  # the usual call, which a page on a card is short enough to notice
-    arrays = {
-        name: from_dlpack(name, value) if offers_only_dlpack(value) else value
-        for name, value in arrays.items()
-    }
+    arrays = {name: unwrapped(name, value) for name, value in arrays.items()}
     if not any(map(is_tensor, arrays.values())):
         return None
     devices = {

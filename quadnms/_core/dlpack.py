@@ -12,6 +12,11 @@ def offers_only_dlpack(value: object) -> bool:
     return hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
 
 
+def unwrapped(name: str, value: Any) -> Any:
+    """Turn what offers only DLPack into an array or a tensor, and leave all else as it is."""
+    return from_dlpack(name, value) if offers_only_dlpack(value) else value
+
+
 def from_dlpack(name: str, value: Any) -> Any:
     """View the memory as a NumPy array if it is the host's, and else as a tensor on its device."""
     try:

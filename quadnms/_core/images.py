@@ -4,6 +4,7 @@ from typing import Any
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, to_numpy
 from quadnms._core.checks import check_choice, check_integer, check_number
+from quadnms._core.dlpack import unwrapped
 
 #: Kernels count a row's bytes in int32.
 MAX_SIDE = 2**29
@@ -47,9 +48,15 @@ def check_side(name: str, value: Any, low: int = 1) -> int:
     return side
 
 
+def as_list(name: str, value: Any) -> Any:
+    """Turn any kind of array into nested lists, and leave all else as it is."""
+    value = unwrapped(name, value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def check_pair(name: str, value: Any, low: int = 1) -> tuple[int, int]:
     """Require two numbers of pixels, the vertical one first."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value = as_list(name, value)
     if not isinstance(value, (tuple, list)):
         raise TypeError(f"{name} must be two integers, the vertical one first, got {value!r}")
     if len(value) != 2:

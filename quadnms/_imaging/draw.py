@@ -8,6 +8,7 @@ import numpy as np
 
 from quadnms._core.call import Array, as_array, to_numpy
 from quadnms._core.checks import check_integer
+from quadnms._core.dlpack import unwrapped
 from quadnms._core.outlines import Outlines
 from quadnms._core.settings import check_output_size
 from quadnms._imaging.pictures import read_picture, rgb_pixels
@@ -64,7 +65,7 @@ def draw(
     outlines = outlines_of(as_page(regions)).on_host()
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
-    texts = None if labels is None else _texts(labels, outlines.n_polygons)
+    texts = None if labels is None else _texts(unwrapped("labels", labels), outlines.n_polygons)
     colors = _colors(color, texts, outlines.n_polygons)
     canvas = _blank(outlines.points) if image is None else _canvas(image)
     draw_outlines(canvas, outlines, colors, int(thickness or max(round(max(canvas.shape) / 1000), 1)))

@@ -30,6 +30,17 @@ def test_every_operation_takes_them(name):
         np.testing.assert_equal(plain(function(*arguments, **options)), plain(expected))
 
 
+def test_indices_sizes_labels_and_the_reference_take_them():
+    quads = np.float32([[0, 0, 8, 0, 8, 2, 0, 2], [4, 0, 12, 0, 12, 2, 4, 2]]).reshape(2, 4, 2)
+    ids, second = np.arange(2), OnlyDLPack(np.array([1]))
+    assert quadnms.Detections(quads, np.ones(2), ids, ids, 2)[second].image_ids.tolist() == [1]
+    assert quadnms.io.Page(quads, texts=["a", "b"]).select(second).texts == ["b"]
+    assert quadnms.Transform.from_sizes(OnlyDLPack(np.array([40, 30])), (8, 6)).source_sizes == ((40, 30),)
+    assert quadnms.reference.quad_iou(OnlyDLPack(quads), quads)[0, 1] == pytest.approx(1 / 3)
+    image = np.zeros((30, 30, 3), np.uint8)
+    np.testing.assert_array_equal(*(quadnms.draw(image, quads, labels=own) for own in (ids, OnlyDLPack(ids))))
+
+
 def test_they_are_not_copied():
     boxes = np.ones((3, 4), np.float32)
     assert np.shares_memory(Call("cpu").take(as_array("boxes", OnlyDLPack(boxes)), "float32"), boxes)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
+from quadnms._core.call import to_numpy
 from quadnms._results import Detections
 
 
@@ -21,7 +22,7 @@ def postprocess_craft(
 
     The first corner is arbitrary, and so is the choice between rectangles of equal area.
     """
-    region, affinity = np.asarray(region, np.float32), np.asarray(affinity, np.float32)
+    region, affinity = to_numpy(region).astype(np.float32), to_numpy(affinity).astype(np.float32)
     text, last = region > pixel_threshold, np.array(region.shape[::-1]) - 1
     quads, scores = [], []
     for blob in _blobs(text | (affinity > link_threshold)):

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from quadnms._core.call import to_numpy
 from quadnms._results import Detections
 
 
@@ -21,7 +22,7 @@ def postprocess_db(
     differ by a pixel or two. So can the outline that is scored, where a slanted box leaves the map. The first
     corner is arbitrary.
     """
-    prob = np.asarray(prob, np.float32)
+    prob = to_numpy(prob).astype(np.float32)
     mask = prob > pixel_threshold
     if dilation:
         mask[1:] = mask[1:] | mask[:-1]
