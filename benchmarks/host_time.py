@@ -97,7 +97,7 @@ def tables() -> Iterator[Table]:
         ("version", "launches", "host time", "against 0.1.0"),
         [
             ("0.1.0", launches_before, duration(before), ""),
-            ("today", launches_now, duration(now), ratio(now / before, at_most=0.5)),
+            (quadnms.__version__, launches_now, duration(now), ratio(now / before, at_most=0.5)),
         ],
     )
 

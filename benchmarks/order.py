@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+import quadnms
 from benchmarks.harness import Table, duration, medians, ratio, show
 from benchmarks.released import run_python
 from quadnms import merge_blocks, merge_lines, order_corners, reading_order
@@ -146,7 +147,7 @@ def against_the_release() -> Table:
         "Reading order",
         "CPU time of `reading_order`, as the median of three new processes. The first call includes loading "
         "Numba and compiling. Target for it: 1.5x.",
-        ["page", "0.1.0", "now", "speed-up"],
+        ["page", "0.1.0", quadnms.__version__, "speed-up"],
         [
             [name, duration(old), duration(new), ratio(old / new, at_least=1.5 if name == names[0] else None)]
             for name, (old, new) in zip(names, np.median(runs, 0).T, strict=True)
