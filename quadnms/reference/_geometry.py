@@ -9,7 +9,7 @@ from quadnms._core.settings import HEAP, check_output_size, get_work_limit, too_
 #: Shapely builds each intersection, at some hundreds of bytes, so it gets this many pairs at a time.
 _PAIRS_AT_ONCE = 1 << 15
 #: What a pair that does not link takes from the work limit, and how many are free in each row's search.
-_STEPS_PER_PAIR, _PAIRS_PER_ROW = 100, 2000
+_STEPS_PER_PAIR, _PAIRS_PER_ROW = 200, 1000
 
 
 def as_corners(quads: Array) -> np.ndarray:

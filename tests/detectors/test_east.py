@@ -91,6 +91,14 @@ def test_ambiguous_and_wrong_layouts():
         quadnms.decode_rbox(np.ones((4, 7)), np.ones((5, 4, 6)))
 
 
+def test_a_negative_score_is_dropped(ops):
+    score, geometry = np.float32([[0.9, -0.5]]), np.float32([[[1, 10, 2, 0, 0], [1, 6, 2, 4, 0]]])
+    for function in ops.postprocess_east, reference.postprocess_east:
+        assert function(score, geometry, score_threshold=None, on_invalid="drop").scores.tolist() == [
+            score[0, 0]
+        ]
+
+
 def test_an_invalid_cell_is_named_or_dropped(ops):
     score, geometry = patch()
     geometry[:, score < 0.5] = np.nan  # these take no part

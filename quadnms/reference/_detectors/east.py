@@ -65,6 +65,7 @@ def postprocess_east(
         metric=metric,
         method=method,
         max_output=max_output,
+        on_invalid=decoding.get("on_invalid", "raise"),
     )
     quads = merged.quads if transform is None else transform.quads_to_source(merged.quads, merged.groups)
     return Detections(quads, merged.scores, merged.groups, merged.groups * 0, found.n_images)
