@@ -19,6 +19,8 @@ from quadnms.kernels.cpu.runtime.threads import map_threads
 _TOLERANCE = 0.002
 #: The width of a ring's slit, in source pixels. Rounding its corners cannot close it.
 _SLIT = 2.0
+#: Tracing, simplifying and filling take about as long as so many tests of two quads, for each run of pixels.
+_STEPS_PER_RUN = 12
 
 
 class PlanePolygons(NamedTuple):
@@ -58,7 +60,14 @@ def _find(values: np.ndarray, settings: DbSettings, slit: float) -> PlanePolygon
         values, settings.pixel_threshold, (-OVERSHOOT, 1 + OVERSHOOT), inclusive=settings.inclusive_threshold
     )
     height, width = prob.shape
-    labels = find_blobs(bits, width, diagonal=True, opening=settings.opening, dilation=settings.dilation)
+    labels = find_blobs(
+        bits,
+        width,
+        diagonal=True,
+        opening=settings.opening,
+        dilation=settings.dilation,
+        steps_per_run=_STEPS_PER_RUN,
+    )
     points, paths = simplify(outer_borders(trace_contours(labels.runs), prob), _TOLERANCE)
     scores = mean_over_runs(prob, fill_polygons(Paths(points, paths), height), len(paths))
     kept = scores >= settings.score_threshold

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quadnms._core.settings import get_work_limit, too_much_work
 from quadnms.kernels.cpu.primitives.union_find import union
 from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import kernel
@@ -16,6 +17,8 @@ BLOB = np.dtype(
     [(name, np.int64) for name in ("left", "top", "right", "bottom", "area", "start")], align=True
 )
 
+#: More than an ordinary page has, so that no limit refuses one.
+_FREE_RUNS = 100_000
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
 
@@ -29,11 +32,18 @@ class Labels(NamedTuple):
 
 
 def find_blobs(
-    bits: np.ndarray, width: int, *, diagonal: bool, opening: bool = False, dilation: bool = False
+    bits: np.ndarray,
+    width: int,
+    *,
+    diagonal: bool,
+    opening: bool = False,
+    dilation: bool = False,
+    steps_per_run: int = 1,
 ) -> Labels:
     """Label the `bits` of `threshold`, after a 3 x 3 opening and a 2 x 2 dilation if asked.
 
-    Pixels are 8-connected with `diagonal`, and otherwise 4-connected.
+    Pixels are 8-connected with `diagonal`, and otherwise 4-connected. `steps_per_run` is what the caller's
+    work on a run takes from the work limit.
     """
     if opening:
         inside = np.full(bits.shape[1], ~np.uint64(0))
@@ -41,6 +51,11 @@ def find_blobs(
         bits = _spread(~_spread(~bits & inside) & inside)
     edges = np.empty(bits.size, np.int64)
     n_runs = _find_edges(bits.view(np.int64).reshape(-1), width, int(dilation), edges) // 2
+    if (n_runs - _FREE_RUNS) * steps_per_run > get_work_limit():
+        raise too_much_work(
+            f"a map's rows cross {n_runs:,} separate stretches of text. The likely cause is an untrained "
+            "network, or too low a threshold for pixels"
+        )
     runs, blobs = np.empty(n_runs, RUN), np.empty(n_runs, BLOB)
     n_blobs, n_rows = without_limit(
         _label, edges, bits.shape[1], int(diagonal), np.arange(n_runs), runs, blobs

@@ -66,7 +66,7 @@ def _joined(outlines: list[np.ndarray], paths: np.ndarray) -> Paths:
 def _cut(outer: np.ndarray, hole: np.ndarray, prob: np.ndarray) -> np.ndarray:
     """Join a ring's borders where there is least text between them. Of like places, the lowest is taken."""
     places = np.arange(0, len(hole), len(hole) // 256 + 1)
-    nearest = abs(hole[places, None] - outer).argmin(1)
+    nearest = _nearest(hole[places], outer)
     inner, across = hole[places], outer[nearest] - hole[places]
     samples = np.rint(inner[:, None] + across[:, None] * np.linspace(0, 1, 16))
     text = prob[samples.imag.astype(np.int64), samples.real.astype(np.int64)].mean(1, np.float64)
@@ -89,6 +89,19 @@ def _band(outer: np.ndarray, hole: np.ndarray, slit: float) -> np.ndarray:
         )
         pieces += [loop[:1] + step, loop[first:last], loop[:1] - step]
     return np.concatenate(pieces)
+
+
+@kernel
+def _nearest(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each point, the first of the `others` that is nearest."""
+    nearest = np.empty(len(points), np.int64)
+    for row in range(len(points)):
+        least, point = np.inf, points[row]
+        for index in range(len(others)):
+            distance = dot(others[index] - point, others[index] - point)
+            if distance < least:
+                least, nearest[row] = distance, index
+    return nearest
 
 
 @kernel
