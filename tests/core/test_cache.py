@@ -16,7 +16,8 @@ import quadnms
 PROBE = """
 import numpy as np
 from quadnms.kernels.cpu.search.rows import select
-n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), np.ones(1, np.int64), 0.0, False, np.zeros(1, np.uint32))
+counts, rows = np.ones(1, np.int64), np.zeros(1, np.uint32)
+n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), counts, 0.0, False, rows)
 print(n_finite, "loaded" if select.stats.cache_hits else "compiled")
 """
 

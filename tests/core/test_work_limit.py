@@ -11,7 +11,7 @@ import pytest
 import quadnms
 from quadnms import reference
 from quadnms._core import settings
-from tools.samples import PAGES, candidates, rectangles
+from tools.samples import DATA, PAGES, candidates, rectangles
 
 RNG = np.random.default_rng(0)
 #: Nearly all of these overlap, and none link.
@@ -56,6 +56,27 @@ def test_easy_rows_save_no_steps_for_a_heap(method):
     assert len(quadnms.merge_quads(easy, scores[: len(easy)], method=method)) == len(easy)
     with pytest.raises(ValueError, match="work limit"):
         quadnms.merge_quads(quads, scores, iou_threshold=0.9, method=method)
+
+
+@pytest.mark.parametrize("name", ["postprocess_db", "postprocess_db_polygons", "postprocess_craft"])
+def test_a_noisy_map_is_refused_with_its_cause(name):
+    def run(prob):
+        return getattr(quadnms, name)(*[prob] * (2 if "craft" in name else 1))
+
+    settings.set_work_limit(1)
+    assert len(run(np.load(DATA / "db" / "journal.npz")["prob"].astype(np.float32).squeeze())) > 10
+    with pytest.raises(ValueError, match=r"stretches of text.*untrained network.*set_work_limit"):
+        run((np.random.default_rng(0).random((1024, 1024)) < 0.3).astype(np.float32))
+
+
+def test_a_polygon_earns_steps_for_each_point():
+    turns = np.linspace(0, 2 * np.pi, 400, endpoint=False)
+    disc = 100 * np.column_stack([np.cos(turns), np.sin(turns)])
+    shifts = np.repeat(300 * np.arange(20), 10) + np.random.default_rng(0).random(200)
+    discs = disc + shifts[:, None, None]
+    settings.set_work_limit(1)
+    assert len(quadnms.polygon_nms(discs, SCORES[:200])) == 20
+    assert quadnms.evaluate(discs[::10], discs[1::10]).n_matches == 20
 
 
 def test_a_higher_limit_gives_the_answer():

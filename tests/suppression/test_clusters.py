@@ -77,3 +77,21 @@ def test_members_of_any_shape_take_their_nearest_corner_order(kind):
     nearest = others[np.arange(2000), ((others - best[:, None]) ** 2).sum((2, 3)).argmin(1)]
     merged = quadnms.merge_from_adjacency(quads, scores, edges)
     np.testing.assert_allclose(merged.quads, 0.75 * best + 0.25 * nearest, rtol=0, atol=1e-9)
+
+
+def test_equal_places_are_ordered_where_subnormals_are_flushed():
+    torch = pytest.importorskip("torch")
+    padded = np.zeros((100, 4, 2), np.float32)
+    padded[:2] = [[0, 0], [9, 0], [9, 9], [0, 9]]
+    torch.set_flush_denormal(True)
+    try:
+        labels = quadnms.merge_quads(padded, np.ones(100)).labels
+    finally:
+        torch.set_flush_denormal(False)
+    assert labels.tolist() == [0, *range(99)]
+
+
+def test_pairs_that_are_sorted_in_pieces(monkeypatch):
+    quads = candidates("receipt")[0][:900]
+    monkeypatch.setattr("quadnms.kernels.cpu.suppression.adjacency._SORTED_AT_ONCE", 100)
+    np.testing.assert_array_equal(quadnms.quad_adjacency(quads), reference.quad_adjacency(quads))

@@ -58,7 +58,7 @@ def _number_for(stored: Any, halves: Any) -> Any:
 
 
 @inline
-def _wanted(items: np.ndarray, first: int, size: int, cutoff: int, lowest: int) -> int:
+def _passing_bits(items: np.ndarray, first: int, size: int, cutoff: int, lowest: int) -> int:
     """A bit for each of up to 32 scores from `first` that is not below the threshold, as NaN is not."""
     start = min(first, len(items) - 32)
     word = bits_above(items, start, cutoff) if cutoff >= 0 else ~bits_above_unsigned(items, start, cutoff)
@@ -70,7 +70,7 @@ def _wanted(items: np.ndarray, first: int, size: int, cutoff: int, lowest: int) 
 def _list_cells(items: np.ndarray, size: int, cutoff: int, lowest: int) -> np.ndarray:
     words, count = np.empty((size + 31) >> 5, np.uint32), 0
     for index in range(len(words)):
-        words[index] = word = _wanted(items, 32 * index, size, cutoff, lowest)
+        words[index] = word = _passing_bits(items, 32 * index, size, cutoff, lowest)
         count += count_bits(word)
     cells, count = np.empty(count, np.int64), 0
     for index in range(len(words)):
@@ -82,10 +82,11 @@ def _list_cells(items: np.ndarray, size: int, cutoff: int, lowest: int) -> np.nd
 
 
 @functools.lru_cache(maxsize=64)
-def _limits(dtype: np.dtype, threshold: float) -> tuple[int, int]:
-    """The bits of the float after which scores pass a positive threshold or fail another, and of -inf.
+def _bit_cutoffs(dtype: np.dtype, threshold: float) -> tuple[int, int]:
+    """The threshold and -inf as integers, for comparing the bits of scores.
 
-    Read as integers, the floats of one sign are in order of size, with NaN last.
+    Read as integers, the floats of one sign are in order of size, with NaN last. Scores above the first
+    result pass a positive threshold, and fail any other.
     """
     sign = -1 << (8 * dtype.itemsize - 1)
     cutoff = cutoff_of(dtype, abs(threshold), threshold > 0)
@@ -95,7 +96,7 @@ def _limits(dtype: np.dtype, threshold: float) -> tuple[int, int]:
 def _find_cells(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """The cells that are not below the threshold, NaN among them, and their scores, at least in float32."""
     items = as_integers(scores if len(scores) >= 32 else np.pad(scores, (0, 32)))
-    cells = _list_cells(items, len(scores), *_limits(scores.dtype, threshold))
+    cells = _list_cells(items, len(scores), *_bit_cutoffs(scores.dtype, threshold))
     found = scores.take(cells)
     return cells, _HALVES.take(found.view(np.uint16)) if found.itemsize == 2 else found
 

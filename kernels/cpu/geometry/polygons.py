@@ -157,6 +157,12 @@ def _area(blocks: np.ndarray, start: int, stop: int) -> float:
 
 
 @inline
+def finish_polygon(meter: np.ndarray, shapes: Shapes, row: int) -> None:
+    """Each of its pieces earns as much as a row, since a test takes longer the more there are."""
+    finish_rows(meter, 8 * (shapes.starts[row + 1] - shapes.starts[row]))
+
+
+@inline
 def pair_steps(a: Shapes, row: int, b: Shapes, column: int) -> int:
     """About what `shared_area` costs, in tests of two quads."""
     first, second = a.starts[row + 1] - a.starts[row], b.starts[column + 1] - b.starts[column]

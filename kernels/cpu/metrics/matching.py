@@ -6,11 +6,12 @@ from quadnms._core.contracts import TIE_MARGIN
 from quadnms.kernels.cpu.geometry.polygons import (
     PolygonArrays,
     Shapes,
+    finish_polygon,
     pair_steps,
     prepare_shapes,
     shared_area,
 )
-from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree, rows_with_area
@@ -60,7 +61,7 @@ def _match(
             elif shared > _IGNORED_SHARE * found.areas[row]:
                 free[place] = False
                 n_left_out += 1
-        finish_rows(meter, 1)
+        finish_polygon(meter, truth, region)
         if first < len(rows):
             free[first] = False
             n_matches += 1

@@ -1,4 +1,4 @@
-"""The limit of work, and Ctrl-C, for kernels whose time can grow with the square of their input.
+"""The limit of work, and Ctrl-C, for kernels that can run long.
 
 Such a kernel counts its steps in a meter, and every few hundredths of a second reports them to Python. If
 that raises, as the limit or a signal's handler may, the meter holds the exception while the kernel returns.
@@ -6,7 +6,6 @@ Raising through compiled code would leak every array that it holds.
 """
 
 import ctypes
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -28,12 +27,12 @@ _raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctype
 class Budget:
     """The steps that are left to one call, on all of its threads."""
 
-    __slots__ = ("cause", "left", "limit")
+    __slots__ = ("cancelled", "cause", "left", "limit")
 
     def __init__(self, cause: str, scale: float = 1) -> None:
         """`scale` multiplies the work limit, for steps that are quicker."""
         self.left = self.limit = get_work_limit() * scale
-        self.cause = cause
+        self.cause, self.cancelled = cause, False
 
     def run(self, kernel: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Call a kernel, and give it a `meter`."""
@@ -42,7 +41,7 @@ class Budget:
         def report() -> None:
             gain = STEPS_PER_ROW * meter.item(_ROWS) - meter.item(_STEPS)
             self.left = min(self.left + gain, self.limit)  # easy rows save nothing up for a heap
-            if self.left < 0:
+            if self.left < 0 or self.cancelled:
                 raise too_much_work(self.cause)
 
         meter[_REPORT] = id(report)
@@ -53,7 +52,7 @@ class Budget:
 
     def cancel(self) -> None:
         """Stop the kernels that other threads still run."""
-        self.left = -math.inf
+        self.cancelled = True
 
 
 def without_limit(kernel: Callable[..., Any], *arguments: Any) -> Any:
@@ -100,7 +99,7 @@ def _report(typing: Any, meter: Any) -> Any:
 
 @inline
 def finish_rows(meter: np.ndarray, n_rows: int) -> None:
-    """Each row that is done earns steps. A heap finishes few, so it is refused as soon whatever its size."""
+    """Each row that is done earns steps. A heap finishes few, so its size does not put off its refusal."""
     meter[_ROWS] += n_rows
 
 

@@ -48,6 +48,7 @@ class Clusters(NamedTuple):
 @inline
 def _cell(corners: Lanes) -> np.uint64:
     """Hash the middle of a diagonal, on a grid whose pitch is a power of two near the shape's size."""
+    # Half the area's exponent is that of the size. 1533 less it is the biased exponent of about 1 / size.
     exponent = np.float64(4.0 * convex_area(corners)).view(np.int64) >> 53
     scale = np.int64((1533 - exponent) << 52).view(np.float64)
     middle = (front_half(corners) + back_half(corners)) * scale + _ROUNDER
@@ -125,7 +126,7 @@ def _with_room(array: np.ndarray, n_rows: int) -> np.ndarray:
 def cluster_shapes(shapes: np.ndarray, rows: np.ndarray, tightness: float, scratch: np.ndarray) -> Clusters:
     """Cluster at least one row. Every member's IoU with its leader is above `tightness`, and above a half.
 
-    `ids` is the start of `scratch`, which has two uint32 for each row.
+    `ids` and `earlier` lie in `scratch`, which has two uint32 for each row. They last until it is reused.
     """
     n_rows = len(rows)
     ids, earlier, bounds = scratch[:n_rows], scratch[n_rows:], np.empty((0, 8, 8), np.float64)

@@ -30,8 +30,8 @@ from quadnms.kernels.cpu.runtime.lanes import (
 )
 from quadnms.kernels.cpu.search.links import Bound, bound_from_extents, long_axis
 
-#: The numbers of a stored frame.
-FRAME_SIZE = 22
+#: Where the fields of a `Frame` and its `Extent` are stored, and how many numbers they take in all.
+_AXES, _FRONT, _BACK, _LOW, _HIGH, _LEAST_AREA, _GREATEST_AREA, FRAME_SIZE = 0, 4, 8, 12, 16, 20, 21, 22
 #: Coordinates in a frame are right to far less than this share of their size.
 _ROUNDING = 2.0**-40
 
@@ -97,9 +97,9 @@ def start_frame(frames: np.ndarray, cluster: int, leader: Outline, tightness: fl
     weight = (length * width + 0.25 * room) / room if room > 0.0 else math.inf
     axes = four(cos, sin, weight / length, weight / width)
     front, back = in_frame(axes, interleave(leader.x, leader.y))
-    store(frames, FRAME_SIZE * cluster, axes)
-    store(frames, FRAME_SIZE * cluster + 4, front)
-    store(frames, FRAME_SIZE * cluster + 8, back)
+    store(frames, FRAME_SIZE * cluster + _AXES, axes)
+    store(frames, FRAME_SIZE * cluster + _FRONT, front)
+    store(frames, FRAME_SIZE * cluster + _BACK, back)
     write_extent(
         frames, cluster, Extent(minimum(front, back), maximum(front, back), leader.area, leader.area)
     )
@@ -109,16 +109,21 @@ def start_frame(frames: np.ndarray, cluster: int, leader: Outline, tightness: fl
 def read_frame(frames: np.ndarray, cluster: int) -> tuple[Frame, Extent]:
     at = FRAME_SIZE * cluster
     return (
-        Frame(load4(frames, at), load4(frames, at + 4), load4(frames, at + 8)),
-        Extent(load4(frames, at + 12), load4(frames, at + 16), frames[cluster, 20], frames[cluster, 21]),
+        Frame(load4(frames, at + _AXES), load4(frames, at + _FRONT), load4(frames, at + _BACK)),
+        Extent(
+            load4(frames, at + _LOW),
+            load4(frames, at + _HIGH),
+            frames[cluster, _LEAST_AREA],
+            frames[cluster, _GREATEST_AREA],
+        ),
     )
 
 
 @inline
 def write_extent(frames: np.ndarray, cluster: int, extent: Extent) -> None:
-    store(frames, FRAME_SIZE * cluster + 12, extent.low)
-    store(frames, FRAME_SIZE * cluster + 16, extent.high)
-    frames[cluster, 20], frames[cluster, 21] = extent.least_area, extent.greatest_area
+    store(frames, FRAME_SIZE * cluster + _LOW, extent.low)
+    store(frames, FRAME_SIZE * cluster + _HIGH, extent.high)
+    frames[cluster, _LEAST_AREA], frames[cluster, _GREATEST_AREA] = extent.least_area, extent.greatest_area
 
 
 @inline

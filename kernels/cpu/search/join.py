@@ -74,6 +74,8 @@ def join_linked_leaves(
         if n_doubts >= _MOST_DOUBTS or leaf == n_leaves - 1:
             for doubt in range(n_doubts):
                 a, b = np.int64(doubts[doubt, 0]), np.int64(doubts[doubt, 1])
+                if not spend(meter, 0):
+                    break
                 if find(parents, a) != find(parents, b) and any_link(
                     shapes, rule, clusters, cache, np.int64(tree.items[a]), np.int64(tree.items[b]), meter
                 ):

@@ -6,7 +6,7 @@ from quadnms.kernels.cpu.geometry.polygons import Shapes
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.runtime.jit import inline, step
 from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, with_areas, write_bound
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_of_all
 
 
 def rows_with_area(shapes: Shapes) -> np.ndarray:
@@ -32,6 +32,6 @@ def polygon_tree(shapes: Shapes, rows: np.ndarray) -> Tree:
 
 @inline
 def next_place(tree: Tree, rule: Rule, query: Bound, depth: int) -> tuple[int, int]:
-    """Step as `next_leaf` does, but give a place in the rows that the tree was built on."""
-    leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
+    """Step as `next_of_all` does, but give a place in the rows that the tree was built on."""
+    leaf, depth = next_of_all(tree, rule, query, depth)
     return tree.items[leaf] if leaf >= 0 else -1, depth

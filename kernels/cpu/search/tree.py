@@ -60,12 +60,12 @@ def _partition(order: np.ndarray, keys: np.ndarray, start: int, stop: int, middl
         c = keys[start + ((draw + 0xAAAAAA & 0xFFFFFF) * size >> 24)]
         pivot = max(min(a, b), min(max(a, b), c))
         for take_equal in range(2):  # a second pass only if nothing is below the pivot
-            below, limit = np.uint64(start), np.nextafter(pivot, np.inf) if take_equal else pivot
+            below = np.uint64(start)
             for index in range(np.uint64(start), np.uint64(stop)):
                 key, item = keys[index], order[index]
                 keys[index], order[index] = keys[below], order[below]
                 keys[below], order[below] = key, item
-                below += np.uint64(key < limit)
+                below += np.uint64(key <= pivot if take_equal else key < pivot)
             split: Any = np.int64(below)
             if split > start:
                 break
@@ -201,6 +201,12 @@ def next_leaf(
             return node, depth
         else:
             block, wanted = np.int64(tree.children[node]), 0xFF
+
+
+@inline
+def next_of_all(tree: Tree, rule: Rule, query: Bound, depth: int) -> tuple[int, int]:
+    """`next_leaf` without a union-find, so that no node is passed over."""
+    return next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
 
 
 @inline

@@ -14,7 +14,10 @@ from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.clusters import SIZE, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
 from quadnms.kernels.cpu.search.rows import ABSENT, by_group, group_end, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, search_before, take_visits
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_of_all, search_before, take_visits
+
+#: Ctrl-C waits for a sort, so a longer list of pairs is sorted in pieces.
+_SORTED_AT_ONCE = 1 << 22
 
 
 @inline
@@ -45,12 +48,11 @@ def _list_pairs(
                             keys[count] = min(row, other_row) << 32 | max(row, other_row)
                         count += 1
                 # Pairs that link are the result, which has a limit of its own.
-                n_tests = 0 if other == own else np.int64(starts[other + 1]) - np.int64(starts[other])
-                if count > limit or not spend(
-                    meter, take_visits(tree) + max(n_tests - (count - before), 0) + (n_tests >> 4)
-                ):
+                n_pairs = np.int64(index if other == own else starts[other + 1]) - np.int64(starts[other])
+                steps = take_visits(tree) + n_pairs - (count - before) + (n_pairs >> 4)
+                if count > limit or not spend(meter, steps):
                     return count
-            other_leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
+            other_leaf, depth = next_of_all(tree, rule, query, depth)
     return count
 
 
@@ -102,9 +104,18 @@ def adjacency(
     if count > len(keys):
         keys = np.empty(count, np.int64)
         Budget(HEAP).run(find_pairs, keys)
-    keys = keys[:count]
-    keys.sort()
     pairs = np.empty((count, 2), np.int64)
-    np.right_shift(keys, 32, out=pairs[:, 0])
-    np.bitwise_and(keys, 0xFFFFFFFF, out=pairs[:, 1])
+    _unpack_in_order(keys[:count], pairs)
     return pairs, invalid
+
+
+def _unpack_in_order(keys: np.ndarray, pairs: np.ndarray) -> None:
+    if len(keys) > _SORTED_AT_ONCE:
+        half = len(keys) // 2
+        keys.partition(half)
+        _unpack_in_order(keys[:half], pairs[:half])
+        _unpack_in_order(keys[half:], pairs[half:])
+    else:
+        keys.sort()
+        np.right_shift(keys, 32, out=pairs[:, 0])
+        np.bitwise_and(keys, 0xFFFFFFFF, out=pairs[:, 1])

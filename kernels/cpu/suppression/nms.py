@@ -18,11 +18,13 @@ from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
 from quadnms.kernels.cpu.search.join import join_near_leaves
 from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
 from quadnms.kernels.cpu.search.rows import ABSENT, as_wide_as, group_end, lowest_invalid, pieces, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_leaf, take_visits
+from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_of_all, take_visits
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
 #: These are where the two took the same time on random shapes, on an AMD Zen 4.
 _FEW_BOXES, _FEW_QUADS = 1500, 300
+#: Two quads that do not link take the whole test, and in the order of scores they miss the cache.
+_EXTRA_STEPS = 2
 #: Past this many rows, sorting and scanning all at once would miss the cache at every step.
 _MANY_ROWS = 1 << 15
 
@@ -86,7 +88,7 @@ def _scan_tree(
 
     `members` is the rows by cluster, where each cluster starts, and room for where its free members end.
     """
-    (free, starts, ends), n_kept = members, 0
+    (free, starts, ends), n_kept, steps = members, 0, 0
     for cluster in range(len(tree.items)):
         ends[cluster] = starts[cluster + 1]
     for row in order:
@@ -94,20 +96,20 @@ def _scan_tree(
     for row in order:
         if owners[row] >= 0:
             continue
-        if n_kept == len(kept) or not spend(meter, take_visits(tree)):
+        if n_kept == len(kept) or not spend(meter, take_visits(tree) + steps):
             break
         owners[row] = kept[n_kept] = row
         n_kept += 1
         finish_rows(meter, 1)
         shape = outline(shapes, row)
-        query, depth = enclose(shape), -1
+        query, depth, steps = enclose(shape), -1, 0
         while True:
-            leaf, depth = next_leaf(tree, rule, query, depth, parents=tree.stack, root=-1)
+            leaf, depth = next_of_all(tree, rule, query, depth)
             if leaf < 0:
                 break
             cluster = tree.items[leaf]
             end = starts[cluster]
-            tree.visits[0] += np.int64(ends[cluster]) - np.int64(end)
+            steps += int(np.int64(ends[cluster]) - np.int64(end))
             for index in range(starts[cluster], ends[cluster]):
                 other = free[index]
                 fetch(shapes, free[min(np.int64(index) + 6, np.int64(len(free) - 1))])
@@ -119,6 +121,7 @@ def _scan_tree(
                 else:
                     free[end] = other
                     end += 1
+                    steps += _EXTRA_STEPS * (shapes.ndim == 3)
             ends[cluster] = end
     return n_kept
 

@@ -7,11 +7,12 @@ from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.polygons import (
     PolygonArrays,
     Shapes,
+    finish_polygon,
     pair_steps,
     prepare_shapes,
     shared_area,
 )
-from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree
@@ -37,7 +38,7 @@ def _scan(
         tree = polygon_tree(shapes, rows)
         for index in range(len(rows)):
             row = np.int64(rows[index])
-            finish_rows(meter, 1)
+            finish_polygon(meter, shapes, row)
             kept[row] &= n_kept < limit
             if not kept[row]:
                 continue
