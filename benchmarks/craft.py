@@ -38,6 +38,8 @@ def _against_easyocr() -> Table:
             theirs, ours, partial(getDetBoxes, *maps, *_THRESHOLDS), seconds=0.3
         )
         their_grouping, our_grouping = medians(*groupers, seconds=0.1)
+        half = partial(postprocess_craft, *(values.astype(np.float16) for values in maps), stride=1)
+        single_time, half_time = medians(ours, half, seconds=0.1)
         rows.append(
             [
                 path.stem,
@@ -46,6 +48,7 @@ def _against_easyocr() -> Table:
                 duration(their_time),
                 duration(our_time),
                 ratio(their_time / our_time, at_least=200 if path.stem in _DENSE else 10),
+                ratio(half_time / single_time, at_most=1.15),
                 ratio(their_time / drop_in),
                 ratio(their_grouping / our_grouping),
             ]
@@ -54,8 +57,18 @@ def _against_easyocr() -> Table:
         "CRAFT post-processing",
         "The float32 maps of `data/craft` to quads, on one thread, against EasyOCR's `getDetBoxes`. A box "
         "matches at IoU 0.95. The last two columns are the speed-ups of the drop-ins. Targets: 200x on the "
-        "three dense pages, 10x on every map.",
-        ["map", "size", "boxes matched", "EasyOCR", "quadnms", "speed-up", "getDetBoxes", "group_text_box"],
+        "three dense pages, 10x on every map, and at most 1.15x the time for float16 maps.",
+        [
+            "map",
+            "size",
+            "boxes matched",
+            "EasyOCR",
+            "quadnms",
+            "speed-up",
+            "float16 / float32",
+            "getDetBoxes",
+            "group_text_box",
+        ],
         rows,
     )
 
