@@ -66,7 +66,6 @@ def _sum_runs(
     prob: np.ndarray, runs: np.ndarray, budget: int, totals: np.ndarray, areas: np.ndarray, meter: np.ndarray
 ) -> int:
     """Returns what is left of a budget of pixels. Once that is negative, only `areas` is still counted."""
-    counted = budget
     for run in runs:
         if run.first <= run.last:
             areas[run.blob] += run.last - run.first + 1
@@ -76,8 +75,6 @@ def _sum_runs(
                 for column in range(np.uint64(run.first), np.uint64(run.last + 1)):
                     total += _in_units(prob[row, column])
                 totals[run.blob] += total
-                if counted - budget > _AT_ONCE:
-                    if not spend(meter, (counted - budget) >> 3):
-                        break
-                    counted = budget
+                if not spend(meter, 1 + ((run.last - run.first) >> 6)):
+                    break
     return budget

@@ -19,8 +19,6 @@ BLOB = np.dtype(
 
 #: More than an ordinary page has, so that no limit refuses one.
 _FREE_RUNS = 100_000
-#: Counting each run on its own would slow the labelling.
-_RUNS_AT_ONCE = 1024
 _ONE, _LAST = np.uint64(1), np.uint64(63)
 
 
@@ -144,11 +142,11 @@ def _label(
                 above += 1
             first = -1
             count += 1
-            if count % _RUNS_AT_ONCE == 0 and not spend(meter, _RUNS_AT_ONCE):
+            if not spend(meter, 1):
                 return 0, 0
     n_blobs = 0
     for index in range(count):  # a parent is never after its child, so its blob is known
-        if index % _RUNS_AT_ONCE == 0 and not spend(meter, _RUNS_AT_ONCE):
+        if not spend(meter, 1):
             return 0, 0
         run, parent = runs[index], parents[index]
         run.blob = n_blobs if parent == index else runs[parent].blob
