@@ -9,7 +9,7 @@ import numpy as np
 from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, to_numpy
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import LARGEST_COORDINATE
-from quadnms._core.dlpack import from_dlpack, offers_only_dlpack
+from quadnms._core.dlpack import unwrapped
 
 #: A point of a polygon, and of one of OpenCV's contours.
 POINT_SHAPES = ((2,), (1, 2))
@@ -116,7 +116,7 @@ def leading_shape(value: Any) -> tuple[int, ...]:
     """The shape that nested lists would have if every item were like the first."""
     if is_list(value):
         return (len(value), *leading_shape(value[0])) if len(value) else (0,)
-    return tuple(getattr(from_dlpack("quads", value) if offers_only_dlpack(value) else value, "shape", ()))
+    return tuple(getattr(unwrapped("quads", value), "shape", ()))
 
 
 def _n_points(shape: tuple[int, ...]) -> int | None:

@@ -8,6 +8,8 @@ from quadnms.io._page import brief
 CORNERS = [f"{axis}{corner}" for corner in range(1, 5) for axis in "xy"]
 #: The name of a file that holds the image, as opposed to the number of a page within one.
 FILE_NAME = "(image|img|file|doc|document)(name|path|file)?|path"
+#: These number the regions, as a rule. pandas leaves its index unnamed, whatever that holds.
+SERIAL = re.compile("|id|idx|index|unnamed0[0-9]*")
 IMAGE_FILE = re.compile(r".+\.(jpe?g|png|bmp|gif|tiff?|webp|jp2|heic|pdf|mp4|avi)", re.IGNORECASE)
 
 #: The column names of each role, in lower case and without punctuation. Earlier patterns come first.
@@ -25,7 +27,7 @@ _ROLES = {
     ),
     "ignore": ("ignore|difficult|difficulty",),
     "page": (FILE_NAME, "(image|img|file|doc|document|page|frame)(id|idx|index|no|num|number)?"),
-    "skipped": ("|id|idx|index|unnamed0[0-9]*|angle|area",),
+    "skipped": (f"{SERIAL.pattern}|angle|area",),
 }
 _KNOWN = re.compile("|".join(pattern for patterns in _ROLES.values() for pattern in patterns))
 

@@ -67,7 +67,7 @@ class Table:
         # A spreadsheet pads every row to one width. A comma that ends just one text is its own.
         n_padded = sum(tail.endswith(self.separator) for tail in tails)
         one_width = n_padded == len(tails) or len({len(row.cells) for row in self.rows}) == 1
-        if one_width and n_padded > (self.separator == ","):
+        if one_width and n_padded >= (2 if self.separator == "," else 1):
             return [tail.rstrip(self.separator + " ") for tail in tails]
         return tails
 

@@ -139,6 +139,12 @@ def test_other_columns_are_skipped(read, columns, first, second, quad):
     assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
 
 
+def test_overlapping_quads_of_one_file_that_differ_in_a_column_are_pointed_out(read):
+    with pytest.warns(UserWarning, match="'language' may tell images apart"):
+        (page,) = read(f"{HEADER},score,image,language\n{QUAD},0.5,a,en\n{QUAD},1,a,de\n")
+    assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
+
+
 def test_files_of_one_name_are_not_pooled_unnoticed(read):
     rows = f"{QUAD},train,1.jpg,x\n{QUAD},test,1.jpg,x\n"
     for column in "folder", "video", "image_dir":

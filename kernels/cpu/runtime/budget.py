@@ -99,7 +99,7 @@ def _report(typing: Any, meter: Any) -> Any:
 
 @inline
 def finish_rows(meter: np.ndarray, n_rows: int) -> None:
-    """Each row that is done earns steps. A heap finishes few, so its size does not put off its refusal."""
+    """Each row that is done earns steps. A heap finishes few, so it soon runs out."""
     meter[_ROWS] += n_rows
 
 

@@ -20,8 +20,6 @@ _FLAGS = {
 _ABOUT_PAGES = re.compile(
     "image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet|video|folder|dir(ectory)?$"
 )
-#: These number the regions, as a rule. pandas leaves its index unnamed, whatever that holds.
-_SERIAL = re.compile("id|idx|index||unnamed0[0-9]*")
 _MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
 #: Each page's rows, by its values in the columns that name it.
 _Pages = dict[tuple[str, ...], list[int]]
@@ -65,7 +63,7 @@ def _read_named(table: Table) -> list[Page]:
     unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
     ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
     if not source.columns:
-        for column in unknown + [c for c, name in enumerate(names) if _SERIAL.fullmatch(name)]:
+        for column in unknown + [c for c, name in enumerate(names) if _header.SERIAL.fullmatch(name)]:
             values = [unquote(row[column]) for row in cells]
             if _may_name_images(names[column], values, pages):
                 _check_column(table, column, values, quads, pages, is_lone=column == ninth)
@@ -154,13 +152,14 @@ def _check_column(
     if has_files and _are_files(values):  # the images have their column, so these are crops
         return
     # An id that no page repeats numbers the regions. A lone column after the corners is a ninth field.
-    is_serial = bool(_SERIAL.fullmatch(names[column])) and all(
+    is_serial = bool(_header.SERIAL.fullmatch(names[column])) and all(
         len({values[row] for row in rows}) == len(rows) for rows in pages.values()
     )
     is_ninth = is_lone and (stated or column > max(corners))
     settled = is_serial or (is_ninth and (stated or all(map(is_number, values))))
-    overlaps = not settled and _overlap(quads, values, pages)
-    if _ABOUT_PAGES.search(names[column]) or _are_files(values) or (overlaps and not has_files):
+    named = _ABOUT_PAGES.search(names[column]) or _are_files(values)
+    overlaps = not (named or settled) and _overlap(quads, values, pages)
+    if named or (overlaps and not has_files):
         raise table.error(table.rows[0], _two_meanings(names, column, corners))
     if overlaps or not (is_serial or is_ninth or has_files):
         table.warn(table.rows[0], _two_meanings(names, column, corners) + ". It is read as one image")
