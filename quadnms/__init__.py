@@ -33,6 +33,8 @@ from quadnms._layout.lines import merge_blocks, merge_lines
 from quadnms._layout.reading_order import ReadingOrder, reading_order, text_angle
 from quadnms._metrics.compare import Comparison, compare
 from quadnms._metrics.evaluate import Evaluation, evaluate
+from quadnms._page.page import Page
+from quadnms._page.parts import Blocks, Cells, Table
 from quadnms._polygons import Polygons
 from quadnms._results import Detections, Merged
 from quadnms._suppression.adjacency import quad_adjacency
@@ -45,13 +47,17 @@ from quadnms._warm import warm
 __version__ = "0.2.0"
 
 __all__ = [
+    "Blocks",
+    "Cells",
     "Comparison",
     "Crops",
     "Detections",
     "Evaluation",
     "Merged",
+    "Page",
     "Polygons",
     "ReadingOrder",
+    "Table",
     "Transform",
     "anchor_grid",
     "box_iou",

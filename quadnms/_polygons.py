@@ -1,19 +1,19 @@
 """Outlines with any number of points. Pickles name this module."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, Call, host_index, result_dtype, to_numpy
+from quadnms._core.call import Array, Call, result_dtype, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.inputs import as_column, as_ids
 from quadnms._core.outlines import Outlines, as_outlines, is_list
+from quadnms._core.regions import Regions
 
 
 @dataclass(eq=False, slots=True)
-class Polygons:
+class Polygons(Regions):
     """K outlines found in a batch of images. Select rows with a mask, a slice, an index or indices.
 
     Attributes
@@ -85,37 +85,32 @@ class Polygons:
     @property
     def boxes(self) -> Array:
         """(K, 4) enclosing upright boxes as x1, y1, x2, y2."""
-        points, offsets = as_outlines("polygons", self)
-        on_host, starts = to_numpy(points), offsets[:-1]
-        boxes = np.hstack([np.minimum.reduceat(on_host, starts), np.maximum.reduceat(on_host, starts)])
-        return Call("cpu", points=points).give(boxes, result_dtype(points))
+        outlines = as_outlines("polygons", self)
+        return Call("cpu", points=outlines.points).give(outlines.boxes(), result_dtype(outlines.points))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __getitem__(self, rows: Any) -> "Polygons":
-        if isinstance(rows, tuple):
-            raise TypeError("Polygons has one axis: select with a mask, a slice, an index or indices")
-        if isinstance(rows, int) or getattr(rows, "ndim", None) == 0:
-            row = int(rows)
-            if not -len(self) <= row < len(self):
-                raise IndexError(f"index {row} is out of bounds for {len(self)} polygons")
-            rows = np.array([row % len(self)])
-        elif isinstance(rows, slice):
-            rows = np.arange(*rows.indices(len(self)))
-        else:
-            rows = np.arange(len(self))[host_index(rows)]
+        rows = self._row_numbers(rows)
         points, offsets = Outlines(self.points, to_numpy(self.offsets)).select(rows)
         offsets = Call("cpu", points=points).give(offsets)
         columns = self.scores[rows], self.image_ids[rows], self.class_ids[rows]
         return Polygons(points, offsets, *columns, self.n_images)
 
-    def __iter__(self) -> Iterator["Polygons"]:
-        return (self[row] for row in range(len(self)))
-
     def per_image(self) -> list["Polygons"]:
         """Split by image: `n_images` items, empty where nothing was found. Rows keep their order and ids."""
         return split_by_image(self)
+
+    def to_dict(self) -> dict[str, list]:
+        """The columns of `Detections.to_dict`, with the corners of `quads`, and each outline as `points`."""
+        points = [outline.tolist() for outline in as_outlines("polygons", self).on_host().split()]
+        return self._as_dict(
+            image_id=self.image_ids, class_id=self.class_ids, score=self.scores, points=points
+        )
+
+    def _shapes(self) -> "Polygons":
+        return self
 
 
 def split_by_image(found: Any) -> list[Any]:

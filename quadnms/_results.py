@@ -2,21 +2,24 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, host_index, is_tensor, to_numpy
+from quadnms._core.call import Array, Call, host_index, is_tensor
 from quadnms._core.checks import check_flag
 from quadnms._core.dlpack import unwrapped
+from quadnms._core.regions import Regions
 from quadnms._polygons import split_by_image
 
 
 @dataclass(eq=False, slots=True)
-class Merged:
+class Merged(Regions):
     """K regions merged from N rows, in the order that the function which made them states.
+
+    Select regions with a mask, a slice, an index or indices.
 
     Attributes
     ----------
@@ -24,7 +27,7 @@ class Merged:
     scores : (K,)
     counts : (K,) int64, the sum of the members' counts
     groups : (K,) int64, zeros if no groups were given
-    labels : (N,) int64, each input row's region, or -1
+    labels : (N,) int64, each input row's region, or -1. They follow a selection
     """
 
     quads: Array
@@ -33,12 +36,20 @@ class Merged:
     groups: Array
     labels: Array
 
-    def __len__(self) -> int:
-        return len(self.scores)
+    def __getitem__(self, rows: Any) -> "Merged":
+        call, kept = Call("cpu", labels=self.labels), self._row_numbers(rows)
+        places = np.full(len(self) + 1, -1)  # the last is for the label -1
+        places[kept[::-1]] = np.arange(len(kept))[::-1]
+        columns = self.quads[kept], self.scores[kept], self.counts[kept], self.groups[kept]
+        return Merged(*columns, call.give(places)[self.labels])
+
+    def to_dict(self) -> dict[str, list]:
+        """Columns of plain numbers: `group`, `score`, `count`, and the corners `x1`, `y1` to `x4`, `y4`."""
+        return self._as_dict(group=self.groups, score=self.scores, count=self.counts)
 
 
 @dataclass(eq=False, slots=True)
-class Detections:
+class Detections(Regions):
     """K quads found in a batch of images. Select rows with a mask, a slice, an index or indices.
 
     Attributes
@@ -56,18 +67,6 @@ class Detections:
     class_ids: Array
     n_images: int = 1
 
-    @property
-    def boxes(self) -> Array:
-        """(K, 4) enclosing upright boxes as x1, y1, x2, y2."""
-        if is_tensor(self.quads):
-            import torch
-
-            return torch.cat([self.quads.amin(1), self.quads.amax(1)], 1)
-        return np.concatenate([self.quads.min(1), self.quads.max(1)], 1)
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
     def __getitem__(self, rows: Any) -> "Detections":
         if isinstance(rows, tuple):
             raise TypeError("Detections has one axis: select with a mask, a slice, an index or indices")
@@ -78,9 +77,6 @@ class Detections:
         return Detections(
             self.quads[rows], self.scores[rows], self.image_ids[rows], self.class_ids[rows], self.n_images
         )
-
-    def __iter__(self) -> Iterator["Detections"]:
-        return (self[row] for row in range(len(self)))
 
     def per_image(self) -> list["Detections"]:
         """Split by image: `n_images` items, empty where nothing was found. Rows keep their order and ids."""
@@ -131,7 +127,4 @@ class Detections:
 
         They are `image_id`, `class_id`, `score`, and the four corners as `x1`, `y1` to `x4`, `y4`.
         """
-        columns = {"image_id": self.image_ids, "class_id": self.class_ids, "score": self.scores}
-        names = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
-        columns.update(zip(names, to_numpy(self.quads).reshape(-1, 8).T, strict=True))
-        return {name: to_numpy(column).tolist() for name, column in columns.items()}
+        return self._as_dict(image_id=self.image_ids, class_id=self.class_ids, score=self.scores)

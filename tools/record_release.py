@@ -32,6 +32,11 @@ def parameters(function: Any) -> list[list[str | None]]:
     ]
 
 
+def _members(kind: type) -> list[str]:
+    """What a class defines, or inherits from another of ours."""
+    return [name for base in kind.__mro__ if base.__module__.startswith("quadnms") for name in vars(base)]
+
+
 def signatures() -> dict[str, Any]:
     """The parameters of every public function, class and method. Other public attributes have None."""
     found: dict[str, Any] = {}
@@ -40,7 +45,7 @@ def signatures() -> dict[str, Any]:
             path, value = f"{module.__name__}:{name}", getattr(module, name)
             is_error = inspect.isclass(value) and issubclass(value, Exception)
             found[path] = parameters(value) if callable(value) and not is_error else None
-            for member in vars(value) if inspect.isclass(value) else ():
+            for member in _members(value) if inspect.isclass(value) else ():
                 if not member.startswith("_") or member in _PROTOCOL:
                     method = getattr(value, member)
                     found[f"{path}.{member}"] = parameters(method) if callable(method) else None

@@ -15,7 +15,8 @@ from quadnms._cli.candidates import bounded
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
 from quadnms._cli.reading import add_reading_options, for_side, read_pages
-from quadnms.io._page import Page, outlines_of
+from quadnms._core.outlines import as_outlines
+from quadnms._page.page import Page
 
 #: A page's name may have dots of its own, so only these are taken off.
 _SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|xml|hocr|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
@@ -123,7 +124,9 @@ def _pair(predictions: list[Page], truth: list[Page]) -> tuple[list[tuple[Page, 
 
 
 def _same_regions(first: Page, second: Page) -> bool:
-    return first is second or all(map(np.array_equal, outlines_of(first), outlines_of(second)))
+    return first is second or all(
+        map(np.array_equal, as_outlines("page", first), as_outlines("page", second))
+    )
 
 
 def _confident(page: Page, options: argparse.Namespace) -> Page:

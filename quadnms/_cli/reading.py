@@ -9,8 +9,8 @@ from pathlib import Path
 
 from quadnms._cli.images import find_picture, picture_size
 from quadnms._cli.messages import warn
+from quadnms._page.columns import check_class_names
 from quadnms.io import Page
-from quadnms.io._classes import check_class_names
 from quadnms.io._formats import READ_FORMATS
 from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns

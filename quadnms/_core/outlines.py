@@ -10,6 +10,7 @@ from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, to_
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms._core.dlpack import unwrapped
+from quadnms._core.regions import shapes_of
 
 #: A point of a polygon, and of one of OpenCV's contours.
 POINT_SHAPES = ((2,), (1, 2))
@@ -44,6 +45,11 @@ class Outlines(NamedTuple):
         offsets = self.offsets.tolist()
         return [self.points[offsets[row] : offsets[row + 1]] for row in range(self.n_polygons)]
 
+    def boxes(self) -> np.ndarray:
+        """(K, 4) the upright box around each polygon, on the host."""
+        points, starts = to_numpy(self.points), self.offsets[:-1]
+        return np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
+
     def edges(self) -> np.ndarray:
         """(V, 2) the step from each point to the next of its polygon, for points on the host."""
         following = np.roll(self.points, -1, 0)
@@ -77,11 +83,12 @@ def offsets_of(sizes: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def as_outlines(name: str, value: Any) -> Outlines:
-    """Require a set of polygons: a `Polygons`, a list of (V, 2) arrays, or a (K, V, 2) array such as quads.
+    """Require a set of polygons: any result, a list of (V, 2) arrays, or a (K, V, 2) array such as quads.
 
     A polygon may also be flat, as x1, y1, x2, y2 and on for three or more points, or (V, 1, 2) as OpenCV's
     contours are. No coordinate is read, and an array is copied only to join it with others.
     """
+    value = shapes_of(value)
     if hasattr(value, "offsets") and hasattr(value, "points"):
         return _from_offsets(name, value.points, value.offsets)
     if is_list(value):
@@ -100,6 +107,7 @@ def are_polygons(value: Any) -> bool:
 
     Flat rows are never polygons there: six or ten numbers are more often a box or a quad with a score.
     """
+    value = shapes_of(value)
     if hasattr(value, "offsets"):
         return True
     shapes = set(map(leading_shape, value)) if is_list(value) else {leading_shape(value)[1:]}

@@ -9,10 +9,11 @@ import numpy as np
 from quadnms._core.call import Array, as_array, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.dlpack import unwrapped
-from quadnms._core.outlines import Outlines
+from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._core.settings import check_output_size
 from quadnms._imaging.pictures import read_picture, rgb_pixels
-from quadnms.io._page import FilePath, as_page, outlines_of
+from quadnms._page.page import as_page
+from quadnms.io._page import FilePath
 
 _CANVAS_MARGIN = 10
 _LONGEST_LABEL = 200
@@ -62,7 +63,7 @@ def draw(
     """
     from quadnms._imaging.strokes import draw_outlines  # importing quadnms does not import shapely
 
-    outlines = outlines_of(as_page(regions)).on_host()
+    outlines = as_outlines("page", as_page(regions)).on_host()
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
     texts = None if labels is None else _texts(unwrapped("labels", labels), outlines.n_polygons)

@@ -7,10 +7,11 @@ from quadnms._core.call import Array, Call, as_array, to_numpy
 from quadnms._core.checks import check_number
 from quadnms._core.contracts import TIE_MARGIN
 from quadnms._core.inputs import as_column
-from quadnms._core.outlines import POINT_SHAPES, is_list, leading_shape
+from quadnms._core.outlines import POINT_SHAPES, as_outlines, is_list, leading_shape
+from quadnms._core.regions import is_one_image
+from quadnms._page.page import Page, as_page
 from quadnms._polygons import Polygons
 from quadnms._results import Detections
-from quadnms.io._page import Page, as_page, is_one_image, outlines_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +135,6 @@ def _match(predictions: Page, truth: Page, mask: Array, threshold: float) -> Eva
     ignored = truth.ignore
     if mask is not None:
         ignored = ignored | (to_numpy(as_column("ignore", mask, len(truth))) != 0)
-    found, true = outlines_of(predictions).on_host(), outlines_of(truth).on_host()
+    found, true = as_outlines("page", predictions).on_host(), as_outlines("page", truth).on_host()
     n_matches, n_left_out = Call("cpu").kernels("metrics.matching").match(found, true, ignored, threshold)
     return Evaluation(n_matches, len(predictions) - n_left_out, int((~ignored).sum()))

@@ -1,22 +1,8 @@
 """Classes by name and by number."""
 
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from quadnms.io._page import brief
-
-
-def check_class_names(names: Any) -> list[str]:
-    if (
-        isinstance(names, str)
-        or not isinstance(names, Sequence)
-        or not all(isinstance(name, str) for name in names)
-    ):
-        raise TypeError(f"class_names must be a list of strings, got {brief(names)}")
-    if len(set(names)) < len(names):
-        raise ValueError(f"class_names must not repeat a name, got {brief(names)}")
-    return list(names)
 
 
 def named_classes(classes: list[str], class_names: list[str]) -> list[str]:

@@ -119,8 +119,7 @@ def write(
     path : str or path
     pages : Page, Merged, Detections or Polygons, or a list of them
         `Detections` and `Polygons` are one page for each image of their batch. In a list each item is one
-        page, so write an item of `per_image()` as `[item]`. Groups and counts are not written, and class
-        ids only to "coco" and "yolo-obb".
+        page, so write an item of `per_image()` as `[item]`. Groups and counts are not written.
     format : str, optional
         "icdar", "polygons", "paddle", "dota", "yolo-obb", "json", "labelme", "coco", "page-xml" or "hocr".
         By default the name tells: Label.txt is "paddle", any other .txt is "icdar", and .json, .xml and

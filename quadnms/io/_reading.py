@@ -6,12 +6,13 @@ from pathlib import Path
 
 from quadnms._core.checks import check_choice
 from quadnms._core.settings import get_output_limit
-from quadnms.io._classes import check_class_names, is_class_number, named_classes
+from quadnms._page.columns import check_class_names, check_image_size
+from quadnms.io._classes import is_class_number, named_classes
 from quadnms.io._formats import FORMATS, READ_FORMATS
 from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns
 from quadnms.io._json import errors_at
-from quadnms.io._page import FilePath, FormatError, Page, check_image_size
+from quadnms.io._page import FilePath, FormatError, Page
 from quadnms.io._source import Source
 
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from quadnms._core.outlines import Outlines, as_outlines
+from quadnms._page.parts import TEXT
 from quadnms.io._page import IGNORED, Page, brief
 
 
@@ -55,37 +57,47 @@ class Target:
         self.lose(f"the texts of ignored regions, which become {IGNORED}", replaced)
         return [IGNORED if ignored else text for text, ignored in pairs]
 
-    def unit_scores(self, page: Page) -> np.ndarray | None:
-        """The scores of a page, for a format that takes none outside [0, 1]."""
-        if page.scores is not None and ((page.scores < 0) | (page.scores > 1)).any():
-            self.lose("the scores of a page that has some outside [0, 1]", len(page), alters=True)
+    def unit_scores(self, scores: np.ndarray | None) -> np.ndarray | None:
+        """A column of scores, for a format that takes none outside [0, 1]."""
+        if scores is not None and ((scores < 0) | (scores > 1)).any():
+            self.lose("the scores of a page that has some outside [0, 1]", len(scores), alters=True)
             return None
-        return page.scores
+        return scores
 
-    def whole_pixels(self, page: Page) -> list[np.ndarray]:
+    def whole_pixels(self, page: Page) -> Outlines:
         """The outlines of a page, for a format whose coordinates are whole and never negative."""
-        outlines = page.outlines()
-        rounded = [np.rint(outline, dtype=np.float64) for outline in outlines]
-        self.lose("fractions of a pixel, which are rounded", sum((each % 1).any() for each in outlines))
-        self.lose(
-            "negative coordinates, which become 0", sum(each.min() < 0 for each in rounded), alters=True
-        )
-        if any(outline.max() >= 2**31 for outline in rounded):
+        points, offsets = as_outlines("page", page)
+        rounded = np.rint(points, dtype=np.float64)
+
+        def n_regions(flags: np.ndarray) -> np.integer:
+            return np.logical_or.reduceat(flags.ravel(), 2 * offsets[:-1]).sum()
+
+        self.lose("fractions of a pixel, which are rounded", n_regions(rounded != points))
+        self.lose("negative coordinates, which become 0", n_regions(rounded < 0), alters=True)
+        if (rounded >= 2**31).any():
             raise ValueError(f"the {self.format} format cannot hold coordinates of {2**31:,} or more")
-        return [outline.clip(0).astype(np.int64) for outline in rounded]
+        return Outlines(rounded.clip(0).astype(np.int64), offsets)
 
 
 def count_dropped(page: Page, holds: list[str], target: Target) -> None:
     """Count the fields of a page that a format has no place for."""
     n_lines = len(page) if page.line_ids is None else len(np.unique(page.line_ids))
     n_blocks = 1 if page.block_ids is None else len(np.unique(page.block_ids))
-    dropped = {
+    kinds = page.blocks.kinds if page.blocks else []
+    dropped: dict[str, tuple[str, Any, str]] = {
         "scores": ("scores", 0 if page.scores is None else len(page), "region"),
         "texts": ("texts", sum(text not in ("", IGNORED) for text in page.texts or []), "region"),
         "ignore": ("that a region is ignored", page.ignore.sum(), "region"),
         "classes": ("classes", len(page.classes or []), "region"),
         "line_ids": ("which words form a line", n_lines * (n_lines < len(page)), "line"),
         "block_ids": ("which lines form a block", n_blocks * (n_blocks > 1), "block"),
+        "text_scores": ("the recogniser's scores", 0 if page.text_scores is None else len(page), "region"),
+        "blocks": ("the kinds of blocks", sum(kind != TEXT for kind in kinds), "block"),
+        "cells": ("tables' cells", len(page.cells or ()), "cell"),
+        # The regions themselves show a skew.
+        "angle": ("which way up the text is", ((page.angle or 0) + 45) % 360 > 90, "page"),
+        "right_to_left": ("that the text runs from the right", page.right_to_left, "page"),
+        "dpi": ("the resolution", page.dpi is not None, "page"),
     }
     for name, (what, number, unit) in dropped.items():
         if name not in holds:

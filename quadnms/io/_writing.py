@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import to_numpy
 from quadnms._core.checks import check_choice, check_integer
+from quadnms._core.regions import Regions, is_one_image
+from quadnms._page.columns import check_class_names, check_image_size
 from quadnms._polygons import Polygons
-from quadnms._results import Detections, Merged
-from quadnms.io._classes import check_class_names, named_classes
+from quadnms._results import Detections
+from quadnms.io._classes import named_classes
 from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
-from quadnms.io._page import FilePath, Page, as_page, check_image_size, is_one_image
+from quadnms.io._page import FilePath, Page
 from quadnms.io._target import Target, count_dropped
 
 
@@ -50,46 +51,48 @@ def render(
     decimals = None if decimals is None else check_integer("decimals", decimals)
     image_size = None if image_size is None else check_image_size(image_size)
     target.class_names = None if class_names is None else check_class_names(class_names)
-    items = _items([results] if not entry.many_pages and is_one_image(results) else results)
-    if not entry.many_pages and len(items) != 1:
-        raise ValueError(f"the {target.format} format holds one page, got {len(items)}: write json or paddle")
-    pages, holds = list(map(as_page, items)), entry.holds.split()  # copies, which may be changed
-    if entry.needs_classes:
-        _give_classes(pages, items, target.class_names)
+    names, holds = target.class_names if entry.needs_classes else None, entry.holds.split()
+    pages = _pages(
+        [results] if not entry.many_pages and is_one_image(results) else results, numbered=bool(names)
+    )
+    if not entry.many_pages and len(pages) != 1:
+        raise ValueError(f"the {target.format} format holds one page, got {len(pages)}: write json or paddle")
     for page in pages:
+        if names:
+            _name_classes(page, names)
         page.image_size = page.image_size or image_size
         if page.polygons:
             _fit_polygons(page, target, held="polygons" in holds)
         if decimals is not None:
-            for outline in page.polygons or [page.quads]:
+            parts = [part.quads for part in (page.blocks, page.cells) if part is not None]
+            for outline in (page.polygons or [page.quads]) + parts:
                 outline.flat[:] = [round(number, decimals) for number in outline.ravel().tolist()]
         count_dropped(page, holds, target)
     return entry.dump(pages, target)
 
 
-def _items(results: Any) -> list[Any]:
+def _pages(results: Any, *, numbered: bool) -> list[Page]:
+    """Copies, which may be changed. With `numbered`, even a class 0 alone is a class."""
     if isinstance(results, (Detections, Polygons)):
-        return list(results.per_image())
-    items = list(results) if isinstance(results, Iterable) else [results]
+        results = results.per_image()
+    items = [results] if isinstance(results, Regions) or not isinstance(results, Iterable) else list(results)
     for item in items:
-        if not isinstance(item, (Page, Merged, Detections, Polygons)):
+        if not isinstance(item, Regions):
             raise TypeError(f"pages must be Page, Merged, Detections or Polygons, got {type(item).__name__}")
-    return items
+    pages = list(map(Page, items))
+    found = [page for page, item in zip(pages, items, strict=True) if hasattr(item, "class_ids")]
+    if numbered or any(page.classes for page in found):
+        for page in found:
+            page.classes = page.classes or ["0"] * len(page)
+    return pages
 
 
-def _give_classes(pages: list[Page], items: list[Any], class_names: list[str] | None) -> None:
-    class_ids = [to_numpy(item.class_ids) if hasattr(item, "class_ids") else None for item in items]
-    numbered = class_names or any(ids is not None and ids.any() for ids in class_ids)
-    for page, ids in zip(pages, class_ids, strict=True):
-        if numbered and ids is not None:
-            page.classes = list(map(str, ids.tolist()))
-        if not class_names:
-            continue
-        if page.classes is None and len(class_names) > 1:
-            page.classes, page.texts = page.texts, None
-            if page.classes is None and len(page):
-                raise ValueError("class_names has several names, and a page has neither classes nor texts")
-        page.classes = named_classes(page.classes or ["0"] * len(page), class_names)
+def _name_classes(page: Page, class_names: list[str]) -> None:
+    if page.classes is None and len(class_names) > 1:
+        page.classes, page.texts = page.texts, None
+        if page.classes is None and len(page):
+            raise ValueError("class_names has several names, and a page has neither classes nor texts")
+    page.classes = named_classes(page.classes or ["0"] * len(page), class_names)
 
 
 def _fit_polygons(page: Page, target: Target, *, held: bool) -> None:

@@ -1,4 +1,4 @@
-"""What PAGE XML and hOCR share: safe parsing, exact writing, and a page as blocks of lines of words."""
+"""What PAGE XML and hOCR share: safe parsing and exact writing."""
 
 import re
 from xml.etree.ElementTree import Element, ParseError, indent, tostring
@@ -32,11 +32,10 @@ def parse_xml(source: Source) -> Element:
     return root
 
 
-def to_xml(root: Element, *, doctype: str = "") -> str:
+def to_xml(root: Element) -> str:
     indent(root)
-    # An HTML parser takes <span/> for an opening tag. Any parser makes a bare carriage return a line feed.
-    body = tostring(root, "unicode", short_empty_elements=not doctype).replace("\r", "&#13;")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{doctype}{body}\n'
+    body = tostring(root, "unicode").replace("\r", "&#13;")  # any parser makes a bare one a line feed
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
 
 
 def require_xml_text(page: Page, format: str) -> None:
@@ -47,13 +46,3 @@ def require_xml_text(page: Page, format: str) -> None:
                 f"the {format} format cannot hold the character {found[0]!r} of {brief(text)} in {place}: "
                 "write JSON instead"
             )
-
-
-def nested_rows(page: Page) -> list[list[list[int]]]:
-    """Each block's lines, and each line's rows. Blocks and lines come in the order of their first rows."""
-    block_ids = [0] * len(page) if page.block_ids is None else page.block_ids.tolist()
-    line_ids = range(len(page)) if page.line_ids is None else page.line_ids.tolist()
-    blocks: dict[int, dict[int, list[int]]] = {}
-    for row, (block, line) in enumerate(zip(block_ids, line_ids, strict=True)):
-        blocks.setdefault(block, {}).setdefault(line, []).append(row)
-    return [list(lines.values()) for lines in blocks.values()]

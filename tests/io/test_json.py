@@ -7,8 +7,8 @@ from tests.io.samples import QUAD
 
 
 def test_a_later_format_version_is_refused(tmp_path):
-    (tmp_path / "a.json").write_text('{"format": "quadnms", "version": 3, "pages": []}')
-    with pytest.raises(io.FormatError, match=r"a\.json.*up to 2, got 3: upgrade"):
+    (tmp_path / "a.json").write_text('{"format": "quadnms", "version": 4, "pages": []}')
+    with pytest.raises(io.FormatError, match=r"a\.json.*up to 3, got 4: upgrade"):
         io.read(tmp_path / "a.json")
 
 

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 
+from quadnms import io
 from tools.record_release import RECORDS, flags, results, signatures
 
 RELEASES = sorted(path.parent for path in RECORDS.glob("*/signatures.json"))
@@ -50,7 +51,7 @@ def assert_same(old, new):
         for field in dataclasses.fields(new):
             if not field.name.endswith("seconds"):
                 assert_same(getattr(old, field.name), getattr(new, field.name))
-    elif isinstance(new, tuple):
+    elif isinstance(new, (tuple, list)):
         for pair in zip(old, new, strict=True):
             assert_same(*pair)
     else:
@@ -73,3 +74,23 @@ def test_pickles_open_before_quadnms_is_imported(release):
             [sys.executable, "-c", script], input=path.read_bytes(), cwd=RECORDS.parents[1]
         )
         assert name.decode().strip() == path.stem
+
+
+WHOLE = RECORDS / "0.2.0" / "whole"
+
+
+def test_files_with_every_field_read_as_they_did():
+    """`as_read.pickle` has what the release itself read from each of the files that it wrote."""
+    then = pickle.loads((WHOLE / "as_read.pickle").read_bytes())
+    assert len(then) == 8
+    for name, page in then.items():
+        assert_same(page, io.read_page(WHOLE / name, image_size=(200, 400)))
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot hold")
+@pytest.mark.parametrize("format", ["json", "icdar", "paddle", "dota", "yolo-obb", "labelme", "coco", "hocr"])
+def test_pickled_pages_with_every_field_write_the_same_files(format):
+    shapes = "quads" if format in ("dota", "yolo-obb") else "polygons"
+    page = pickle.loads((WHOLE / f"{shapes}.pickle").read_bytes())
+    assert (page.text, page.blocks, page.text_scores) == ("Café 2015\n出口\n\n<b>", None, None)
+    assert io.dumps(page, format=format) == next(WHOLE.glob(f"{format}.*")).read_text("utf-8")

@@ -45,6 +45,7 @@ class Format(NamedTuple):
 
 
 _LABELS = "polygons scores texts ignore"
+_DOCUMENT = f"{_LABELS} name image_size line_ids block_ids text_scores right_to_left"
 _JSON = (".json",)
 
 FORMATS = {
@@ -54,13 +55,13 @@ FORMATS = {
         recognise=page_xml.recognise,
         read=page_xml.read,
         dump=page_xml.dump,
-        holds=f"{_LABELS} name image_size line_ids block_ids",
+        holds=f"{_DOCUMENT} angle dpi",
         suffix=".xml",
         file_names=("*.xml",),
     ),
     "hocr": Format(
         dump=hocr.dump,
-        holds=f"{_LABELS} name image_size line_ids block_ids",
+        holds=_DOCUMENT,
         suffix=".hocr",
         file_names=("*.hocr",),
         many_pages=True,
@@ -87,7 +88,7 @@ FORMATS = {
         recognise=json.recognise,
         read=json.read,
         dump=json.dump,
-        holds=f"{_LABELS} name image_size classes line_ids block_ids",
+        holds=f"{_DOCUMENT} classes angle dpi blocks cells",
         suffix=".json",
         file_names=("*.json",),
         own_suffixes=_JSON,

@@ -1,75 +1,124 @@
-"""hOCR 1.2, nested as Tesseract nests it, which is what the makers of searchable PDFs expect."""
+"""hOCR 1.2, nested as Tesseract nests it, which is what the makers of searchable PDFs expect.
+
+It is written as text, not through a tree of elements, which takes five times as long.
+"""
 
 import re
-from itertools import count
-from xml.etree.ElementTree import Element, SubElement
+from collections.abc import Iterator
+from html import escape
+from itertools import chain, count, islice, pairwise
 
 import numpy as np
 
+from quadnms._core.outlines import Outlines, offsets_of
+from quadnms._page.text import nested_rows
 from quadnms.io._page import Page
 from quadnms.io._target import Target
-from quadnms.io._xml import nested_rows, require_xml_text, to_xml
+from quadnms.io._xml import require_xml_text
 
 _CAPABILITIES = "ocr_page ocr_carea ocr_par ocr_line ocrx_word ocrp_poly ocrp_wconf"
+_DOCUMENT = """<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE html>
+<html xmlns="http://www.w3.org/1999/xhtml">
+  <head>
+    <meta http-equiv="Content-Type" content="text/html; charset=utf-8"/>
+    <title>hOCR</title>
+    <meta name="ocr-system" content="quadnms"/>
+    <meta name="ocr-capabilities" content="{capabilities}"/>
+    <meta name="ocr-number-of-pages" content="{n_pages}"/>
+  </head>
+  <body>
+{body}  </body>
+</html>
+"""
 
 
 def dump(pages: list[Page], target: Target) -> str:
-    root = Element("html", xmlns="http://www.w3.org/1999/xhtml")
-    head, body = SubElement(root, "head"), SubElement(root, "body")
-    SubElement(head, "meta", {"http-equiv": "Content-Type", "content": "text/html; charset=utf-8"})
-    SubElement(head, "title").text = "hOCR"
-    SubElement(head, "meta", name="ocr-system", content="quadnms")
-    SubElement(head, "meta", name="ocr-capabilities", content=_CAPABILITIES)
-    SubElement(head, "meta", name="ocr-number-of-pages", content=str(len(pages)))
+    body: list[str] = []
     for number, page in enumerate(pages):
         # Their ### would be searched for as a text.
         target.lose("ignored regions, which are left out", page.ignore.sum(), alters=True)
-        _add_page(body, page.select(~page.ignore), number, target)
-    # HTML has no end tag for meta. Texts cannot match, since their brackets are escaped.
-    return to_xml(root, doctype="<!DOCTYPE html>\n").replace("></meta>", "/>")
+        body += _page_lines(page[~page.ignore], number, target)
+    # Any parser makes a bare carriage return a line feed.
+    text = "\n".join([*body, ""]).replace("\r", "&#13;")
+    return _DOCUMENT.format(capabilities=_CAPABILITIES, n_pages=len(pages), body=text)
 
 
-def _add_page(body: Element, page: Page, number: int, target: Target) -> None:
+def _page_lines(page: Page, number: int, target: Target) -> Iterator[str]:
     require_xml_text(page, target.format)
     height, width = target.image_size(page)
-    outlines, scores = target.whole_pixels(page), target.unit_scores(page)
-    serial = count(1)
+    blocks = list(nested_rows(page).values())
+    lines = list(chain.from_iterable(blocks))
+    order = np.fromiter(chain.from_iterable(lines), np.int64)
+    outlines = target.whole_pixels(page).select(order)
+    line_starts = offsets_of(list(map(len, lines)))
+    block_starts = line_starts[offsets_of(list(map(len, blocks)))]
+    words = zip(_word_titles(outlines), _confidences(page, order, target), order.tolist(), strict=True)
+    line_titles = zip(_bboxes(outlines, line_starts), _baselines(outlines, line_starts), strict=True)
+    texts = [escape(text, quote=False) for text in page.texts or [""] * len(page)]
+    ids = (f"{number + 1}_{serial}" for serial in count(1))
+    direction = ' dir="rtl"' if page.right_to_left else ""
 
-    def add(parent: Element, tag: str, kind: str, properties: list[str]) -> Element:
-        name = f"{kind.partition('_')[2]}_{number + 1}_{next(serial)}"
-        return SubElement(parent, tag, {"class": kind, "id": name, "title": "; ".join(properties)})
-
-    def bbox(rows: list[int]) -> str:
-        points = np.concatenate([outlines[row] for row in rows])
-        return "bbox {} {} {} {}".format(*points.min(0), *points.max(0))
-
-    image = [f'image "{page.name}"'] if re.fullmatch(r'[^";]+', page.name) else []
+    image = f'image "{page.name}"; ' if re.fullmatch(r'[^";]+', page.name) else ""
     target.lose("a name with a quote or a semicolon", bool(page.name) and not image, unit="page", alters=True)
-    sheet = add(body, "div", "ocr_page", [*image, f"bbox 0 0 {width} {height}", f"ppageno {number}"])
-    for lines in nested_rows(page):
-        around = [bbox([row for rows in lines for row in rows])]
-        paragraph = add(add(sheet, "div", "ocr_carea", around), "p", "ocr_par", around)
-        for rows in lines:
-            line = add(
-                paragraph, "span", "ocr_line", [bbox(rows), _baseline([outlines[row] for row in rows])]
-            )
-            for row in rows:  # a row that is a whole line is a word too, since readers take text from words
-                properties = [bbox([row]), "poly " + " ".join(map(str, outlines[row].ravel()))]
-                if scores is not None:
-                    properties.append(f"x_wconf {round(100 * scores[row])}")
-                add(line, "span", "ocrx_word", properties).text = page.texts[row] if page.texts else ""
-    if scores is not None:
-        target.lose(
-            "scores finer than whole percents", (abs(100 * scores - np.rint(100 * scores)) > 1e-4).sum()
-        )
+    image = escape(image).replace("\n", "&#10;").replace("\t", "&#9;")
+    title = f"{image}bbox 0 0 {width} {height}; ppageno {number}"
+    yield f'    <div class="ocr_page" id="page_{next(ids)}" title="{title}">'
+    for block, around in zip(blocks, _bboxes(outlines, block_starts), strict=True):
+        yield f'      <div class="ocr_carea" id="carea_{next(ids)}" title="{around}">'
+        yield f'        <p class="ocr_par" id="par_{next(ids)}" title="{around}"{direction}>'
+        for rows in block:
+            title = "; ".join(next(line_titles))
+            yield f'          <span class="ocr_line" id="line_{next(ids)}" title="{title}">'
+            # A row that is a whole line is a word too, since readers take text from words.
+            for title, confidence, row in islice(words, len(rows)):
+                yield (
+                    f'            <span class="ocrx_word" id="word_{next(ids)}" title="{title}{confidence}">'
+                    f"{texts[row]}</span>"
+                )
+            yield "          </span>"
+        yield "        </p>\n      </div>"
+    yield "    </div>"
 
 
-def _baseline(words: list[np.ndarray]) -> str:
-    """The slope of the words' bottom edges, and their offset from the bottom left of the line's box."""
-    if all(len(word) == 4 for word in words):
-        quads = np.array(words)
-        run, rise = (quads[:, 2] - quads[:, 3]).sum(0)
-        if abs(rise) < run and (quads[:, 3, 1] > quads[:, 0, 1]).all():  # clockwise from the top left
-            x, y = quads[:, 2:].mean((0, 1)) - (quads[..., 0].min(), quads[..., 1].max())
-            return f"baseline {rise / run:.4f} {round(y - x * rise / run)}"
-    return "baseline 0 0"
+def _bboxes(outlines: Outlines, starts: np.ndarray) -> list[str]:
+    """The box around each run of outlines. `starts` has the first of each, and then the end."""
+    boxes = Outlines(outlines.points, outlines.offsets[starts]).boxes().tolist()
+    return [f"bbox {left} {top} {right} {bottom}" for left, top, right, bottom in boxes]
+
+
+def _word_titles(outlines: Outlines) -> list[str]:
+    numbers = list(map(str, outlines.points.ravel().tolist()))
+    boxes, spans = (
+        _bboxes(outlines, np.arange(len(outlines.offsets))),
+        pairwise((2 * outlines.offsets).tolist()),
+    )
+    return [f"{box}; poly {' '.join(numbers[a:b])}" for box, (a, b) in zip(boxes, spans, strict=True)]
+
+
+def _confidences(page: Page, order: np.ndarray, target: Target) -> list[str]:
+    """A word has one confidence. It is the recogniser's, if the page has those."""
+    both = page.scores is not None and page.text_scores is not None
+    target.lose("the detector's scores beside the recogniser's", len(page) * both)
+    scores = target.unit_scores(page.scores if page.text_scores is None else page.text_scores)
+    if scores is None:
+        return [""] * len(page)
+    percents = np.rint(100 * scores)
+    target.lose("scores finer than whole percents", (abs(100 * scores - percents) > 1e-4).sum())
+    return [f"; x_wconf {percent}" for percent in percents[order].astype(int).tolist()]
+
+
+def _baselines(outlines: Outlines, line_starts: np.ndarray) -> list[str]:
+    """The slope of each line's bottom edges, and their offset from the bottom left of the line's box."""
+    (points, offsets), firsts = outlines, line_starts[:-1]
+    quads = points[(offsets[:-1, None] + np.arange(4)).clip(max=len(points) - 1)]
+    telling = (np.diff(offsets) == 4) & (quads[:, 3, 1] > quads[:, 0, 1])  # clockwise from the top left
+    run, rise = np.add.reduceat(quads[:, 2] - quads[:, 3], firsts).T
+    known = np.logical_and.reduceat(telling, firsts) & (abs(rise) < run)
+    middles = np.add.reduceat(quads[:, 2] + quads[:, 3], firsts) / (2 * np.diff(line_starts)[:, None])
+    x, y = (middles - Outlines(points, offsets[line_starts]).boxes()[:, [0, 3]]).T
+    slopes = rise / run.clip(1)
+    return [
+        f"baseline {slope:.4f} {round(offset)}" if is_known else "baseline 0 0"
+        for is_known, slope, offset in zip(known, slopes.tolist(), (y - x * slopes).tolist(), strict=True)
+    ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from quadnms._page.parts import Blocks, Cells
 from quadnms.io._formats import paddle
 from quadnms.io._json import (
     errors_at,
@@ -12,23 +13,35 @@ from quadnms.io._json import (
     get_field,
     get_image_size,
     parse_json,
+    point_lists,
+    read_points,
     read_regions,
     region_objects,
     to_json,
 )
-from quadnms.io._page import Page, arguments_of, brief
+from quadnms.io._page import Page, brief, plain_numbers
 from quadnms.io._rows import find_separator
 from quadnms.io._source import Source
 from quadnms.io._target import Target
 
-#: The latest. Version 2 adds polygons, the image's size and these columns. It is written only where
-#: they are needed, so that older releases open all that they can.
-VERSION = 2
+#: The latest. The oldest that holds the pages is written, so that older releases open all that they can.
+VERSION = 3
+#: The fields that each version adds.
+_ADDED = {
+    2: ("polygons", "image_size", "classes", "line_ids", "block_ids"),
+    3: ("text_scores", "angle", "right_to_left", "dpi", "blocks", "cells", "cell_ids"),
+}
+#: Those of them that are keys of each region, and those that are keys of the page.
 _COLUMNS: dict[str, tuple[str, type]] = {
     "classes": ("class", str),
     "line_ids": ("line", int),
     "block_ids": ("block", int),
+    "text_scores": ("text_score", float),
+    "cell_ids": ("cell", int),
 }
+_FACTS = {"angle": float, "right_to_left": bool, "dpi": float}
+_SPAN = ("row_start", "row_stop", "column_start", "column_stop")
+_DTYPES = {int: np.int64, float: np.float64}
 
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
@@ -81,30 +94,63 @@ def read(source: Source) -> list[Page]:
 def _read_page(entry: Any, version: int) -> Page:
     regions = get_field(entry, "regions", list)
     page = read_regions(regions, get_field(entry, "name", str, ""))
-    if version == 1:  # where the further keys are the user's own, and may hold anything
+    if version == 1:  # keys that a version does not know are the user's own, and may hold anything
         return page
-    columns: dict[str, Any] = {name: get_column(regions, key, kind) for name, (key, kind) in _COLUMNS.items()}
-    for name in ("line_ids", "block_ids"):
-        columns[name] = columns[name] and np.array(columns[name], np.int64)
-    columns["image_size"] = get_image_size(entry, "height", "width")
-    return Page(**arguments_of(page) | columns)
+    fields: dict[str, Any] = {"image_size": get_image_size(entry, "height", "width")}
+    for name, (key, kind) in _COLUMNS.items():
+        if version > 2 or name in _ADDED[2]:
+            values = get_column(regions, key, kind)
+            fields[name] = values if values is None or kind is str else np.array(values, _DTYPES[kind])
+    if version > 2:
+        fields |= {name: get_field(entry, name, kind, None) for name, kind in _FACTS.items()}
+        fields |= _read_parts(entry)
+    return Page(page, **fields)
+
+
+def _read_parts(entry: Any) -> dict[str, Any]:
+    def quads(items: list[Any]) -> list[np.ndarray]:
+        return [read_points(get_field(item, "points", list)) for item in items]
+
+    parts: dict[str, Any] = {}
+    if (blocks := get_field(entry, "blocks", list, None)) is not None:
+        parts["blocks"] = Blocks(np.array(quads(blocks)), [get_field(block, "kind", str) for block in blocks])
+    if (cells := get_field(entry, "cells", list, None)) is not None:
+        ids = np.array([get_field(cell, "block", int) for cell in cells], np.int64)
+        spans = [[get_field(cell, key, int) for key in _SPAN] for cell in cells]
+        parts["cells"] = Cells(np.array(quads(cells)), ids, np.array(spans, np.int64))
+    return parts
 
 
 def dump(pages: list[Page], target: Target) -> str:
-    entries = []
-    for page in pages:
-        regions = region_objects(page, "text", page.texts)
-        for row in np.flatnonzero(page.ignore):
-            regions[row]["ignore"] = True
-        for name, (key, kind) in _COLUMNS.items():
-            if (column := getattr(page, name)) is not None:
-                for region, value in zip(regions, column, strict=True):
-                    region[key] = kind(value)
-        size = '"height": {}, "width": {}, '.format(*page.image_size) if page.image_size else ""
-        body = ",".join(f"\n    {to_json(region)}" for region in regions)
-        entries.append(f'\n  {{"name": {to_json(page.name)}, {size}"regions": [{body}\n  ]}}')
-    later = (
-        getattr(page, name) is not None for page in pages for name in ("polygons", "image_size", *_COLUMNS)
-    )
-    version = 2 if any(later) else 1
-    return f'{{"format": "quadnms", "version": {version}, "pages": [{",".join(entries)}\n]}}\n'
+    used = {name for page in pages for name, value in page._fields().items() if value is not False}
+    version = max((number for number, names in _ADDED.items() if used.intersection(names)), default=1)
+    return f'{{"format": "quadnms", "version": {version}, "pages": [{",".join(map(_dump_page, pages))}\n]}}\n'
+
+
+def _dump_page(page: Page) -> str:
+    head: dict[str, Any] = {"name": page.name}
+    if page.image_size:
+        head["height"], head["width"] = page.image_size
+    head |= {name: value for name, value in page._fields().items() if name in _FACTS and value is not False}
+    regions = region_objects(page, "text", page.texts)
+    for row in np.flatnonzero(page.ignore):
+        regions[row]["ignore"] = True
+    for name, (key, kind) in _COLUMNS.items():
+        if (column := getattr(page, name)) is not None:
+            values = plain_numbers(column) if kind is float else map(kind, column)
+            for region, value in zip(regions, values, strict=True):
+                region[key] = value
+    lists = {"regions": regions}
+    if page.blocks is not None:
+        lists["blocks"] = region_objects(Page(page.blocks.quads), "kind", page.blocks.kinds)
+    if page.cells is not None:
+        cells = (
+            point_lists(Page(page.cells.quads)),
+            page.cells.block_ids.tolist(),
+            *page.cells.spans.T.tolist(),
+        )
+        keys = ("points", "block", *_SPAN)
+        lists["cells"] = [dict(zip(keys, cell, strict=True)) for cell in zip(*cells, strict=True)]
+    bodies = {key: ",".join(f"\n    {to_json(item)}" for item in items) for key, items in lists.items()}
+    tail = "".join(f', "{key}": [{body}\n  ]' for key, body in bodies.items())
+    return f"\n  {to_json(head)[:-1]}{tail}}}"

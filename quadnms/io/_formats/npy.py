@@ -3,8 +3,9 @@
 import io
 import zipfile
 
+from quadnms._page.page import as_page
 from quadnms.io._arrays import NPY_MAGIC, NPZ_MAGIC, array_names, read_array, read_member, reading
-from quadnms.io._page import Page, as_page, brief
+from quadnms.io._page import Page, brief
 from quadnms.io._source import Source
 
 

@@ -9,11 +9,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
+from quadnms._page.text import block_text, nested_rows
 from quadnms.io._json import errors_at
 from quadnms.io._page import Page, brief, plain_numbers
 from quadnms.io._source import Source
 from quadnms.io._target import Target
-from quadnms.io._xml import nested_rows, parse_xml, require_xml_text, to_xml
+from quadnms.io._xml import parse_xml, require_xml_text, to_xml
 
 NAMESPACE = "http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15"
 LEVELS = ("word", "line", "block")
@@ -23,6 +24,7 @@ _XML_START = re.compile(r"\s*<(\?xml|!DOCTYPE|!--|(\w+:)?PcGts)(?![^\t\n]*\t\[[{
 #: The schema has no flag for this, and leaves `custom` to its users. The syntax is Transkribus's.
 _IGNORE = "ignore {value:true;}"
 _UNREAD = re.compile("Baseline|Glyph|TextStyle|(?!Text).*Region")
+_INCH: dict[str | None, float] = {"PPI": 1, "PPCM": 2.54}
 
 
 class _Row(NamedTuple):
@@ -60,7 +62,9 @@ def read(source: Source) -> list[Page]:
 def _read_page(page: Element, source: Source) -> Page:
     rows = list(_rows(page, source))
     elements = [row.element for row in rows]
-    texts, scores = list(map(_text, elements)), list(map(_score, elements))
+    texts, confidences = list(map(_text, elements)), list(map(_confidences, elements))
+    scores = [pair[0] if pair else None for pair in confidences]
+    text_scores = [pair[1] for pair in confidences if len(pair) == 2]
     if None in scores:
         source.skip("scores that some regions lack", len(scores) - scores.count(None))
     for element in page.iter():
@@ -77,6 +81,10 @@ def _read_page(page: Element, source: Source) -> Page:
         line_ids=[row.line for row in rows] if any(element.tag == "Word" for element in elements) else None,
         block_ids=[row.block for row in rows],
         image_size=(height, width) if height and width else None,
+        text_scores=text_scores if rows and len(text_scores) == len(rows) else None,
+        angle=(45 - float(page.attrib["orientation"])) % 360 - 45 if page.get("orientation") else None,
+        right_to_left=page.get("readingDirection") == "right-to-left",
+        dpi=float(page.get("imageXResolution") or 0) * _INCH.get(page.get("imageResolutionUnit"), 0) or None,
     )
 
 
@@ -141,11 +149,10 @@ def _text(element: Element) -> str | None:
     return None
 
 
-def _score(element: Element) -> float | None:
-    for holder in (*element.findall("Coords"), *_by_index(element.findall("TextEquiv"))[:1]):
-        if "conf" in holder.attrib:
-            return float(holder.attrib["conf"])
-    return None
+def _confidences(element: Element) -> list[float]:
+    """That of the outline and that of the text, as far as they are there. The first is the score."""
+    holders = (*element.findall("Coords")[:1], *_by_index(element.findall("TextEquiv"))[:1])
+    return [float(holder.attrib["conf"]) for holder in holders if "conf" in holder.attrib]
 
 
 def _outline(element: Element) -> np.ndarray:
@@ -170,7 +177,14 @@ def dump(pages: list[Page], target: Target) -> str:
     for tag, text in (("Creator", "quadnms"), ("Created", now), ("LastChange", now)):
         SubElement(metadata, tag).text = text
     sheet = SubElement(root, "Page", imageFilename=page.name, imageWidth=str(width), imageHeight=str(height))
-    blocks = nested_rows(page)
+    if page.angle is not None:  # the schema's is the clockwise turn that levels the page
+        sheet.set("orientation", str(180 - (page.angle + 180) % 360))
+    if page.right_to_left:
+        sheet.set("readingDirection", "right-to-left")
+    if page.dpi:
+        sheet.attrib |= dict.fromkeys(("imageXResolution", "imageYResolution"), str(page.dpi))
+        sheet.set("imageResolutionUnit", "PPI")
+    blocks = nested_rows(page).values()
     if blocks:  # the schema allows no empty group
         order = SubElement(SubElement(sheet, "ReadingOrder"), "OrderedGroup", id="order")
         for index in range(len(blocks)):
@@ -185,9 +199,11 @@ class _Writer:
     """Turns rows into elements. What holds several rows gets their convex hull, and their texts joined."""
 
     def __init__(self, page: Page, target: Target) -> None:
-        scores = target.unit_scores(page)
-        self.page, self.outlines = page, target.whole_pixels(page)
-        self.scores = None if scores is None else plain_numbers(scores)
+        self.page, self.outlines = page, target.whole_pixels(page).split()
+        self.scores, self.text_scores = (
+            None if scores is None else plain_numbers(scores)
+            for scores in map(target.unit_scores, (page.scores, page.text_scores))
+        )
 
     def add_block(self, sheet: Element, name: str, lines: list[list[int]]) -> None:
         block = self._add_hull(sheet, "TextRegion", name, [row for rows in lines for row in rows])
@@ -199,8 +215,10 @@ class _Writer:
             line = self._add_hull(block, "TextLine", line_name, rows)
             for place, row in enumerate(rows):
                 self._add_row(line, "Word", f"{line_name}w{place}", row)
-            self._add_text(line, [rows])
-        self._add_text(block, lines)
+            if self.page.texts:
+                self._add_text(line, [rows])
+        if self.page.texts:
+            self._add_text(block, lines)
 
     def _add_row(self, parent: Element, tag: str, name: str, row: int) -> None:
         element = SubElement(parent, tag, id=name)
@@ -209,7 +227,10 @@ class _Writer:
             coords.set("conf", str(self.scores[row]))
         if self.page.ignore[row]:
             element.set("custom", _IGNORE)
-        self._add_text(element, [[row]])
+        if self.page.texts or self.text_scores:
+            reading = self._add_text(element, [[row]])
+            if self.text_scores:
+                reading.set("conf", str(self.text_scores[row]))
 
     def _add_hull(self, parent: Element, tag: str, name: str, rows: list[int]) -> Element:
         import shapely
@@ -220,10 +241,10 @@ class _Writer:
         SubElement(element, "Coords", points=_points(hull.astype(np.int64) if len(hull) > 2 else points))
         return element
 
-    def _add_text(self, element: Element, lines: list[list[int]]) -> None:
-        if texts := self.page.texts:
-            text = "\n".join(" ".join(texts[row] for row in rows) for rows in lines)
-            SubElement(SubElement(element, "TextEquiv"), "Unicode").text = text
+    def _add_text(self, element: Element, lines: list[list[int]]) -> Element:
+        reading = SubElement(element, "TextEquiv")
+        SubElement(reading, "Unicode").text = block_text(self.page, lines)
+        return reading
 
 
 def _points(outline: np.ndarray) -> str:

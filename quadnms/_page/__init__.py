@@ -1,0 +1,1 @@
+"""One image's regions on the host, with their texts, lines, blocks and cells."""
