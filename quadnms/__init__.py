@@ -29,7 +29,8 @@ from quadnms._imaging.polygon_crops import crop_polygons
 from quadnms._imaging.tiles import tile_grid
 from quadnms._imaging.tiles_merge import merge_tiles
 from quadnms._imaging.tiles_stitch import stitch_maps
-from quadnms._layout.lines import merge_blocks, merge_lines
+from quadnms._layout.arrange import arrange
+from quadnms._layout.merging import merge_blocks, merge_lines
 from quadnms._layout.reading_order import ReadingOrder, reading_order, text_angle
 from quadnms._metrics.compare import Comparison, compare
 from quadnms._metrics.evaluate import Evaluation, evaluate
@@ -60,6 +61,7 @@ __all__ = [
     "Table",
     "Transform",
     "anchor_grid",
+    "arrange",
     "box_iou",
     "box_nms",
     "compare",

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.call import Array
-from quadnms._layout.pages import Frame, read_pages, take_regions
+from quadnms._core.regions import own_groups, require_one_image
+from quadnms._layout.analysis import Reading, analyse
+from quadnms._layout.levelling import line_direction
+from quadnms._layout.shapes import Shapes
 
 
 class ReadingOrder(NamedTuple):
@@ -25,7 +28,7 @@ def reading_order(
     quads: Array,
     *,
     columns: bool = False,
-    right_to_left: bool = False,
+    right_to_left: bool | None = None,
     angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
@@ -40,20 +43,22 @@ def reading_order(
     Parameters
     ----------
     quads : (N, 4, 2) or (N, 8), with any first corner and winding
-        Or polygons: a `Polygons`, a list of (V, 2) arrays or (N, V, 2). A curved line counts as a straight
-        one of its own area, along the middle of its tightest rectangle.
+        Or polygons, any result or a `Page`. A curved line counts as a straight one of its own area, along the
+        middle of its tightest rectangle.
     columns : bool
         Read columns of running text one after another, with what spans them in its place, and notes
         in the margin after their text. Most tables of short cells are still read by rows. By default, every
         line runs across the whole page.
-    right_to_left : bool
-        Read lines, and columns, from the right.
+    right_to_left : bool, optional
+        Read lines, and columns, from the right. By default, only a `Page` that says so, or most of whose
+        letters run that way. Where its texts mix the two, a phrase in the other direction keeps its order.
     angle : float, optional
         The direction of the text, in degrees clockwise from +x: 180 for a page upside down. The quads' own
         skew corrects it by up to 15 degrees. With `right_to_left`, an upright page is still at 0. By default
-        it is measured, within 45 degrees of level. See `text_angle`.
+        it is a `Page`'s own, or else measured, within 45 degrees of level. See `text_angle`.
     groups : (N,) integers, optional
-        Each row's page. Pages are ordered on their own, and follow each other by ascending id.
+        Each row's page. Pages are ordered on their own, and follow each other by ascending id. By default,
+        the `image_ids` of a batch.
     on_invalid : "raise" or "drop"
         A row with a non-finite coordinate is a ValueError, or is left out of `order` and has line -1.
 
@@ -64,14 +69,15 @@ def reading_order(
     >>> found.order.tolist(), found.line_ids.tolist()
     ([2, 1, 0], [1, 0, 0])
     """
-    call, quads, valid = take_regions(quads, groups, on_invalid)
-    frame = Frame.of_text(angle, right_to_left)
-    orders, line_ids, n_lines = [np.empty(0, np.int64)], np.full(len(quads), -1, np.int64), 0
-    for _, rows, page in read_pages(call, quads, valid, groups=groups, frame=frame, columns=columns):
-        orders.append(rows[page.lines.order])
-        line_ids[orders[-1]] = page.lines.ids + n_lines
-        n_lines += page.lines.ids[-1] + 1
-    return ReadingOrder(call.give(np.concatenate(orders)), call.give(line_ids))
+    groups = own_groups(quads, groups)
+    shapes = Shapes.of(quads, on_invalid, groups=groups)
+    reading = Reading.of(quads, columns=columns, angle=angle, right_to_left=right_to_left)
+    orders, line_ids, n_lines = [np.empty(0, np.int64)], np.full(len(shapes.quads), -1, np.int64), 0
+    for _, analysis in analyse(shapes, reading, groups):
+        orders.append(analysis.order)
+        line_ids[analysis.order] = analysis.lines() + n_lines
+        n_lines += analysis.lines()[-1] + 1
+    return ReadingOrder(shapes.call.give(np.concatenate(orders)), shapes.call.give(line_ids))
 
 
 def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
@@ -82,7 +88,7 @@ def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8), or polygons, of characters, words or lines, with any first corner and winding
+    quads : characters, words or lines of one image, in any form that `reading_order` takes
     on_invalid : "raise" or "drop"
         A row with a non-finite coordinate is a ValueError, or is left out.
 
@@ -92,6 +98,7 @@ def text_angle(quads: Array, *, on_invalid: str = "raise") -> float:
     >>> text_angle([sideways, sideways + (0, 45), sideways + (15, 0)])
     90.0
     """
-    call, quads, valid = take_regions(quads, groups=None, on_invalid=on_invalid)
-    angle = call.kernels("layout.page").line_direction(quads[valid]) if len(valid) else 0.0
+    require_one_image(quads)
+    shapes = Shapes.of(quads, on_invalid)
+    angle = line_direction(shapes.quads[shapes.rows]) if len(shapes.rows) else 0.0
     return angle - 180 if angle > 90 + 1e-9 else min(angle, 90.0)

@@ -20,6 +20,11 @@ def reading_order(size: Size) -> Iterator[Sample]:
     yield sample(bent(two_columns(size.n_rows)))
 
 
+def arrange(size: Size) -> Iterator[Sample]:
+    yield sample(two_columns(size.n_rows))
+    yield sample(bent(two_columns(size.n_rows)))
+
+
 def text_angle(size: Size) -> Iterator[Sample]:
     yield sample(two_columns(size.n_rows))
     yield sample(bent(two_columns(size.n_rows)))

@@ -72,6 +72,7 @@ SAMPLES: dict[str, Samples] = {
     "tile_grid": tiles.tile_grid,
     "stitch_maps": tiles.stitch_maps,
     "merge_tiles": tiles.merge_tiles,
+    "arrange": pages.arrange,
     "reading_order": pages.reading_order,
     "merge_lines": pages.ordered_words,
     "merge_blocks": pages.ordered_words,

@@ -16,10 +16,17 @@ RELEASES = sorted(path.parent for path in RECORDS.glob("*/signatures.json"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
-def accepts_the_old_calls(now, then):
+#: Parameters whose default has changed on purpose, with the new one. The changelog has each upgrade step.
+NEW_DEFAULTS = {
+    f"quadnms:{name}": {"right_to_left": "None"} for name in ("reading_order", "merge_lines", "merge_blocks")
+}
+
+
+def accepts_the_old_calls(now, then, new_defaults):
     def by_position(parameters):
         return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
 
+    then = [[name, kind, new_defaults.get(name, default)] for name, kind, default in then]
     added = [item for item in now if item not in then]
     return (
         all(item in now for item in then)
@@ -32,7 +39,8 @@ def accepts_the_old_calls(now, then):
 def test_signatures(release):
     now, then = signatures(), json.loads((release / "signatures.json").read_text())
     assert sorted(then.keys() - now.keys()) == []
-    assert [name for name, old in then.items() if old and not accepts_the_old_calls(now[name], old)] == []
+    for name, old in then.items():
+        assert not old or accepts_the_old_calls(now[name], old, NEW_DEFAULTS.get(name, {})), name
 
 
 @each_release

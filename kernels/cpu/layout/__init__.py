@@ -1,1 +1,1 @@
-"""Regions on a page: reading order, lines and blocks."""
+"""The compiled loops of `quadnms._layout`."""

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from quadnms.kernels.cpu.layout.boxes import Boxes, changes, median
 from quadnms.kernels.cpu.runtime.jit import kernel
 
 #: Each box proposes this many partners on each side: the best may turn out to belong to another line.
@@ -13,18 +12,14 @@ _PARTNERS = 3
 _NEIGHBOURS = 64
 #: A box 6 heights long has its own slope trusted as much as the page's.
 _PAGE_TRUST = 6.0**2
-#: The kernels take `Boxes`, and the bounds of lines, as the rows of one array, which compiles fastest.
+#: The kernels take the boxes, and the bounds of lines, as the rows of one array, which compiles fastest.
 _X, _Y, _WIDTH, _HEIGHT, _SLOPE = range(5)
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LOWEST = range(5)
 
 
-def find_lines(boxes: Boxes, blocks: np.ndarray) -> np.ndarray:
-    """Name each box's line by one of its boxes. No line spans blocks."""
-    strips = np.floor((boxes.y - boxes.y.min()) / median(boxes.height))
-    rows = np.lexsort((boxes.y, boxes.x, strips, blocks))
-    x, y, width, height, _ = fields = np.array(boxes).take(rows, axis=1)
-    blocks, strips, count = blocks[rows], strips[rows], len(rows)
-    starts = np.append(np.flatnonzero(changes(strips) | changes(blocks)), count)
+def join_lines(fields: np.ndarray, blocks: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Name each box's line by one of its boxes. The boxes are sorted as `_propose` needs them."""
+    (x, y, width, height, _), count = fields, len(blocks)
     costs, partners = np.full((count, 2 * _PARTNERS), np.inf), np.empty((count, 2 * _PARTNERS), np.int64)
     _propose(fields, blocks, starts, costs, partners)
     proposals = np.flatnonzero(costs < np.inf)
@@ -32,9 +27,7 @@ def find_lines(boxes: Boxes, blocks: np.ndarray) -> np.ndarray:
     bounds = np.array([x - width / 2, -x - width / 2, y, -y, height])  # negated, a maximum is a minimum
     roots, members, sizes = np.arange(count), np.arange(count), np.ones(count, np.int64)
     _join(fields, proposals // (2 * _PARTNERS), partners.ravel()[proposals], bounds, roots, members, sizes)
-    lines = np.empty(count, np.int64)
-    lines[rows] = rows[roots]
-    return lines
+    return roots
 
 
 @kernel

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.corners import as_points, axes, clockwise, cross
-from quadnms.kernels.cpu.layout.boxes import Boxes, median
-from quadnms.kernels.cpu.layout.columns import find_columns
-from quadnms.kernels.cpu.layout.order import Lines, order_lines
-from quadnms.kernels.cpu.layout.skew import skew_of_margins, skew_of_neighbours, skew_of_sides, wrap
+from quadnms._layout.boxes import Boxes, median
+from quadnms._layout.columns import find_columns
+from quadnms._layout.order import Lines, order_lines
+from quadnms._layout.skew import skew_of_margins, skew_of_neighbours, skew_of_sides, wrap
+from quadnms._page.enclosing import measure, mostly_upright
+from quadnms.kernels.cpu.geometry.corners import cross
 
 #: The quads' own skew corrects a given angle by up to this much.
 _MAX_CORRECTION = np.radians(15)
@@ -16,22 +17,21 @@ _MAX_CORRECTION = np.radians(15)
 _TELLING_ASPECT = 2.0
 
 
-class Page(NamedTuple):
-    """`boxes` are in reading order, turned by -`skew` and rescaled. `blocks` has the column of each."""
+class Ordered(NamedTuple):
+    """`boxes` are in reading order, turned by -`skew` and rescaled. `columns` has the column of each."""
 
     lines: Lines
     boxes: Boxes
-    blocks: np.ndarray
+    columns: np.ndarray
     skew: float
 
 
-def read_page(quads: np.ndarray, *, columns: bool, skew: float | None = None) -> Page:
+def order_quads(quads: np.ndarray, *, columns: bool, skew: float | None = None) -> Ordered:
     """Order one or more finite, contiguous float64 quads. `skew` is in radians, within 45 degrees."""
-    centres, along, down = _measure(quads)
+    centres, along, down = measure(quads)
     sides = np.where(abs(along) >= abs(down), along, down)
     blocks = np.zeros(len(quads), np.int64)
-    # Some detectors give only upright boxes, and a DB map's short blobs are level up to a degree or two.
-    if abs(sides[sides.real * sides.imag == 0]).sum() >= abs(sides).sum() / 2:
+    if mostly_upright(along, down):
         boxes, lines, skew = _read_upright(_level(centres, along, down, 0.0), skew or 0.0)
     else:
         measured = skew_of_sides(sides)
@@ -45,12 +45,12 @@ def read_page(quads: np.ndarray, *, columns: bool, skew: float | None = None) ->
         blocks = find_columns(boxes, lines)
         if blocks.any():
             lines = order_lines(boxes, blocks)
-    return Page(lines, boxes.take(lines.order), blocks[lines.order], skew)
+    return Ordered(lines, boxes.take(lines.order), blocks[lines.order], skew)
 
 
 def line_direction(quads: np.ndarray) -> float:
     """The direction of a page's lines in degrees, up to a half turn."""
-    centres, along, down = _measure(quads)
+    centres, along, down = measure(quads)
     sides = np.where(abs(along) >= abs(down), along, down)
     skew = skew_of_sides(sides)
     level, turned = (_level(centres, along, down, skew + turn) for turn in (0, np.pi / 2))
@@ -63,7 +63,7 @@ def line_direction(quads: np.ndarray) -> float:
     if sideways:
         quads = np.ascontiguousarray(quads[..., ::-1] * (1, -1))
     # Upright boxes show their skew only once they are on lines.
-    return 90 * bool(sideways) + float(np.degrees(read_page(quads, columns=False).skew))
+    return 90 * bool(sideways) + float(np.degrees(order_quads(quads, columns=False).skew))
 
 
 def _step_along_lines(boxes: Boxes) -> float:
@@ -71,13 +71,6 @@ def _step_along_lines(boxes: Boxes) -> float:
     order, ids, _ = order_lines(boxes, np.zeros(len(boxes.x), np.int64))
     steps = np.diff(boxes.x[order])[np.diff(ids) == 0]
     return median(steps) if 2 * len(steps) >= len(order) else np.inf
-
-
-def _measure(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the quads' centres and two axes, at a scale where products cannot overflow."""
-    points = as_points(np.ldexp(quads, -np.frexp(abs(quads).max())[1]))
-    points = points[np.arange(len(points))[:, None], clockwise(points)]
-    return (points[:, 0] + points[:, 2] + (points[:, 1] + points[:, 3])) / 4, *axes(points)
 
 
 def _read_upright(level: Boxes, skew: float) -> tuple[Boxes, Lines, float]:

@@ -1,11 +1,16 @@
 """Words to lines, and words or lines to paragraphs."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from quadnms._core.call import Array, Call, result_dtype
+from quadnms._core.call import Array
 from quadnms._core.checks import check_number, raises_on_invalid
-from quadnms._core.inputs import as_column, as_quads, finite_rows
-from quadnms._layout.pages import Frame, read_pages
+from quadnms._core.inputs import as_column
+from quadnms._core.regions import own_groups, own_scores
+from quadnms._layout.analysis import Analysis, Reading, analyse
+from quadnms._layout.breaks import BLOCK_GAP, LINE_GAP
+from quadnms._layout.shapes import Shapes
 from quadnms._results import Merged
 
 
@@ -13,9 +18,9 @@ def merge_lines(
     quads: Array,
     scores: Array = None,
     *,
-    max_gap: float = 1.0,
+    max_gap: float = LINE_GAP,
     columns: bool = False,
-    right_to_left: bool = False,
+    right_to_left: bool | None = None,
     angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
@@ -27,20 +32,16 @@ def merge_lines(
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8), with any first corner and winding
+    quads : words, in any form that `reading_order` takes
     scores : (N,), optional
-        A line's score is the mean of its words'. By default, every score is 1.
+        A line's score is the mean of its words'. By default they are a result's own, or else 1.
     max_gap : float
         Split where a gap is wider than this many heights of the tallest word close to it. `math.inf` never
         does.
     columns : bool
         Also split at gutters, however narrow, and return the lines column by column.
-    right_to_left : bool
-        Return columns, and the pieces of a line, from the right.
-    angle : float, optional
-        The direction of the text, in degrees clockwise from +x, as in `reading_order`.
-    groups : (N,) integers, optional
-        Each row's page.
+    right_to_left, angle, groups
+        As in `reading_order`.
     on_invalid : "raise" or "drop"
         A row with a non-finite coordinate or a NaN score is a ValueError, or gets label -1.
 
@@ -57,16 +58,9 @@ def merge_lines(
     >>> lines.labels.tolist(), lines.quads[0].tolist()
     ([0, 0, 1], [[0.0, 0.0], [85.0, 0.0], [85.0, 10.0], [0.0, 10.0]])
     """
-    frame = Frame.of_text(angle, right_to_left)
+    reading = Reading.of(quads, columns=columns, angle=angle, right_to_left=right_to_left)
     return _merge(
-        "split_lines",
-        quads,
-        scores,
-        max_gap=max_gap,
-        columns=columns,
-        frame=frame,
-        groups=groups,
-        on_invalid=on_invalid,
+        Analysis.pieces, quads, scores, reading, max_gap=max_gap, groups=groups, on_invalid=on_invalid
     )
 
 
@@ -74,9 +68,9 @@ def merge_blocks(
     quads: Array,
     scores: Array = None,
     *,
-    max_gap: float = 1.5,
+    max_gap: float = BLOCK_GAP,
     columns: bool = True,
-    right_to_left: bool = False,
+    right_to_left: bool | None = None,
     angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
@@ -89,9 +83,9 @@ def merge_blocks(
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8), of words or lines, with any first corner and winding
+    quads : words or lines, in any form that `reading_order` takes
     scores : (N,), optional
-        A block's score is the mean of its rows'. By default, every score is 1.
+        A block's score is the mean of its rows'. By default they are a result's own, or else 1.
     max_gap : float
         Lines with more than this many text heights of space between them are never in one block.
     columns : bool
@@ -114,53 +108,42 @@ def merge_blocks(
     >>> blocks.labels.tolist(), blocks.quads[1].tolist()
     ([0, 0, 0, 1, 1], [[0.0, 52.0], [200.0, 52.0], [200.0, 75.0], [0.0, 75.0]])
     """
-    frame = Frame.of_text(angle, right_to_left)
+    reading = Reading.of(quads, columns=columns, angle=angle, right_to_left=right_to_left)
     return _merge(
-        "split_paragraphs",
-        quads,
-        scores,
-        max_gap=max_gap,
-        columns=columns,
-        frame=frame,
-        groups=groups,
-        on_invalid=on_invalid,
+        Analysis.blocks, quads, scores, reading, max_gap=max_gap, groups=groups, on_invalid=on_invalid
     )
 
 
 def _merge(
-    split: str,
+    number: Callable[[Analysis, float], np.ndarray],
     quads: Array,
     scores: Array,
+    reading: Reading,
     *,
     max_gap: float,
-    columns: bool,
-    frame: Frame,
     groups: Array,
     on_invalid: str,
 ) -> Merged:
-    """Order each page, cut the order with the kernel named `split`, and enclose each run."""
-    quads = as_quads("quads", quads)
-    call, dtype = Call("cpu", quads=quads, scores=scores, groups=groups), result_dtype(quads)
+    """Analyse each page, and enclose the rows to which `number` gives one label."""
+    scores, groups = own_scores(quads, scores), own_groups(quads, groups)
+    shapes = Shapes.of(quads, on_invalid, scores=scores, groups=groups)
+    call, dtype, n_rows = shapes.call, shapes.dtype, len(shapes.quads)
     max_gap = check_number("max_gap", max_gap, 0)
-    quads, n_rows = call.take(quads, "float64"), quads.shape[0]
     scores = np.ones(n_rows) if scores is None else call.take(as_column("scores", scores, n_rows), "float64")
-    valid, unscored = finite_rows(quads, on_invalid), np.isnan(scores)
+    unscored = np.isnan(scores)
     if raises_on_invalid(on_invalid) and unscored.any():
         raise ValueError(
             f'scores must be numbers, got NaN in row {unscored.argmax()}. on_invalid="drop" leaves it out'
         )
-    valid = valid[~unscored[valid]]
+    valid = shapes.rows[~unscored[shapes.rows]]
 
-    kernels = call.kernels("layout.regions")
     regions, labels = [np.empty((0, 4, 2))], np.full(n_rows, -1, np.int64)
     region_groups: list[int] = []
-    for group, rows, page in read_pages(call, quads, valid, groups=groups, frame=frame, columns=columns):
-        enclosing, runs = kernels.enclose(
-            frame.enter(quads[rows]), page, getattr(kernels, split)(page, max_gap)
-        )
-        regions.append(frame.leave(enclosing))
-        labels[rows] = runs + len(region_groups)
-        region_groups += [group] * len(enclosing)
+    for group, analysis in analyse(shapes._replace(rows=valid), reading, groups):
+        runs = number(analysis, max_gap)
+        regions.append(shapes.enclose(analysis.order, runs, analysis.angle))
+        labels[analysis.order] = runs + len(region_groups)
+        region_groups += [group] * len(regions[-1])
     counts = np.bincount(labels[valid])
     return Merged(
         call.give(np.concatenate(regions), dtype),

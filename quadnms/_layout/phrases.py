@@ -1,11 +1,10 @@
-"""Cutting the lines that run across a page into phrases, wherever a gutter may pass. Plain NumPy."""
+"""Cutting the lines that run across a page into phrases, wherever a gutter may pass."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.layout.boxes import Boxes, gaps_before, median, quantile
-from quadnms.kernels.cpu.layout.channels import find_ceilings
+from quadnms._layout.boxes import Boxes, find_ceilings, gaps_before, median, quantile
 
 #: A gap is wide from this many word spaces, and within these many text heights.
 _WIDE_SPACES, WIDE_HEIGHTS = 1.5, (0.4, 1.5)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quadnms.kernels.cpu.layout.boxes import Boxes, gaps_before, median, quantile, weighted_median
+from quadnms._layout.boxes import Boxes, gaps_before, median, quantile, weighted_median
 
 _QUARTER = np.pi / 2
 #: A skew of 45 degrees may be measured as a little more, and must not become its opposite.

@@ -1,11 +1,11 @@
-"""Putting lines in order, with a line of its own for each initial and each vertical line. Plain NumPy."""
+"""Putting lines in order, with a line of its own for each initial and each vertical line."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.layout.boxes import Boxes, changes, weighted_median
-from quadnms.kernels.cpu.layout.lines import find_lines
+from quadnms._core.call import Call
+from quadnms._layout.boxes import Boxes, changes, median, weighted_median
 
 #: A box is tall from this many heights of the page's text, and of the words on its line.
 _TALL = 1.4
@@ -25,7 +25,7 @@ class Lines(NamedTuple):
 
 def order_lines(boxes: Boxes, blocks: np.ndarray) -> Lines:
     """Read block by block, line by line from the top, and each line from the left."""
-    lines = find_lines(boxes, blocks)
+    lines = _find_lines(boxes, blocks)
     # A tall box, such as an initial or a logo, says little about where its line lies.
     weights = boxes.width / boxes.height + 1e-3
     levels = np.bincount(lines, boxes.y * weights)[lines] / np.bincount(lines, weights)[lines]
@@ -36,6 +36,17 @@ def order_lines(boxes: Boxes, blocks: np.ndarray) -> Lines:
     begins = changes(lines[order]) | alone
     begins[1:] |= alone[:-1]
     return Lines(order, np.cumsum(begins) - 1, initials[order])
+
+
+def _find_lines(boxes: Boxes, blocks: np.ndarray) -> np.ndarray:
+    """Name each box's line by one of its boxes. No line spans blocks."""
+    strips = np.floor((boxes.y - boxes.y.min()) / median(boxes.height))
+    rows = np.lexsort((boxes.y, boxes.x, strips, blocks))
+    starts = np.append(np.flatnonzero(changes(strips[rows]) | changes(blocks[rows])), len(rows))
+    join_lines = Call("cpu").kernels("layout.lines").join_lines
+    lines = np.empty(len(rows), np.int64)
+    lines[rows] = rows[join_lines(np.array(boxes).take(rows, axis=1), blocks[rows], starts)]
+    return lines
 
 
 def _find_tall(

@@ -1,12 +1,13 @@
-"""Grouping ordered boxes into pieces of lines or into paragraphs, and enclosing each. Plain NumPy."""
+"""Where ordered boxes break into pieces of lines, or into paragraphs."""
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.corners import as_points
-from quadnms.kernels.cpu.layout.boxes import changes, gaps_before, median
-from quadnms.kernels.cpu.layout.order import SURELY_VERTICAL_ASPECT
-from quadnms.kernels.cpu.layout.page import Page
+from quadnms._layout.boxes import changes, gaps_before, median
+from quadnms._layout.levelling import Ordered
+from quadnms._layout.order import SURELY_VERTICAL_ASPECT
 
+#: By default, in text heights: the widest gap within a piece of a line, and within a paragraph.
+LINE_GAP, BLOCK_GAP = 1.0, 1.5
 #: A paragraph ends where the step to the next line is this many times the usual one.
 _PARAGRAPH_STEP = 1.3
 #: Lines that differ this many times in height are in different print.
@@ -15,7 +16,7 @@ _OTHER_PRINT = 1.5
 _INDENT, _SHORT = 0.5, 1.5
 
 
-def split_lines(page: Page, max_gap: float) -> np.ndarray:
+def split_lines(page: Ordered, max_gap: float) -> np.ndarray:
     """Mark the boxes that begin a line, or follow a gap of more than `max_gap` heights."""
     heights, gaps = page.boxes.height, gaps_before(page.boxes, page.lines.ids)
     # A comma, or a word without ascenders, is lower than its text. The words close to it tell the height.
@@ -24,7 +25,7 @@ def split_lines(page: Page, max_gap: float) -> np.ndarray:
     return np.isinf(gaps) | (gaps > max_gap * np.maximum(heights, np.roll(heights, 1)))
 
 
-def split_paragraphs(page: Page, max_gap: float) -> np.ndarray:
+def split_paragraphs(page: Ordered, max_gap: float) -> np.ndarray:
     """Mark the boxes that begin a paragraph. Lines more than `max_gap` heights apart are never in one."""
     boxes, lines = page.boxes, page.lines.ids
     starts = np.flatnonzero(changes(lines))
@@ -37,7 +38,7 @@ def split_paragraphs(page: Page, max_gap: float) -> np.ndarray:
     # Each of these compares a line with the next.
     step, indent, longer = np.diff(y), np.diff(left), np.diff(right)
     low, high = np.minimum(height[:-1], height[1:]), np.maximum(height[:-1], height[1:])
-    same_column = np.diff(page.blocks[starts]) == 0
+    same_column = np.diff(page.columns[starts]) == 0
     joined = same_column & (left[1:] < right[:-1]) & (left[:-1] < right[1:])
     joined &= (high < _OTHER_PRINT * low) & (step - (low + high) / 2 <= max_gap * low)
     if joined.any():
@@ -61,19 +62,3 @@ def split_paragraphs(page: Page, max_gap: float) -> np.ndarray:
 
 def _of_next(flags: np.ndarray) -> np.ndarray:
     return np.append(flags, False)[1:]
-
-
-def enclose(quads: np.ndarray, page: Page, begins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a rectangle along the text of each run of ordered boxes, and each quad's run."""
-    order, boxes = page.lines.order, page.boxes
-    starts, runs = np.flatnonzero(begins), np.cumsum(begins) - 1
-    lengths = np.add.reduceat(boxes.width * (1 + 1j * boxes.slope), starts)
-    directions = np.exp(1j * (page.skew + np.angle(lengths)))
-    points = as_points(quads)[order] / directions[runs, None]
-    left, top = (np.minimum.reduceat(part.min(1), starts) for part in (points.real, points.imag))
-    right, bottom = (np.maximum.reduceat(part.max(1), starts) for part in (points.real, points.imag))
-    corners = np.stack([left, right, right, left], 1) + 1j * np.stack([top, top, bottom, bottom], 1)
-    corners *= directions[:, None]
-    labels = np.empty(len(order), np.int64)
-    labels[order] = runs
-    return np.stack([corners.real, corners.imag], 2), labels

@@ -1,4 +1,4 @@
-"""Splitting a level page at its gutters, into blocks that are read one after another. Plain NumPy.
+"""Splitting a level page at its gutters, into blocks that are read one after another.
 
 A gutter is a channel that runs down between phrases, with running text on both sides or notes on one. The
 page is split at the longest, and then each part in the same way.
@@ -9,10 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from quadnms.kernels.cpu.layout.boxes import Boxes, changes, median
-from quadnms.kernels.cpu.layout.channels import find_ceilings
-from quadnms.kernels.cpu.layout.order import SURELY_VERTICAL_ASPECT, Lines
-from quadnms.kernels.cpu.layout.phrases import WIDE_HEIGHTS, Phrases, find_phrases
+from quadnms._layout.boxes import Boxes, changes, find_ceilings, median
+from quadnms._layout.order import SURELY_VERTICAL_ASPECT, Lines
+from quadnms._layout.phrases import WIDE_HEIGHTS, Phrases, find_phrases
 
 #: Detectors grow their boxes and pages warp, so a channel may cut this share off each end of a phrase,
 #: up to this many text heights.
