@@ -1,6 +1,6 @@
 """Cutting a large page into overlapping tiles."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,22 +10,46 @@ from quadnms._core.inputs import as_boxes
 from quadnms._core.settings import check_output_size
 
 
-class GridRows(np.ndarray):
-    """Rows of a grid of tiles, which know the whole of it: a tile's seams depend on its neighbours.
+class Axis(NamedTuple):
+    """Tiles of one `size` start every `step` pixels, and the last ends at `length`."""
 
-    That lets `stitch_maps` take `tiles[4:8]` and keep no state. Arithmetic and pickling give plain arrays.
+    length: int
+    size: int
+    step: int
+
+    def start(self, index: int) -> int:
+        return min(index * self.step, self.length - self.size)
+
+    def index_of(self, start: int) -> int:
+        return -(-start // self.step)
+
+    @property
+    def n_tiles(self) -> int:
+        return self.index_of(self.length - self.size) + 1
+
+
+class GridRows(np.ndarray):
+    """Rows of `tile_grid`, with the two axes that made them. Selecting and pickling keep those.
+
+    A tile's seams depend on its neighbours, which its own corners do not tell: the first tile is the same
+    whatever the overlap. Arithmetic gives plain arrays. Pickles name this class and `Axis`.
     """
 
-    grid: np.ndarray | None
+    axes: tuple[Axis, Axis] | None
 
     def __array_finalize__(self, source: Any) -> None:
-        self.grid = getattr(source, "grid", None)
+        self.axes = getattr(source, "axes", None)
 
     def __array_wrap__(self, array: Any, *_: Any, **__: Any) -> Any:
         return np.asarray(array)[()]
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return np.asarray(self).__reduce_ex__(protocol)
+    def __reduce__(self) -> Any:
+        plain: Any = super().__reduce__()
+        return *plain[:2], (plain[2], self.axes)
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state[0])
+        self.axes = state[1]
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
@@ -71,15 +95,13 @@ def tile_grid(
     if min(steps) < 1:
         raise ValueError(f"overlap must be at least {stride} less than size, got {overlap} and {size}")
     lengths = lengths[0] // stride * stride, lengths[1] // stride * stride
-    height, width = map(min, sizes, lengths)
-    last_y, last_x = lengths[0] - height, lengths[1] - width
-    ys, xs = range(0, last_y, steps[0]), range(0, last_x, steps[1])
-    n_tiles = (len(ys) + 1) * (len(xs) + 1)
+    down, across = map(Axis, lengths, map(min, sizes, lengths), steps)
+    n_tiles = down.n_tiles * across.n_tiles
     check_output_size(f"{n_tiles:,} tiles", 32 * n_tiles)
-    x0, y0 = np.meshgrid([*xs, last_x], [*ys, last_y])
-    grid = np.stack([x0, y0, x0 + width, y0 + height], 2, dtype=np.int64).reshape(-1, 4)
-    tiles = grid.copy().view(GridRows)
-    tiles.grid = grid
+    x0, y0 = np.meshgrid(*([*map(axis.start, range(axis.n_tiles))] for axis in (across, down)))
+    corners = np.stack([x0, y0, x0 + across.size, y0 + down.size], 2, dtype=np.int64)
+    tiles = corners.reshape(-1, 4).view(GridRows)
+    tiles.axes = down, across
     return tiles
 
 

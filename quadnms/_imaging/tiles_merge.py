@@ -8,7 +8,6 @@ from quadnms._core.images import MAX_SIDE
 from quadnms._core.inputs import as_column, as_ids, as_quads
 from quadnms._imaging.tiles import take_tiles
 from quadnms._results import Merged
-from quadnms._suppression.adjacency import quad_adjacency
 from quadnms._suppression.candidates import take_ids
 
 
@@ -65,16 +64,9 @@ def merge_tiles(
     rows = _valid_rows(quads, scores, tile_ids, tiles, strict=raises_on_invalid(on_invalid))
     rows = rows[np.argsort(groups[rows], kind="stable")]
     scores, tile_ids, groups = scores[rows], tile_ids[rows], groups[rows]
-    windows = tiles.astype(np.float64).take(tile_ids, 0)
-    quads = quads.take(rows, 0) + np.tile(windows[:, :2], 4).reshape(-1, 4, 2)
-    pairs = quad_adjacency(quads, iou_threshold=0.0, groups=groups, backend="cpu")
-    pairs = pairs.compress(tile_ids[pairs[:, 0]] != tile_ids[pairs[:, 1]], 0)
-
-    kernels, overlaps = (
-        call.kernels("imaging.tiles"),
-        call.kernels("imaging.tile_zones").measure(quads, windows, pairs),
-    )
-    roots, areas = kernels.link_pieces(pairs, tile_ids, overlaps, iou_threshold), overlaps.areas
+    tiles = np.ascontiguousarray(tiles, np.float64)
+    quads = quads.take(rows, 0) + np.tile(tiles[:, :2], 4).take(tile_ids, 0).reshape(-1, 4, 2)
+    roots, areas = call.kernels("imaging.tile_links").link(quads, tile_ids, tiles, groups, iou_threshold)
     lowest = roots == np.arange(len(roots))
     regions = (np.cumsum(lowest) - 1)[roots]
     counts = np.bincount(regions)
@@ -82,7 +74,7 @@ def merge_tiles(
     labels = np.full(n_rows, -1, np.int64)
     labels[rows] = regions
     return Merged(
-        call.give(kernels.enclose(quads, regions, areas), dtype),
+        call.give(call.kernels("imaging.tiles").enclose(quads, regions, areas), dtype),
         call.give(np.bincount(regions, scores * weights) / np.bincount(regions, weights), dtype),
         call.give(counts, "int64"),
         call.give(groups[lowest]),

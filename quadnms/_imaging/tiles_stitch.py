@@ -1,25 +1,14 @@
 """The tiles' maps to one map of the page."""
 
-import itertools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from quadnms._core.call import Array, as_array, dtype_name, is_tensor
 from quadnms._core.images import check_side
 from quadnms._core.settings import check_output_size
-from quadnms._imaging.tiles import GridRows, take_tiles
-
-#: Where something begins and ends along one axis, in pixels.
-Span = tuple[int, int]
-
-
-class _Share(NamedTuple):
-    """The cells of the page's map that one tile supplies."""
-
-    rows: slice
-    columns: slice
+from quadnms._imaging.tiles import take_tiles
+from quadnms._imaging.tiles_shares import share_out, shares_of_grid, shares_of_rows
 
 
 def stitch_maps(
@@ -43,7 +32,7 @@ def stitch_maps(
         order and from several workers, with the same result as all at once.
     grid : (G, 4), optional
         All of the page's tiles, where `tiles` are only some. With `out`, rows selected from the array that
-        `tile_grid` returned need none. Without `out`, the other tiles' shares are 0.
+        `tile_grid` returned need none, even in another process. Without `out`, the other tiles' shares are 0.
 
     Returns
     -------
@@ -55,12 +44,12 @@ def stitch_maps(
     [[1, 1, 1, 2, 2, 2]]
     """
     stride = check_side("stride", stride)
-    source = tiles[0] if isinstance(tiles, (list, tuple)) and tiles else tiles
     boxes = take_tiles("tiles", tiles).tolist()
-    if grid is None and out is not None and isinstance(source, GridRows) and source.grid is not None:
-        grid = source.grid if set(map(tuple, boxes)) <= set(map(tuple, source.grid.tolist())) else None
-    all_boxes = boxes if grid is None else take_tiles("grid", grid).tolist()
-    shares, page_size = _share_out("tiles" if grid is None else "grid", all_boxes, stride)
+    if grid is not None:
+        shares, page_size = shares_of_grid(grid, stride)
+    else:
+        known = None if out is None else shares_of_rows(tiles, boxes, stride)
+        shares, page_size = known or share_out("tiles", boxes, stride)
     for index, box in enumerate(boxes):
         if tuple(box) not in shares:
             raise ValueError(f"tiles[{index}] is {box}, which is not in grid")
@@ -79,45 +68,6 @@ def stitch_maps(
         inside = slice(rows.start - y, rows.stop - y), slice(columns.start - x, columns.stop - x)
         out[(*channels, rows, columns)] = plane[(*channels, *inside)]
     return out
-
-
-def _share_out(name: str, boxes: list[list[int]], stride: int) -> tuple[dict[tuple, _Share], tuple[int, int]]:
-    """Return each tile's share, and the height and width of the page's map."""
-    if not boxes:
-        raise ValueError(f"{name} must hold at least one tile")
-    rows: dict[Span, list[Span]] = {}
-    for index, box in enumerate(boxes):
-        if any(value % stride for value in box):
-            raise ValueError(
-                f"{name}[{index}] is {box}, expected multiples of stride {stride}, or its cells would lie "
-                f"between the page's. Use tile_grid(..., stride={stride})"
-            )
-        x0, y0, x1, y1 = box
-        rows.setdefault((y0, y1), []).append((x0, x1))
-    height, width = max(box[3] for box in boxes), max(box[2] for box in boxes)
-    shares = {}
-    for (y0, y1), down in _split_axis(list(rows), height, stride, name=name, axis="y").items():
-        row = f"{name} in the row from y = {y0} to {y1}"
-        for (x0, x1), across in _split_axis(rows[y0, y1], width, stride, name=row, axis="x").items():
-            shares[x0, y0, x1, y1] = _Share(down, across)
-    return shares, (height // stride, width // stride)
-
-
-def _split_axis(spans: list[Span], length: int, stride: int, *, name: str, axis: str) -> dict[Span, slice]:
-    """Divide the cells along an axis among the spans that cover it, in the middle of each overlap."""
-    spans = sorted(spans)
-    for (_, end), (start, _) in itertools.pairwise([(0, 0), *spans, (length, length)]):
-        if start > end and not any(first <= end < last for first, last in spans):
-            raise ValueError(
-                f"{name} leave a gap from {axis} = {end} to {start}. If they are only some of the page's "
-                "tiles, pass all of them as grid="
-            )
-    seams = [0]
-    for first, second in itertools.pairwise(spans):
-        if first[0] == second[0] or first[1] >= second[1]:
-            raise ValueError(f"{name} repeat or lie inside one another: {axis} spans {first} and {second}")
-        seams.append((first[1] + second[0]) // (2 * stride))
-    return dict(zip(spans, map(slice, seams, [*seams[1:], length // stride]), strict=True))
 
 
 def _take_maps(maps: Array, n_tiles: int) -> list[Array]:

@@ -1,6 +1,7 @@
 """merge_tiles against the untiled page, the lines as drawn, and its rule written in shapely."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import shapely
 import torch
 from scipy.sparse.csgraph import connected_components
 
-from quadnms import evaluate, merge_tiles, tile_grid
+from quadnms import evaluate, get_work_limit, merge_tiles, set_work_limit, tile_grid
 from tools.samples import rectangles, reorder_corners
 from tools.tiled_pages import TILED_PAGES, Pieces, cut_lines, ruled_lines, stored_pieces
 
@@ -133,6 +134,44 @@ def test_groups_and_tensors():
     merged = merge_tiles(quads, torch.ones(4), ids, np.array(TWO_TILES), groups=groups)
     assert merged.quads.dtype == torch.float32
     assert (merged.groups.tolist(), merged.labels.tolist()) == ([-1, 7], [1, 1, 1, 0])
+
+
+@pytest.fixture
+def least_work_limit():
+    before = get_work_limit()
+    set_work_limit(1)
+    yield
+    set_work_limit(before)
+
+
+def heap(n_pieces):
+    quads = box(0, 0, 800, 250) + np.random.default_rng(0).normal(size=(n_pieces, 4, 2))
+    return quads, np.ones(n_pieces), np.arange(n_pieces) % 2, [[0, 0, 1024, 1024], [0, 8, 1024, 1032]]
+
+
+def test_a_heap_takes_no_memory_for_its_pairs():
+    merge_tiles(*heap(2))  # compiling takes memory too
+    tracemalloc.start()
+    merged = merge_tiles(*heap(3000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert merged.counts.tolist() == [3000] and peak < 5e6  # 2.25 million pairs link
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.99])
+def test_a_heap_stops_at_the_work_limit(least_work_limit, threshold):
+    with pytest.raises(ValueError, match=r"work limit.*pieces lie on one another.*set_work_limit"):
+        merge_tiles(*heap(4000), iou_threshold=threshold)
+
+
+def test_real_scans_need_only_the_allowance_of_their_rows(least_work_limit):
+    scans = [stored_pieces(page)[0] for page in TILED_PAGES]
+    for overlap in 96, 336:  # a point is in up to 16 tiles, or more at the edge
+        tiles = tile_grid((3000, 3000), 448, overlap=overlap)
+        scans.append(cut_lines(ruled_lines(3000, 7), tiles, clamp=True)[0])
+    labels = [merge_tiles(*pieces).labels for pieces in scans]
+    set_work_limit(10**9)
+    np.testing.assert_equal(labels, [merge_tiles(*pieces).labels for pieces in scans])
 
 
 def test_no_pieces():

@@ -1,6 +1,10 @@
 """tile_grid and stitch_maps."""
 
+import copy
+import multiprocessing
 import pickle
+import tracemalloc
+from functools import partial
 
 import cv2
 import numpy as np
@@ -41,6 +45,10 @@ def test_the_grid_covers_the_image_and_each_cell_comes_from_the_nearest_tile(see
     np.testing.assert_allclose(
         np.take_along_axis(distances, owners.T[..., None], 2)[..., 0], distances.min(2)
     )
+    one_by_one = np.full_like(owners, -1)
+    for row in rng.permutation(len(tiles)):
+        stitch_maps(ids[[row]], tiles[[row]], stride=stride, out=one_by_one)
+    np.testing.assert_array_equal(one_by_one, owners)
 
 
 @pytest.mark.parametrize("kind", [np.asarray, torch.from_numpy])
@@ -59,10 +67,59 @@ def test_a_few_tiles_at_a_time_in_any_order(kind, batch):
     assert (selected == whole).all() and (listed == whole).all() and (named == whole).all()
 
 
+def share_of(tiles):
+    return stitch_maps(np.ones((len(tiles), 32, 32)), tiles, out=np.zeros((90, 90)))
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_rows_mean_the_same_after_pickling(protocol):
+    tiles = tile_grid((90, 90), 32, overlap=6)
+    for some in tiles[:2], [tiles[1], tiles[0]]:
+        for again in pickle.loads(pickle.dumps(some, protocol)), copy.deepcopy(some):
+            assert np.array_equal(share_of(again), np.pad(np.ones((29, 55)), [(0, 61), (0, 35)]))
+
+
+def test_rows_in_a_worker_process():
+    batches = np.array_split(tile_grid((90, 90), 32, overlap=6), 5)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        stitch = partial(stitch_maps, out=np.zeros((90, 90)))
+        jobs = [(np.ones((len(some), 32, 32)), some) for some in batches]
+        assert (sum(pool.starmap_async(stitch, jobs, chunksize=1).get(120)) == 1).all()
+
+
+def test_a_call_builds_nothing_of_the_grids_size():
+    tiles = tile_grid((1200, 1200), 8, overlap=4)
+    maps, out = np.ones((4, 8, 8), np.uint8), np.zeros((1200, 1200), np.uint8)
+    stitch_maps(maps, tiles[:4], out=out, grid=tiles)
+    tracemalloc.start()
+    stitch_maps(maps, pickle.loads(pickle.dumps(tiles[4:8])), out=out)
+    own_rows = tracemalloc.get_traced_memory()[1]
+    stitch_maps(maps, tiles[8:12], out=out, grid=tiles)  # compares the grid with the last one
+    named_grid = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert own_rows < tiles.nbytes / 50 and named_grid < 3 * tiles.nbytes and out.sum() == 6 * 50
+
+
+def test_edited_tiles_are_taken_as_they_now_are():
+    tiles, maps = tile_grid((8, 16), 8, overlap=2), np.arange(3)[:, None, None] + np.zeros((8, 8), int)
+    for middle, widths in (6, [7, 4, 5]), (2, [5, 4, 7]):
+        tiles[1, ::2] = middle, middle + 8
+        for grid in None, tiles:
+            out = stitch_maps(maps, tiles, out=np.zeros((8, 16), int), grid=grid)
+            assert np.bincount(out[0]).tolist() == widths
+
+
+@pytest.mark.parametrize(("size", "overlap"), [((8, 24), 2), ((8, 22), 4), ((24, 8), 2), ((22, 8), 4)])
+def test_a_grid_between_cells_is_refused_at_its_first_tile(size, overlap):
+    first, out = tile_grid(size, 8, overlap=overlap)[:1], np.zeros(np.array(size) // 4)
+    with pytest.raises(ValueError, match=r"grid\[\d\].*multiples of stride 4"):
+        stitch_maps(np.ones((1, 2, 2)), first, stride=4, out=out)
+
+
 def test_the_grid_behaves_as_a_plain_array():
     tiles = tile_grid((8, 12), 8, overlap=4)
     assert repr(tiles) == repr(np.array(PAIR))
-    assert type(tiles + 1) is type(pickle.loads(pickle.dumps(tiles))) is np.ndarray
+    assert type(tiles + 1) is np.ndarray
     assert type(tiles.max()) is np.int64 and torch.from_numpy(tiles).tolist() == PAIR
 
 
@@ -115,6 +172,7 @@ def test_bad_grids(change, message):
         ({"tiles": [[0, 0, 8, 8], [-4, 0, 4, 8]]}, r"tiles\[1\]"),
         ({"tiles": [[0, 0, 8, 8], [0.5, 0, 8.5, np.nan]]}, "whole pixels"),
         ({"tiles": []}, "at least one tile"),
+        ({"grid": []}, "grid must hold at least one tile"),
         ({"stride": 8}, r"tiles\[1\].*multiples of stride 8"),
         ({"stride": 2}, r"maps\[0\] has shape \(8, 8\), expected \(4, 4\)"),
         ({"maps": [np.ones((8, 8)), np.ones((2, 8, 8))]}, r"maps\[1\] has shape \(2, 8, 8\)"),

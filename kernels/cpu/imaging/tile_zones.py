@@ -5,65 +5,61 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms.kernels.cpu.geometry.quads import Outline, intersection, outline, upright_bounds
-from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.budget import spend
+from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import four, lane
 
 #: A cut adds at most half as many corners again, whatever the rounding: 4 become at most 63 in 7 cuts.
 _MOST_CORNERS = 64
+#: What a pair costs, against the work limit, if it has to be cut to its zone.
+_CLIPPING_STEPS = 3
 
 
-class Overlaps(NamedTuple):
-    #: (N,) each piece's whole area.
+class Pieces(NamedTuple):
+    quads: np.ndarray  # in the page's pixels
+    tile_ids: np.ndarray
+    tiles: np.ndarray  # float64 x0, y0, x1, y1
     areas: np.ndarray
-    #: (E,) the area that each pair shares inside its zone, and its IoU there.
-    shared: np.ndarray
-    iou: np.ndarray
+    within: np.ndarray  # whether each lies wholly in its tile
+    scratch: np.ndarray
 
 
-def measure(quads: np.ndarray, windows: np.ndarray, pairs: np.ndarray) -> Overlaps:
-    """`windows` is each piece's tile, as float64 x0, y0, x1, y1."""
-    found = Overlaps(np.empty(len(quads)), np.zeros(len(pairs)), np.zeros(len(pairs)))
-    within, scratch = np.empty(len(quads), np.bool_), np.empty((3, _MOST_CORNERS), np.complex128)
-    _measure(quads, windows, pairs, within, scratch, found.areas, found.shared, found.iou)
-    return found
+def new_pieces(quads: np.ndarray, tile_ids: np.ndarray, tiles: np.ndarray) -> Pieces:
+    """`measure_piece` must then see each row."""
+    scratch = np.empty((3, _MOST_CORNERS), np.complex128)
+    return Pieces(quads, tile_ids, tiles, np.empty(len(quads)), np.empty(len(quads), np.bool_), scratch)
 
 
-@kernel
-def _measure(
-    quads: np.ndarray,
-    windows: np.ndarray,
-    pairs: np.ndarray,
-    within: np.ndarray,
-    scratch: np.ndarray,
-    areas: np.ndarray,
-    shared: np.ndarray,
-    iou: np.ndarray,
-) -> None:
-    for row in range(len(quads)):
-        piece = outline(quads, row)
-        x0, y0, x1, y1 = upright_bounds(quads, piece)
-        areas[row] = piece.area
-        within[row] = (
-            windows[row, 0] <= x0
-            and windows[row, 1] <= y0
-            and x1 <= windows[row, 2]
-            and y1 <= windows[row, 3]
-        )
-    for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        x0, y0 = max(windows[a, 0], windows[b, 0]), max(windows[a, 1], windows[b, 1])
-        x1, y1 = min(windows[a, 2], windows[b, 2]), min(windows[a, 3], windows[b, 3])
-        if x1 <= x0 or y1 <= y0:
-            continue
-        zone = Outline(four(x0, x1, x1, x0), four(y0, y0, y1, y1), (x1 - x0) * (y1 - y0))
-        first, second = outline(quads, a), outline(quads, b)
-        if within[a] and within[b]:  # as usual: then they can meet only inside the zone
-            both = intersection(quads, first, second)
-        else:
-            both = _shared_by_three(first, second, zone, scratch)
-        either = intersection(quads, first, zone) + intersection(quads, second, zone) - both
-        if both > 0 and either > 0:
-            shared[pair], iou[pair] = both, both / either
+@inline
+def measure_piece(pieces: Pieces, row: int) -> Outline:
+    piece, tiles, tile = outline(pieces.quads, row), pieces.tiles, pieces.tile_ids[row]
+    x0, y0, x1, y1 = upright_bounds(pieces.quads, piece)
+    pieces.areas[row] = piece.area
+    pieces.within[row] = (
+        tiles[tile, 0] <= x0 and tiles[tile, 1] <= y0 and x1 <= tiles[tile, 2] and y1 <= tiles[tile, 3]
+    )
+    return piece
+
+
+@inline
+def overlap(pieces: Pieces, row: int, other: int, meter: np.ndarray) -> tuple[float, float]:
+    """The area that two pieces share inside their zone, and their IoU there."""
+    a, b = min(row, other), max(row, other)  # so that both sides of a pair round alike
+    quads, tiles, own, theirs = pieces.quads, pieces.tiles, pieces.tile_ids[a], pieces.tile_ids[b]
+    x0, y0 = max(tiles[own, 0], tiles[theirs, 0]), max(tiles[own, 1], tiles[theirs, 1])
+    x1, y1 = min(tiles[own, 2], tiles[theirs, 2]), min(tiles[own, 3], tiles[theirs, 3])
+    usual = pieces.within[a] and pieces.within[b]  # then they can meet only inside the zone
+    if x1 <= x0 or y1 <= y0 or not spend(meter, 1 if usual else _CLIPPING_STEPS):
+        return 0.0, 0.0
+    zone = Outline(four(x0, x1, x1, x0), four(y0, y0, y1, y1), (x1 - x0) * (y1 - y0))
+    first, second = outline(quads, a), outline(quads, b)
+    both = (
+        intersection(quads, first, second) if usual else _shared_by_three(first, second, zone, pieces.scratch)
+    )
+    if both <= 0:
+        return 0.0, 0.0
+    either = intersection(quads, first, zone) + intersection(quads, second, zone) - both
+    return (both, both / either) if either > 0 else (0.0, 0.0)
 
 
 @inline
