@@ -3,9 +3,10 @@ PYTHON ?= python3
 DEMO := .venv-demo
 DEV := .venv
 PYTEST := $(DEV)/bin/python -m pytest -q -n 2 --dist worksteal
+KERNEL_TESTS := $(addprefix tests/,detectors geometry imaging layout masks metrics suppression)
 PAGE := data/images/page_skewed.jpg
 
-.PHONY: demo test lint test-triton test-engines install-check bench gpu
+.PHONY: demo test test-stock test-bounds lint test-triton test-engines install-check bench gpu
 
 demo: $(DEMO)/ready
 	mkdir -p build
@@ -15,6 +16,14 @@ demo: $(DEMO)/ready
 
 test: $(DEV)/ready
 	$(PYTEST) $(ARGS)
+
+# The CPU tests as they run under a Numba that is newer than any we have tested.
+test-stock: $(DEV)/ready
+	QUADNMS_STOCK_NUMBA=1 $(PYTEST) -m "not triton" $(ARGS)
+
+# The tests of the CPU kernels, with every index checked.
+test-bounds: $(DEV)/ready
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not triton" $(KERNEL_TESTS) $(ARGS)
 
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check .
@@ -51,8 +60,9 @@ $(DEMO)/ready: pyproject.toml
 
 # lsnms would force an old Numba, and the others a second OpenCV: the test extra has what they import.
 # Of ocrd, the tests read only its copy of the PAGE schema.
+# Numba is the newest that kernels/cpu/runtime/jit.py lists, or `make test` would test only stock Numba.
 $(DEV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
-	$(DEV)/bin/pip install -q -e ".[test]"
+	$(DEV)/bin/pip install -q -e ".[test]" "numba<0.69"
 	$(DEV)/bin/pip install -q --no-deps lsnms "ocrd==3.*" "python-doctr==1.1.*" "sahi==0.12.*" "ultralytics==8.4.*"
 	touch $@

@@ -34,7 +34,7 @@ env/bin/pip install -q wheels/quadnms-*.whl
 opencv_files | cmp opencv-before -
 env/bin/python -c "import cv2; cv2.ximgproc.thinning"
 
-# From here on there is no OpenCV at all.
+# From here on there is no OpenCV at all. Numba is the newest, tested or not.
 env/bin/pip uninstall -q -y opencv-contrib-python-headless
 merge_a_page
 env/bin/quadnms run "$checkout/data/east/page_skewed.npz" -o page.txt \

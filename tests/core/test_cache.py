@@ -11,15 +11,20 @@ from pathlib import Path
 import pytest
 
 import quadnms
+from quadnms.kernels.cpu.runtime.jit import TUNED
 
 #: One small kernel, which reaches another file of kernels and a constant of the contracts.
 PROBE = """
 import numpy as np
+from numba.core import event
 from quadnms.kernels.cpu.search.rows import select
 counts, rows = np.ones(1, np.int64), np.zeros(1, np.uint32)
-n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), counts, 0.0, False, rows)
-print(n_finite, "loaded" if select.stats.cache_hits else "compiled")
+with event.install_recorder("numba:compile") as compilations:
+    n_finite, _ = select(np.full((1, 4), 1e100), np.ones(1), counts, 0.0, False, rows)
+print(n_finite, "compiled" if compilations.buffer else "loaded")
 """
+tuned_only = pytest.mark.skipif(not TUNED, reason="Numba's own cache cannot do this")
+stock_only = pytest.mark.skipif(TUNED, reason="needs QUADNMS_STOCK_NUMBA=1")
 
 
 def run(home, code=PROBE, **variables):
@@ -35,7 +40,7 @@ def run(home, code=PROBE, **variables):
 
 
 def cached(home):
-    return list(home.glob("**/quadnms-*/*"))
+    return list(home.glob("**/quadnms-*/*" if TUNED else "**/*.nbc"))
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +54,13 @@ def warmed(tmp_path_factory):
 
 @pytest.fixture
 def home(warmed, tmp_path):
-    """Moved, and with new times, as in a layer of a container image."""
-    return shutil.copytree(warmed, tmp_path / "home", copy_function=shutil.copy)
+    """Moved, as in a layer of a container image. Only Numba's own cache needs the files' times."""
+    return shutil.copytree(warmed, tmp_path / "home", copy_function=shutil.copy if TUNED else shutil.copy2)
+
+
+def test_a_second_process_loads_unless_a_setting_differs(home):
+    assert run(home) == "1 loaded"
+    assert run(home, NUMBA_BOUNDSCHECK="1") == "1 compiled"
 
 
 @pytest.mark.parametrize(
@@ -82,6 +92,36 @@ def test_an_upgrade_under_a_running_process_is_not_cached(home):
     assert run(home, upgrade + PROBE) == "1 compiled" and not cached(home)
 
 
+@stock_only
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+def test_a_file_that_was_cut_short_costs_no_answer(home, suffix):
+    [path] = home.glob(f"**/*.{suffix}")
+    path.write_bytes(path.read_bytes()[:100])
+    assert run(home) == "1 compiled"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs XDG_CACHE_HOME")
+def test_nowhere_to_write_costs_no_answer(home):
+    for folder in list(home.glob("**/__pycache__")):
+        shutil.rmtree(folder)
+        folder.touch()  # a file in its place stops even root
+    (home / "user").touch()
+    assert run(home) == "1 compiled" and not cached(home)
+
+
+@pytest.mark.parametrize("version", ["0.69.0", "0.610.0", "1.61.0"])
+def test_an_untested_numba_meets_none_of_the_private_api(home, version):
+    code = f"""
+import sys, numba
+numba.__version__ = "{version}"
+import quadnms.kernels.cpu.runtime.jit as jit
+private = "cache", "compiler", "lowering"
+print(jit.TUNED, *(f"{{jit.__package__}}.{{name}}" in sys.modules for name in private))
+"""
+    assert run(home, code, QUADNMS_STOCK_NUMBA="") == "False False False False"
+
+
+@tuned_only
 def test_a_damaged_file_is_replaced(home):
     [path] = cached(home)
     content = path.read_bytes()
@@ -99,6 +139,7 @@ def test_a_full_disk_costs_no_answer_and_leaves_no_file(home):
     assert not cached(home / "full")
 
 
+@tuned_only
 @pytest.mark.skipif(sys.platform != "linux", reason="needs XDG_CACHE_HOME")
 def test_a_read_only_folder_is_read_and_the_users_is_written(home):
     # Permissions do not stop root, so the refusal is played.
@@ -111,6 +152,7 @@ def test_a_read_only_folder_is_read_and_the_users_is_written(home):
     assert cached(home / "user")[0].stat().st_mode == (home / "quadnms/__init__.py").stat().st_mode
 
 
+@tuned_only
 @pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs x86-64 Linux")
 def test_a_cache_for_avx2_serves_other_processors_that_have_it(home):
     if "avx2" not in Path("/proc/cpuinfo").read_text():
@@ -147,10 +189,13 @@ child.kill()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("stage", ["importing", "compiling"])
+@pytest.mark.parametrize("stage", ["importing", "typing", "compiling"])
 def test_a_fork_during_another_threads_first_call(home, stage):
     hook = {
         "importing": "sys.addaudithook(lambda event, at: event == 'import' and at[0] == 'numba' and pause())",
+        # What Numba imports in a first call, before it takes its own lock.
+        "typing": "import quadnms.kernels.cpu.detectors.east\n"
+        "sys.addaudithook(lambda event, at: event == 'import' and pause())",
         "compiling": "from numba.core import event\n"
         "event.register('numba:compile', type('', (event.RecordingListener,), {'on_start': pause})())",
     }

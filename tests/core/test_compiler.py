@@ -3,8 +3,9 @@
 import sys
 
 import numpy as np
+import pytest
 
-from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
+from quadnms.kernels.cpu.runtime.jit import TUNED, inline, kernel, step
 
 
 def test_indexing():
@@ -42,6 +43,12 @@ def test_arrays_in_tuples_are_kept_and_released():
     assert sys.getrefcount(array) == before
 
 
+def test_a_kernel_calls_another():
+    half = kernel(lambda n, by=2: n / by)
+    assert (half(3), kernel(lambda n: half(n) + half(n, by=0))(3)) == (1.5, np.inf)
+
+
+@pytest.mark.skipif(not TUNED, reason="one of our shortcuts")
 def test_constants_compile_no_second_copy():
     double = inline(lambda value: 2 * value)
     assert kernel(lambda n: double(1) + double(value=2) + double(n))(3) == 12

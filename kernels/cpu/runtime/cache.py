@@ -11,41 +11,22 @@ import hashlib
 import os
 import pickle
 import shutil
-import sys
 import tempfile
 import uuid
 from pathlib import Path
 from typing import Any
 
-import llvmlite
-import numba
-import numpy as np
 from numba.core import caching, config, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
-from quadnms._core import contracts
+from quadnms.kernels.cpu.runtime import sources
 
-_CORE = Path(contracts.__file__).parent
-_KERNELS = Path(__file__).parents[1]
-_BESIDE_PACKAGE = _KERNELS / "__pycache__"
+_BESIDE_PACKAGE = sources.KERNELS / "__pycache__"
 #: Kernels compiled for this level of x86-64 serve every processor that has its features.
 _PORTABLE = "x86-64-v3"
 _PORTABLE_FEATURES = {"+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe"}
-
-
-def _hash_sources() -> str | None:
-    """None where the sources are not files, as in a zip archive or a frozen program."""
-    try:
-        paths = sorted(_CORE.glob("*contracts.py")) + sorted(_KERNELS.rglob("*.py"))
-        content = b"\0".join(path.read_bytes() for path in paths)
-    except OSError:
-        return None
-    return hashlib.sha256(content).hexdigest()[:20] if paths else None
-
-
-_SOURCES = _hash_sources()
 
 
 @functools.cache
@@ -58,7 +39,7 @@ def _folders() -> list[Path]:
         tempfile.TemporaryFile(dir=first).close()
     except OSError:
         roots.append(Path(AppDirs("numba", appauthor=False).user_cache_dir))
-    return [root / f"quadnms-{_SOURCES}" for root in roots]
+    return [root / f"quadnms-{sources.SOURCES}" for root in roots]
 
 
 def _targets(codegen: Any) -> list[tuple[str, str, str]]:
@@ -71,14 +52,10 @@ def _targets(codegen: Any) -> list[tuple[str, str, str]]:
 class KernelCache(caching.NullCache):
     def __init__(self, function: Any) -> None:
         self._name = f"{function.__module__.removeprefix('quadnms.kernels.cpu.')}.{function.__qualname__}"
-        # Kernels that one function makes, from different values, would share a name.
-        self._usable = _SOURCES is not None and "<locals>" not in self._name
+        self._usable = sources.can_cache(self._name)
 
     def _file_name(self, signature: Any, target: tuple[str, str, str]) -> str:
-        python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")
-        versions = python, numba.__version__, llvmlite.__version__, np.__version__
-        key = [str(kind) for kind in signature], target, versions, bool(config.BOUNDSCHECK), str(config.OPT)
-        return f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:20]}.kernel"
+        return f"{self._name}-{sources.build_key([str(kind) for kind in signature], target)}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         names = [self._file_name(sig, target) for target in _targets(target_context.codegen())]
@@ -91,8 +68,7 @@ class KernelCache(caching.NullCache):
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        # After an upgrade under a running process, this kernel may be a mix of both releases.
-        if not self._usable or cres.library.has_dynamic_globals or _hash_sources() != _SOURCES:
+        if not self._usable or cres.library.has_dynamic_globals or not sources.unchanged():
             return
         content = serialize.dumps(cres._reduce())
         path = _folders()[-1] / self._file_name(sig, cres.codegen.magic_tuple())

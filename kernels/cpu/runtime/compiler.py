@@ -1,4 +1,4 @@
-"""Numba's compiler, without the work that a kernel never uses.
+"""The decorators of `jit.py` on Numba's private API, without the work that a kernel never uses.
 
 Numba optimises every function that a kernel calls, its own `max` and `np.empty` too, and makes machine code
 for it. Then it links the function's LLVM code into the caller, and does both again. Here only a function that
@@ -7,7 +7,7 @@ Python calls gets that far. Whatever is changed in Numba is put back before othe
 
 import contextlib
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from numba.core import types
@@ -18,10 +18,12 @@ from numba.core.registry import CPUDispatcher
 from numba.core.types.functions import BaseFunction
 
 from quadnms._core import forks
+from quadnms.kernels.cpu.runtime.cache import KernelCache
 from quadnms.kernels.cpu.runtime.lowering import Pipeline
 
 forks.locks.append(global_compiler_lock)
 
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 #: For a built-in function and the types of its arguments: the signature, and the key of its implementation.
 _resolved: dict[Any, tuple[Any, Any]] = {}
 
@@ -111,3 +113,17 @@ class Function(CPUDispatcher):
         """Type a call from compiled code. Numba would compile a copy for each constant that is passed."""
         keywords = {name: types.unliteral(kind) for name, kind in dict(keywords).items()}
         return super().get_call_template([types.unliteral(kind) for kind in args], keywords)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    compiled = Function(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    compiled._cache = KernelCache(function)
+    return compiled
+
+
+def step(function: Callable[..., Any]) -> Any:
+    return Function(function, **_INTERNAL)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    return Function(function, forceinline=True, _nrt=False, **_INTERNAL)

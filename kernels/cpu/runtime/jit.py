@@ -1,26 +1,22 @@
-"""How every CPU kernel is compiled. No fastmath: sign tests and NaN checks must mean what they say."""
+"""How every CPU kernel is compiled. No fastmath: sign tests and NaN checks must mean what they say.
 
-from collections.abc import Callable
-from typing import Any
+- `@kernel` is for a function that Python calls. It is compiled on first use, cached on disk, and runs
+  without the GIL.
+- `@step` is for a function that only compiled code calls, and that may allocate.
+- `@inline` is for a helper of hot loops. It counts no references, so it can neither make nor return arrays.
+"""
 
-from quadnms.kernels.cpu.runtime.cache import KernelCache
-from quadnms.kernels.cpu.runtime.compiler import Function
+import os
 
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+import numba
 
+__all__ = ["TUNED", "inline", "kernel", "step"]
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls: on first use, cached on disk, without the GIL."""
-    compiled = Function(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    compiled._cache = KernelCache(function)
-    return compiled
+#: The releases on which our use of Numba's private API has passed the tests.
+_TESTED = tuple(f"0.{minor}." for minor in range(61, 69))
+TUNED = numba.__version__.startswith(_TESTED) and os.environ.get("QUADNMS_STOCK_NUMBA", "") in ("", "0")
 
-
-def step(function: Callable[..., Any]) -> Any:
-    """Compile a function that only compiled code calls, and that may allocate."""
-    return Function(function, **_INTERNAL)
-
-
-def inline(function: Callable[..., Any]) -> Any:
-    """Compile a helper of hot loops. It counts no references, so it can neither make nor return arrays."""
-    return Function(function, forceinline=True, _nrt=False, **_INTERNAL)
+if TUNED:
+    from quadnms.kernels.cpu.runtime.compiler import inline, kernel, step
+else:
+    from quadnms.kernels.cpu.runtime.stock import inline, kernel, step
