@@ -3,10 +3,9 @@ PYTHON ?= python3
 DEMO := .venv-demo
 DEV := .venv
 PYTEST := $(DEV)/bin/python -m pytest -q -n 2 --dist worksteal
-KERNEL_TESTS := $(addprefix tests/,detectors geometry imaging layout masks metrics suppression)
 PAGE := data/images/page_skewed.jpg
 
-.PHONY: demo test test-stock test-bounds lint test-triton test-engines install-check bench gpu
+.PHONY: demo test test-stock lint test-triton test-engines install-check bench gpu
 
 demo: $(DEMO)/ready
 	mkdir -p build
@@ -17,13 +16,10 @@ demo: $(DEMO)/ready
 test: $(DEV)/ready
 	$(PYTEST) $(ARGS)
 
-# The CPU tests as they run under a Numba that is newer than any we have tested.
+# The CPU tests as they run under a Numba that we have not tested, and with every index checked. One run does both,
+# because compiling is most of its time.
 test-stock: $(DEV)/ready
-	QUADNMS_STOCK_NUMBA=1 $(PYTEST) -m "not triton" $(ARGS)
-
-# The tests of the CPU kernels, with every index checked.
-test-bounds: $(DEV)/ready
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not triton" $(KERNEL_TESTS) $(ARGS)
+	QUADNMS_STOCK_NUMBA=1 NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not triton" --ignore tests/ptxrun $(ARGS)
 
 lint: $(DEV)/ready
 	$(DEV)/bin/ruff check .

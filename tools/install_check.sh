@@ -37,6 +37,7 @@ env/bin/python -c "import cv2; cv2.ximgproc.thinning"
 # From here on there is no OpenCV at all. Numba is the newest, tested or not.
 env/bin/pip uninstall -q -y opencv-contrib-python-headless
 merge_a_page
+QUADNMS_STOCK_NUMBA=1 merge_a_page
 env/bin/quadnms run "$checkout/data/east/page_skewed.npz" -o page.txt \
     --image "$checkout/data/images/page_skewed.jpg" --draw page.png
 env/bin/python -c "import numpy, quadnms; assert len(quadnms.reference.postprocess_db(numpy.ones((9, 30)))) == 1"
