@@ -8,7 +8,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.checks import check_flag
-from quadnms._core.images import as_list, check_pair, check_side
+from quadnms._core.images import as_list, check_pair, check_side, check_size
 from quadnms._core.inputs import as_boxes, as_ids, as_quads
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._polygons import Polygons, with_points
@@ -93,8 +93,7 @@ class Transform:
         `source_sizes` is (height, width), or a list with one for each image.
         """
         sources = _pairs("source_sizes", source_sizes, 1)
-        is_pair = isinstance(size, (tuple, list)) or getattr(size, "ndim", 0) > 0
-        canvas = check_pair("size", size if is_pair else (size, size))
+        canvas = check_size("size", size)
         stretch, upscale = check_flag("stretch", stretch), check_flag("upscale", upscale)
         resized = tuple(_resized_size(source, canvas, stretch, upscale) for source in sources)
         if stride is not None:
@@ -282,8 +281,6 @@ def _largest(sizes: Any) -> Pair:
 
 def _pairs(name: str, value: Any, low: int) -> tuple[Pair, ...]:
     value = as_list(name, value)
-    if isinstance(value, (tuple, list)) and (
-        not value or isinstance(value[0], (tuple, list)) or getattr(value[0], "ndim", 0) > 0
-    ):
+    if isinstance(value, (tuple, list)) and (not value or isinstance(as_list(name, value[0]), (tuple, list))):
         return tuple(check_pair(name, pair, low) for pair in value)
     return (check_pair(name, value, low),)

@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Collection
 from typing import Any
 
+from quadnms._core.dlpack import unwrapped
+
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     """Require one of a few names."""
@@ -30,11 +32,16 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def _plain(name: str, value: Any) -> Any:
+    """The number in any kind of array that has no axes. All else stays as it is."""
+    value = unwrapped(name, value)
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Require a real number within [low, high]. NaN never is."""
     if type(value) is not float:
-        if getattr(value, "ndim", None) == 0:
-            value = value.item()
+        value = _plain(name, value)
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             raise TypeError(f"{name} must be a number, got {value!r}")
         value = float(value)
@@ -45,8 +52,8 @@ def check_number(name: str, value: Any, low: float = -math.inf, high: float = ma
 
 def check_integer(name: str, value: Any, low: int = 0) -> int:
     """Require an integer of at least `low`."""
-    if type(value) is not int and getattr(value, "ndim", None) == 0:
-        value = value.item()
+    if type(value) is not int:
+        value = _plain(name, value)
     if isinstance(value, bool) or not isinstance(value, (int, numbers.Integral)):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     if int(value) < low:

@@ -1,4 +1,4 @@
-"""Arrays of other libraries that offer nothing but DLPack."""
+"""Arrays of other libraries that can be read only through DLPack."""
 
 from typing import Any
 
@@ -8,8 +8,19 @@ import numpy as np
 _HOST_DEVICES = (1, 3)
 
 
-def offers_only_dlpack(value: object) -> bool:
-    return hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+def offers_only_dlpack(value: Any) -> bool:
+    """CuPy's arrays and their like have an `__array__` too, but only to refuse a hidden copy."""
+    if (
+        not hasattr(value, "__dlpack__")
+        or isinstance(value, np.ndarray)
+        or hasattr(value, "__torch_function__")
+    ):
+        return False
+    try:
+        value.__array__()
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return True
+    return False
 
 
 def unwrapped(name: str, value: Any) -> Any:
@@ -24,6 +35,8 @@ def from_dlpack(name: str, value: Any) -> Any:
             return np.from_dlpack(value)
         import torch
 
+        if isinstance(strides := getattr(value, "strides", None), tuple) and min(strides, default=0) < 0:
+            value = value.copy()  # a reversed view, such as `image[..., ::-1]`, which no tensor can be
         return torch.from_dlpack(value)
     except (AttributeError, BufferError, ImportError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(

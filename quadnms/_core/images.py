@@ -64,6 +64,12 @@ def check_pair(name: str, value: Any, low: int = 1) -> tuple[int, int]:
     return check_side(name, value[0], low), check_side(name, value[1], low)
 
 
+def check_size(name: str, value: Any, low: int = 1) -> tuple[int, int]:
+    """Require such a pair, or one number for both."""
+    value = as_list(name, value)
+    return check_pair(name, value if isinstance(value, (tuple, list)) else (value, value), low)
+
+
 def check_pixel_dtype(dtype: Any) -> str:
     """Require float32 or float16, as a name, a NumPy dtype or a torch dtype."""
     name = getattr(dtype, "__name__", None) or str(dtype).removeprefix("torch.")
@@ -88,6 +94,7 @@ def colour_terms(mean: Any, std: Any, pad_value: Any, bgr: bool) -> list[float]:
 
 
 def _per_channel(name: str, value: Any, low: float, high: float) -> list[float]:
+    value = unwrapped(name, value)
     if hasattr(value, "tolist"):
         value = value.reshape(-1).tolist()
     if not isinstance(value, (tuple, list)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, result_dtype, to_numpy
 from quadnms._core.checks import check_flag, check_integer, check_number
-from quadnms._core.images import check_pair, check_side
+from quadnms._core.images import check_side, check_size
 from quadnms._core.inputs import as_boxes, as_column
 from quadnms._core.settings import check_output_size
 from quadnms._torch import compilable
@@ -65,8 +65,7 @@ def anchor_grid(
     ([[0.5, 0.5], [1.5, 0.5], [0.5, 0.5]], [8.0, 8.0, 16.0])
     """
     call = Call(backend, like=like)
-    is_pair = isinstance(size, (tuple, list)) or getattr(size, "ndim", 0) > 0
-    height, width = check_pair("size", size if is_pair else (size, size))
+    height, width = check_size("size", size)
     levels = [(-(-height // stride), -(-width // stride), stride) for stride in _read_strides(strides)]
     dtype = "float32" if like is None else result_dtype(as_array("like", like))
     n_anchors = sum(n_rows * n_columns for n_rows, n_columns, _ in levels)

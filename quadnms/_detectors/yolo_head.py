@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from quadnms._core.call import Array, as_array
 from quadnms._core.checks import check_choice, check_flag, check_integer
 from quadnms._core.contracts import MOST_ROWS
-from quadnms._core.images import check_pair
+from quadnms._core.images import check_size
 from quadnms._core.yolo_contracts import MANY_ROWS, YoloHead
 from quadnms._transform import Transform, check_transform
 
@@ -193,8 +193,7 @@ def _suits_objectness(n_channels: int, n_anchors: int, channels_last: bool) -> b
 def _scale(stated: Stated, transform: Transform | None) -> tuple[int, int]:
     given: Any = stated.input_size
     if given is not None:
-        is_pair = isinstance(given, (tuple, list)) or getattr(given, "ndim", 0) > 0
-        given = check_pair("input_size", given if is_pair else (given, given))
+        given = check_size("input_size", given)
         if not stated.normalized:
             raise ValueError("input_size scales boxes that are fractions: pass normalized=True with it")
         if transform is not None and given != tuple(transform.input_size):

@@ -9,6 +9,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, dtype_name, is_tensor, to_numpy
 from quadnms._core.checks import check_flag
+from quadnms._core.dlpack import unwrapped
 from quadnms._core.images import as_images, check_pixel_dtype, colour_terms, take_images
 from quadnms._core.settings import check_output_size
 from quadnms._torch import compilable
@@ -99,6 +100,9 @@ def letterbox(
     is_list = isinstance(images, (list, tuple))
     named = {f"images[{i}]": image for i, image in enumerate(images)} if is_list else {"images": images}
     stacks = {name: as_images(name, value, batch=not is_list) for name, value in named.items()}
+    if backend == "triton" and not stacks and out is None:
+        backend = "cpu"  # an empty list lies on no device, and leaves nothing to compute
+    given_out, out = out, unwrapped("out", out)
     call = Call(backend, **stacks, out=out)
     counts = [stack.shape[0] for stack in stacks.values()]
     # The images of a stack share one geometry, so it is worked out once.
@@ -136,7 +140,7 @@ def letterbox(
 
     columns = (plan.source_sizes, plan.resized_sizes, plan.padding)
     sources, resized, padding = map(for_each_image, columns)
-    return out, Transform(sources, resized, padding, plan.input_size)
+    return out if given_out is None else given_out, Transform(sources, resized, padding, plan.input_size)
 
 
 def _check_out(out: Array, shape: tuple[int, ...], dtype: Any) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from quadnms._core.call import Array, to_numpy
-from quadnms._core.images import MAX_SIDE, check_pair, check_side
+from quadnms._core.images import MAX_SIDE, check_pair, check_side, check_size
 from quadnms._core.inputs import as_boxes
 from quadnms._core.settings import check_output_size
 
@@ -88,7 +88,7 @@ def tile_grid(
     """
     stride = check_side("stride", stride)
     lengths = check_pair("image_size", image_size, stride)
-    sizes, overlaps = _one_or_two("size", size, 1), _one_or_two("overlap", overlap, 0)
+    sizes, overlaps = check_size("size", size, 1), check_size("overlap", overlap, 0)
     if any(side % stride for side in sizes):
         raise ValueError(f"size must be a multiple of stride {stride}, got {size}")
     steps = [(side - shared) // stride * stride for side, shared in zip(sizes, overlaps, strict=True)]
@@ -103,10 +103,6 @@ def tile_grid(
     tiles = corners.reshape(-1, 4).view(GridRows)
     tiles.axes = down, across
     return tiles
-
-
-def _one_or_two(name: str, value: Any, low: int) -> tuple[int, int]:
-    return check_pair(name, value if np.ndim(value) else (value, value), low)
 
 
 def take_tiles(name: str, tiles: Array) -> np.ndarray:
