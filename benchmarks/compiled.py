@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import torch
 import triton
 
 import quadnms
@@ -14,7 +15,7 @@ from tools.spills import count_instructions, usage
 def tables() -> Iterator[Table]:
     ptxrun.install(poison=False)
     ptxrun.reports.clear()
-    quads, scores = candidates("page_small_print")
+    quads, scores = (torch.tensor(array, device="cuda") for array in candidates("page_small_print"))
     quadnms.quad_iou(quads[:70], quads[:70], backend="triton")
     quadnms.merge_quads(quads, scores, backend="triton")
     quadnms.quad_nms(quads, scores, backend="triton")

@@ -1,4 +1,4 @@
-"""Timing on the GPU. Without one the same code runs on ptxrun as a rehearsal, and reports no figure."""
+"""Timing on the GPU. Without one the same code runs on ptxrun's as a rehearsal, and reports no figure."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,8 @@ import torch
 from benchmarks.harness import duration, medians, ratio
 from tools import ptxrun
 
-REHEARSAL = not torch.cuda.is_available()
-DEVICE = "cpu" if REHEARSAL else "cuda"
+REHEARSAL = not ptxrun.has_real_card()
+DEVICE = "cuda"
 NOT_MEASURED = "not measured"
 
 if REHEARSAL:

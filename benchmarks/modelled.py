@@ -1,4 +1,4 @@
-"""The GPU path without a card: kernel time by ptxrun's cycle model, and host time with kernels stubbed."""
+"""The GPU path without a card: kernel time by ptxrun's cycle model."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 import quadnms
-from benchmarks import host_time
 from benchmarks.harness import Table, show
 from tools import ptxrun
 from tools.samples import PAGES, candidates, stored, upright
@@ -23,7 +22,8 @@ EAST_TARGET, NMS_TARGET, BATCH_TARGET = 150, 200, 1500
 
 def modelled(function: Callable[..., Any], *arrays: np.ndarray, target: float) -> str:
     """Run `function` as compiled, hold it against the CPU, and write the model's two sums."""
-    call = partial(function, *map(torch.tensor, arrays), iou_threshold=IOU_THRESHOLD)
+    on_card = [torch.tensor(array, device="cuda") for array in arrays]
+    call = partial(function, *on_card, iou_threshold=IOU_THRESHOLD)
     ptxrun.reports.clear()
     found, expected = call(backend="triton"), call(backend="cpu")
     if isinstance(found, quadnms.Detections):
@@ -33,7 +33,7 @@ def modelled(function: Callable[..., Any], *arrays: np.ndarray, target: float) -
 
 
 def summary(target: float) -> str:
-    """The model's two sums over the launches in `ptxrun.reports`."""
+    """The model's two sums over the launches in `ptxrun.reports`, as ptxrun's README defines them."""
     latency = sum(report.reordered_cycles for report in ptxrun.reports)
     cycles = sum(max(report.end_cycles, report.issue_cycles / SCHEDULERS) for report in ptxrun.reports)
     time, slowest_warps = (1e6 * total / CLOCK for total in (cycles, latency))
@@ -49,7 +49,7 @@ def batch_of_pages(n_pages: int) -> tuple[np.ndarray, np.ndarray]:
     return maps[:, 0].copy(), maps[:, 1:].copy()
 
 
-def kernel_time() -> Table:
+def tables() -> Iterator[Table]:
     ptxrun.install(poison=False)
     ptxrun.settings.by_registers = True
     rows = []
@@ -61,23 +61,16 @@ def kernel_time() -> Table:
             (page, east, quad_nms, modelled(quadnms.box_nms, upright(quads), scores, target=NMS_TARGET))
         )
     batch = modelled(quadnms.postprocess_east, *batch_of_pages(BATCH), target=BATCH_TARGET)
-    return Table(
+    yield Table(
         "Kernel time by a model, not measured",
-        "Microseconds by the cycle model of `tools/ptxrun`, whose costs are assumptions about an H100 at "
-        f"{CLOCK / 1e9} GHz and were never calibrated on one. Each launch counts as the larger of two: the "
-        "reordered cycles until its last warp ends, with as many resident as its registers allow, and its "
-        f"issue cycles over {SCHEDULERS} schedulers. In brackets, only the slowest warp of each launch. "
-        "Left out are DRAM, contention, fences, the launches themselves, and torch's operators such as a "
-        f"sort. IoU {IOU_THRESHOLD}; the batch repeats the six pages, padded to one size. Targets: "
+        "Microseconds by [ptxrun's cycle model](../tools/ptxrun/README.md#counts-and-cycles) of an H100, "
+        "which was never calibrated on one. It leaves out the launches themselves and torch's operators, "
+        "such as a sort. In brackets, only the slowest warp of each launch. "
+        f"IoU {IOU_THRESHOLD}; the batch repeats the six pages, padded to one size. Targets: "
         f"{EAST_TARGET} for a page, {NMS_TARGET} for NMS and {BATCH_TARGET:,} for the batch.",
         ("page", "`postprocess_east`", "`quad_nms`", "`box_nms`"),
         [*rows, (f"{BATCH} pages", batch, "", "")],
     )
-
-
-def tables() -> Iterator[Table]:
-    yield kernel_time()
-    yield from host_time.tables()
 
 
 if __name__ == "__main__":

@@ -19,8 +19,9 @@ TARGET = 150
 
 def _modelled(function: Callable[..., quadnms.Detections], *maps: np.ndarray, target: float = np.inf) -> str:
     ptxrun.reports.clear()
-    found, expected = function(*map(torch.tensor, maps), backend="triton"), function(*maps)
-    assert np.array_equal(found.quads, expected.quads) and np.array_equal(found.scores, expected.scores)
+    on_card = [torch.tensor(values, device="cuda") for values in maps]
+    found, expected = function(*on_card, backend="triton"), function(*on_card, backend="cpu")
+    assert torch.equal(found.quads, expected.quads) and torch.equal(found.scores, expected.scores)
     return summary(target)
 
 

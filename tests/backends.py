@@ -8,27 +8,23 @@ import os
 import numpy as np
 
 import quadnms
+from quadnms._core.call import is_tensor
 from tools import ptxrun
 
 # A process either interprets or compiles. A test that wants the interpreter starts another, and asks for it.
 os.environ.pop("TRITON_INTERPRET", None)
 
-#: Where the tensors of Triton kernels live: "cuda", "cpu" for ptxrun, or None without torch and triton.
-DEVICE = None
+_lacking = "torch and triton"
+HAS_CARD = False
 if importlib.util.find_spec("torch") and importlib.util.find_spec("triton"):
     import torch
 
-    DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+    HAS_CARD = ptxrun.has_real_card()
+    _lacking = "a machine without a card" if HAS_CARD else ptxrun.missing()
 
-_lacking = (
-    "torch and triton"
-    if DEVICE is None
-    else "a machine without a card"
-    if DEVICE == "cuda"
-    else ptxrun.missing()
-)
 ON_PTX, WHY_NOT_ON_PTX = _lacking is None, f"running compiled PTX on the CPU needs {_lacking}"
-CAN_RUN_TRITON = ON_PTX or DEVICE == "cuda"
+#: Where the tensors of a `triton` test live, on a real card or on ptxrun's. None if there is neither.
+DEVICE = "cuda" if HAS_CARD or ON_PTX else None
 
 
 def to_device(value):
@@ -40,7 +36,7 @@ def to_device(value):
 
 
 def to_host(value):
-    if DEVICE and isinstance(value, torch.Tensor):
+    if is_tensor(value):
         return value.cpu().numpy()
     if isinstance(value, (quadnms.Merged, quadnms.Detections)):
         return type(value)(*(to_host(getattr(value, field.name)) for field in dataclasses.fields(value)))

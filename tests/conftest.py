@@ -1,14 +1,14 @@
 """One suite for every back end: a test that takes `ops` runs on the CPU kernels and on the Triton ones.
 
-Without a card, Triton's compiled PTX runs on tools/ptxrun under a random schedule. A race fails the test.
+Without a card, a `triton` test gets the pretend one of tools/ptxrun, with a random schedule. A race fails it.
 """
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
-from quadnms._core import call
-from tests.backends import CAN_RUN_TRITON, DEVICE, ON_PTX, WHY_NOT_ON_PTX, Ops
+from tests.backends import DEVICE, HAS_CARD, ON_PTX, WHY_NOT_ON_PTX, Ops
 from tools import ptxrun
 
 #: The kernels that the tests launched, and with xdist those of all workers.
@@ -28,10 +28,9 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "plants_races: races do not fail it, as it looks for them itself")
     options = config.option
     if not ON_PTX:
-        if (options.ptx_spills or options.ptx_every_kernel) and DEVICE != "cuda":
+        if (options.ptx_spills or options.ptx_every_kernel) and not HAS_CARD:
             raise pytest.UsageError(WHY_NOT_ON_PTX)
         return
-    ptxrun.install(options.ptx_capability)
     if hasattr(config, "workerinput"):
         options.ptx_seed = config.workerinput["ptx_seed"]
     elif options.ptx_seed is None:
@@ -52,25 +51,22 @@ def pytest_testnodedown(node):
 
 @pytest.fixture(params=["cpu", pytest.param("triton", marks=pytest.mark.triton)])
 def ops(request):
-    if request.param == "triton" and not CAN_RUN_TRITON:
-        pytest.skip(WHY_NOT_ON_PTX)
     return Ops(request.param)
 
 
-@pytest.fixture(autouse=True)
-def _skip_where_no_kernel_can_run(request, monkeypatch):
-    if CAN_RUN_TRITON:
-        return
-    if request.node.get_closest_marker("triton"):
+@pytest.fixture
+def card(request):
+    """Lets a test put tensors on `DEVICE`. Every `triton` test has it."""
+    if DEVICE is None:
         pytest.skip(WHY_NOT_ON_PTX)
-    use_triton = call._use_triton
+    with ptxrun.card(request.config.option.ptx_capability) if ON_PTX else nullcontext():
+        yield
 
-    def or_skip(backend, device):
-        if backend == "triton" and DEVICE and (device is None or device.type == "cpu"):
-            pytest.skip(WHY_NOT_ON_PTX)
-        return use_triton(backend, device)
 
-    monkeypatch.setattr(call, "_use_triton", or_skip)
+@pytest.fixture(autouse=True)
+def _card_for_triton(request):
+    if request.node.get_closest_marker("triton"):
+        request.getfixturevalue("card")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -109,7 +105,7 @@ def pytest_sessionfinish(session):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if not CAN_RUN_TRITON:
+    if DEVICE is None:
         terminalreporter.line(f"The tests of the Triton kernels were skipped: {WHY_NOT_ON_PTX}")
     elif _launched:
         import triton

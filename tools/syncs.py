@@ -16,6 +16,8 @@ from triton.runtime.jit import JITFunction
 
 #: Methods that copy to the host, and functions that copy from pageable host memory, which waits too.
 _COPIES = {"tolist", "numpy", "cpu", "__array__", "tensor"}
+#: These wait if they cross between the host and a card.
+_MOVES = {"to", "cuda", "as_tensor", "copy_"}
 #: Operators that launch nothing.
 _FREE = ("empty", "new_empty", "detach", "lift_fresh", "_unsafe_view", "scalar_tensor")
 
@@ -27,9 +29,18 @@ class _Methods(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(function, "__name__", "")
-        if name in _COPIES or (name == "as_tensor" and not torch.is_tensor(args[0])):
+        if name in _COPIES:
             self.waits.append(name)
-        return function(*args, **(kwargs or {}))
+            with _disable_current_modes():  # on a card its copy is an operator, and would count twice
+                return function(*args, **(kwargs or {}))
+        result = function(*args, **(kwargs or {}))
+        if name in _MOVES and _on_card(args[1 if name == "copy_" else 0]) != _on_card(result):
+            self.waits.append(name)
+        return result
+
+
+def _on_card(value: Any) -> bool:
+    return torch.is_tensor(value) and not value.is_cpu
 
 
 class _Operators(TorchDispatchMode):
@@ -68,7 +79,6 @@ class Activity(ExitStack):
     def _counted(self, run: Any) -> Any:
         def counted(kernel: Any, *arguments: Any, **options: Any) -> Any:
             self.launches.append(kernel.fn.__name__)
-            with _disable_current_modes(), torch._C.DisableTorchFunction():  # ptxrun's own calls
-                return run(kernel, *arguments, **options)
+            return run(kernel, *arguments, **options)
 
         return counted

@@ -31,16 +31,14 @@ def why_triton_cannot_run(device: Any) -> str | None:
         return "there are no kernels for ROCm devices"
     if not has_triton():
         return "triton is not installed"
-    if (device.index or 0) >= torch.cuda.device_count():
-        return None  # only a fake tensor lies on a card that is not there
     capability = torch.cuda.get_device_capability(device)
     if capability < _OLDEST_CARD:
         found, oldest = (".".join(map(str, version)) for version in (capability, _OLDEST_CARD))
         return f"{device} has compute capability {found}, and Triton needs {oldest} or later"
     try:
-        importlib.import_module("quadnms.kernels.gpu.runtime.probe").compile_for(device)
+        importlib.import_module("quadnms.kernels.gpu.runtime.probe").load_on(device)
     except Exception as error:  # Triton raises RuntimeError, AssertionError, OSError and errors of its own
-        return f"Triton cannot compile for {device}: {_cause(error)}"
+        return f"Triton cannot compile and load a kernel for {device}: {_cause(error)}"
     return None
 
 

@@ -10,21 +10,20 @@ import pytest
 
 import quadnms
 from quadnms._cli import main
-from quadnms._samples.sample import sample
-from tests.backends import DEVICE
-
-needs_triton = pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
+from quadnms._samples.sample import Size, sample
+from tests.backends import ON_PTX
 
 
 @pytest.mark.triton
-@needs_triton
-def test_every_kernel_agrees(capsys):
-    status, out = main(["check"]), capsys.readouterr().out
+def test_every_kernel_agrees(capsys, monkeypatch):
+    if ON_PTX:
+        monkeypatch.setattr("quadnms._cli.check._CARD_SIZE", Size(37))
+    status, out = main(["check", "--require-gpu"]), capsys.readouterr().out
     assert status == 0, out
-    assert ("no GPU was checked" in out) == (DEVICE == "cpu")
+    assert "agree with the CPU on cuda" in out
 
 
-@needs_triton
+@pytest.mark.triton
 def test_a_wrong_or_failing_kernel_is_named_and_the_rest_are_checked(capsys, monkeypatch):
     def drifts(backend):
         return np.float32([1, 1.001 if backend == "triton" else 1])

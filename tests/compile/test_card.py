@@ -1,4 +1,4 @@
-"""What only a card can show: CUDA graphs, streams, a second device, and torch's own check for waits."""
+"""A second device, and what only a real card can show: CUDA graphs, streams, torch's own check for waits."""
 
 import pytest
 
@@ -7,10 +7,11 @@ torch = pytest.importorskip("torch")
 from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
 
 from quadnms._torch.declarations import DECLARED  # noqa: E402
-from tests.backends import DEVICE  # noqa: E402
+from tests.backends import HAS_CARD  # noqa: E402
 from tests.compile.cases import NEVER_WAIT, Pipeline, assert_same, call_on_triton, case, page  # noqa: E402
 
-pytestmark = [pytest.mark.triton, pytest.mark.skipif(DEVICE != "cuda", reason="needs a CUDA device")]
+pytestmark = pytest.mark.triton
+needs_a_real_card = pytest.mark.skipif(not HAS_CARD, reason="needs a CUDA device")
 
 #: About 50 ms of a card's clock: far longer than the host needs to launch a warm operation.
 DELAY_CYCLES = 100_000_000
@@ -38,6 +39,7 @@ def blank_twin(inputs):
     return twin, fill
 
 
+@needs_a_real_card
 def test_a_pipeline_is_one_cuda_graph():
     pipeline, image = Pipeline().cuda(), page(1, device="cuda")
     graph, found = captured(pipeline, image)
@@ -48,6 +50,7 @@ def test_a_pipeline_is_one_cuda_graph():
         assert_same(found, pipeline(image))
 
 
+@needs_a_real_card
 def test_a_pipeline_compiles_to_cuda_graphs():
     pipeline = Pipeline().cuda()
     fast = torch.compile(pipeline, fullgraph=True, mode="reduce-overhead")
@@ -59,6 +62,7 @@ def test_a_pipeline_compiles_to_cuda_graphs():
 
 
 @pytest.mark.parametrize("name", NEVER_WAIT)
+@needs_a_real_card
 def test_a_graph_replays_on_new_input(name):
     inputs = case(name, 40, "cuda")
     twin, fill = blank_twin(inputs)
@@ -69,6 +73,7 @@ def test_a_graph_replays_on_new_input(name):
 
 
 @pytest.mark.parametrize("name", NEVER_WAIT)
+@needs_a_real_card
 def test_torch_sees_no_wait(name):
     inputs = case(name, 40, "cuda")
     expected = call_on_triton(name, *inputs)
@@ -81,6 +86,7 @@ def test_torch_sees_no_wait(name):
 
 
 @pytest.mark.parametrize("name", DECLARED)
+@needs_a_real_card
 def test_the_current_stream_is_honoured(name):
     """The input arrives late on a side stream, so a kernel in any other stream would read zeros."""
     inputs = case(name, 40, "cuda")
@@ -94,9 +100,10 @@ def test_the_current_stream_is_honoured(name):
     assert_same(found, expected)
 
 
-@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA devices")
 @pytest.mark.parametrize("name", DECLARED)
 def test_tensors_on_a_second_card(name):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("needs two CUDA devices")
     inputs = case(name, 40, "cuda:1")
     with torch.cuda.device(1):
         expected = call_on_triton(name, *inputs)
@@ -109,6 +116,7 @@ def test_tensors_on_a_second_card(name):
 
 
 @pytest.mark.parametrize("name", DECLARED)
+@needs_a_real_card
 def test_autocast_changes_no_result(name):
     inputs = case(name, 40, "cuda")
     with torch.autocast("cuda"):

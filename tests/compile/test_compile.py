@@ -15,11 +15,10 @@ import quadnms  # noqa: E402
 from quadnms import fixed  # noqa: E402
 from quadnms._samples.table import operation_named  # noqa: E402
 from quadnms._torch.operators import OPERATORS  # noqa: E402
-from tests.backends import DEVICE  # noqa: E402
+from tests.backends import DEVICE, HAS_CARD  # noqa: E402
 from tests.compile.cases import Pipeline, all_cases, assert_same, case, on_triton, page, pixels, tensors  # noqa: E402
 
 every_operation = pytest.mark.parametrize("name", OPERATORS)
-needs_triton = pytest.mark.skipif(DEVICE is None, reason="needs triton")
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +68,6 @@ def test_opcheck(name):
 
 
 @pytest.mark.triton
-@needs_triton
 @every_operation
 def test_triton_results_are_what_the_graph_expects(name):
     arguments, options = case(name, 5, DEVICE)
@@ -102,11 +100,11 @@ def test_autocast_changes_no_result(name):
         assert_same(function(*arguments, **options), expected)
 
 
-@pytest.mark.parametrize("backend", ["cpu", pytest.param("triton", marks=[pytest.mark.triton, needs_triton])])
+@pytest.mark.parametrize("backend", ["cpu", pytest.param("triton", marks=pytest.mark.triton)])
 def test_a_pipeline_is_one_graph_under_autocast(backend):
     device = DEVICE if backend == "triton" else "cpu"
     pipeline, counter = Pipeline(backend).to(device), CompileCounterWithBackend("aot_eager")
-    with torch.autocast(device):
+    with torch.autocast(device if HAS_CARD else "cpu"):  # where the network really computes
         found = compiled(pipeline, backend=counter)(page(2, device=device))
         assert_same(found, pipeline(page(2, device=device)))
     assert (counter.frame_count, int(found.count), found.quads.dtype) == (1, 2, torch.float32)

@@ -23,9 +23,6 @@ from tools.syncs import Activity  # noqa: E402
 
 pytestmark = pytest.mark.triton
 
-#: Fake tensors need a real context wherever there is a card.
-FAKE_DEVICE = torch.device("cuda", 0 if torch.cuda.device_count() == 1 else 1)
-
 
 @contextmanager
 def launches(run):
@@ -46,14 +43,15 @@ def launches(run):
 
 def dry_run(function, *inputs):
     """Call with CUDA tensors that hold no data, so that any read of one raises. Return the launches."""
-    assert why_triton_cannot_run(FAKE_DEVICE) is None  # its probe is no part of the call
+    card = torch.device("cuda", torch.cuda.device_count() - 1)
+    assert why_triton_cannot_run(card) is None  # its probe is no part of the call
     with FakeTensorMode(), launches(run=False) as found, mock.patch("torch.cuda.device") as select:
         inputs = tree_map_only(
-            torch.Tensor, lambda real: torch.empty(real.shape, dtype=real.dtype, device=FAKE_DEVICE), inputs
+            torch.Tensor, lambda real: torch.empty(real.shape, dtype=real.dtype, device=card), inputs
         )
         result = function(*inputs)
-    assert {leaf.device for leaf in tree_leaves((result, found)) if torch.is_tensor(leaf)} == {FAKE_DEVICE}
-    assert select.call_args_list == [mock.call(FAKE_DEVICE)] * len(found)
+    assert {leaf.device for leaf in tree_leaves((result, found)) if torch.is_tensor(leaf)} == {card}
+    assert select.call_args_list == [mock.call(card)] * len(found)
     return found
 
 

@@ -4,9 +4,7 @@ import os
 import subprocess
 import sys
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -19,7 +17,10 @@ import quadnms  # noqa: E402
 from quadnms._cli import main  # noqa: E402
 from quadnms._core import call, triton_support  # noqa: E402
 from quadnms.compat.onnx import non_max_suppression  # noqa: E402
+from tests.backends import ON_PTX, WHY_NOT_ON_PTX  # noqa: E402
+from tools import ptxrun  # noqa: E402
 
+pytestmark = pytest.mark.triton
 CARD = torch.device("cuda", 0)
 BOXES = [[0, 0, 2, 2], [0, 0, 1, 2]]
 
@@ -36,32 +37,36 @@ def _forget_causes():
 
 
 @pytest.fixture
-def card(monkeypatch):
-    """One card, as torch sees it."""
-    card = SimpleNamespace(name="A card", total_memory=2**33, major=8, minor=0)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "device", nullcontext)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: card)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (card.major, card.minor))
-    return card
+def boxes_on_the_card(card):
+    return torch.tensor(BOXES, device=CARD)
 
 
 @pytest.fixture
-def boxes_on_the_card(monkeypatch):
-    """The back end is chosen as for the card, though these boxes lie on the host."""
-    use_triton = call._use_triton
-    monkeypatch.setattr(call, "_use_triton", lambda backend, device: use_triton(backend, CARD))
-    return torch.tensor(BOXES)
+def old_card(monkeypatch, card):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (6, 1))
+    yield "has compute capability 6.1, and Triton needs 7.0 or later"
+    monkeypatch.undo()  # before the card is taken away
 
 
-def test_an_old_card(card, boxes_on_the_card, capsys):
-    card.major, card.minor = 6, 1
-    cause = "has compute capability 6.1, and Triton needs 7.0 or later"
+@pytest.fixture
+def old_driver(monkeypatch):
+    if not ON_PTX:
+        pytest.skip(WHY_NOT_ON_PTX)
+    from quadnms.kernels.gpu.runtime import probe
+
+    probe._count.device_caches.clear()
+    monkeypatch.setattr(ptxrun.settings, "load_error", 200)
+    return "Triton Error"
+
+
+@pytest.mark.parametrize("fault", ["old_card", "old_driver"])
+def test_the_cause_is_named(fault, request, boxes_on_the_card, capsys):
+    cause = request.getfixturevalue(fault)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for _ in range(2):
-            assert quadnms.box_iou(boxes_on_the_card, BOXES).tolist() == [[1, 0.5], [0.5, 1]]
+            overlap = quadnms.box_iou(boxes_on_the_card, BOXES)
+            assert (overlap.device, overlap.tolist()) == (CARD, [[1, 0.5], [0.5, 1]])
     assert [(cause in str(warning.message), warning.filename) for warning in caught] == [(True, __file__)]
     with pytest.raises(ValueError, match=cause):
         quadnms.box_iou(boxes_on_the_card, BOXES, backend="triton")
@@ -77,8 +82,7 @@ def test_an_old_card(card, boxes_on_the_card, capsys):
         lambda boxes: non_max_suppression(boxes[None], [[[1, 1]]]),
     ],
 )
-def test_the_warning_points_at_the_callers_line(card, boxes_on_the_card, operation):
-    card.major = 5
+def test_the_warning_points_at_the_callers_line(old_card, boxes_on_the_card, operation):
     with pytest.warns(RuntimeWarning) as caught:
         operation(boxes_on_the_card)
     assert [(one.filename, one.lineno) for one in caught] == [(__file__, operation.__code__.co_firstlineno)]
@@ -93,11 +97,12 @@ def test_other_kinds_of_device(monkeypatch):
             call._use_triton("triton", device)
 
 
-@pytest.mark.triton
-def test_a_sound_card_is_probed_once_with_no_tensor_and_no_launch(card, monkeypatch):
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_sound_card_is_probed_once_with_no_tensor_launch_or_warning(monkeypatch):
     from quadnms.kernels.gpu.runtime import probe
     from tools.syncs import Activity
 
+    probe._count.device_caches.clear()
     run, warmups = probe._count.run, []
 
     def record(*arguments, warmup, **options):
@@ -110,11 +115,10 @@ def test_a_sound_card_is_probed_once_with_no_tensor_and_no_launch(card, monkeypa
     assert (warmups, activity.operators, activity.waits) == ([True], [], [])
 
 
-def test_a_fault_in_a_kernel_is_not_hidden(card, boxes_on_the_card, monkeypatch):
+def test_a_fault_in_a_kernel_is_not_hidden(boxes_on_the_card, monkeypatch):
     def fails(*arguments):
         raise RuntimeError("an illegal memory access")
 
-    monkeypatch.setattr("quadnms.kernels.gpu.runtime.probe.compile_for", lambda device: None)
     monkeypatch.setattr("quadnms.kernels.gpu.geometry.iou.overlap_matrix", fails)
     with pytest.raises(RuntimeError, match="illegal memory access"):
         quadnms.box_iou(boxes_on_the_card, BOXES)
@@ -125,7 +129,7 @@ import contextlib, os, shutil, sysconfig, torch
 from triton.backends.nvidia.driver import CudaDriver
 from quadnms._core.triton_support import why_triton_cannot_run
 
-torch.cuda.device_count, torch.cuda.get_device_capability = lambda: 1, lambda device: (8, 0)
+torch.cuda.get_device_capability = lambda device: (8, 0)
 torch.cuda.device, CudaDriver.is_active = contextlib.nullcontext, staticmethod(lambda: True)
 for compiler in (None, shutil.which("false")):
     os.environ.update({"CC": compiler} if compiler else {"PATH": ""})

@@ -34,9 +34,10 @@ def test_lists_and_empty_lists():
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "int16"])
+@pytest.mark.usefixtures("card")
 def test_tensors_come_back_as_tensors_and_unchanged(ops, dtype):
     torch = pytest.importorskip("torch")
-    device = DEVICE or "cpu"
+    device = DEVICE
     quads = torch.tensor(QUADS, device=device).to(getattr(torch, dtype)).mT.contiguous().mT
     scores = torch.tensor(SCORES, dtype=torch.float32, device=device, requires_grad=True)
     before = quads.clone()

@@ -96,9 +96,14 @@ def test_the_guard_sees_each_kind_of_wait():
         values.tolist,
         values.nonzero,
         values.cpu,
+        lambda: values.to("cpu"),
+        lambda: to_device(np.arange(3)),
         lambda: bool(values[0]),
         lambda: values[values > 0],
     ):
         with Activity() as activity:
             wait()
-        assert activity.waits
+        assert len(activity.waits) == 1
+    with Activity() as activity, pytest.raises(NotImplementedError):
+        values.new_empty(3, device="meta").tolist()  # which copies, as on a real card
+    assert (activity.waits, activity.operators) == (["tolist"], [])

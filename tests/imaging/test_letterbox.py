@@ -9,7 +9,7 @@ import pytest
 
 import quadnms
 from quadnms import reference
-from tests.backends import DEVICE, to_device
+from tests.backends import DEVICE, HAS_CARD, to_device
 
 ROOT = Path(__file__).parents[2]
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
@@ -98,7 +98,7 @@ def test_views_and_read_only_images(ops):
     image = noise(30, 40, 4)
     image.flags.writeable = False
     for view in (image[..., :3], image[::-2, 5:, 2::-1], image.transpose(1, 0, 2)[..., 1]):
-        batch, _ = quadnms.letterbox(to_device(view) if DEVICE == "cuda" else view, 16, backend=ops.backend)
+        batch, _ = ops.letterbox(view, 16)
         np.testing.assert_allclose(batch.tolist(), reference.letterbox(view, 16)[0], atol=1e-6)
 
 
@@ -193,7 +193,7 @@ def test_triton_path_only_allocates_and_launches(monkeypatch):
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE != "cuda", reason="needs a GPU")
+@pytest.mark.skipif(not HAS_CARD, reason="needs a GPU")
 def test_replays_in_a_cuda_graph():
     import torch
 

@@ -41,7 +41,7 @@ class Settings:
     by_registers: bool = False  # in place of `resident`, as many warps of each kernel as an H100 holds
     budget: int = 5 * 10**8  # warp instructions, after which a launch counts as stuck
     profile: bool = False  # fill Report.lines
-    execute: bool = True  # False makes a launch return once Triton has bound its arguments
+    load_error: int = 0  # the driver's answer when Triton loads a kernel. One that is too old says 200
 
 
 @dataclasses.dataclass

@@ -31,7 +31,9 @@ class Module:
         if text.count(".entry") != 1 or ".func" in text:
             raise Unsupported("a module must be one kernel, without calls")
         self.name: str = re.findall(r"\.entry (\w+)", text)[0]
-        self.parameters: list[str] = re.findall(r"^\s*\.param \.\w+ .*?(\w+),?$", ptx, re.MULTILINE)
+        declared = re.findall(r"^\s*\.param \.[a-z](\d+) .*?(\w+),?$", ptx, re.MULTILINE)
+        #: The size of each, in bytes.
+        self.parameters: dict[str, int] = {name: int(bits) // 8 for bits, name in declared}
         self.lines: list[Line] = []
         self.labels: dict[str, int] = {}
         self._widths = {"_": 64, **dict.fromkeys(SPECIALS, 32)}

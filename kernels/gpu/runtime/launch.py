@@ -13,6 +13,8 @@ import torch
 import triton
 import triton.language as tl
 
+#: For every kernel. Triton 3.9 warns, unless this is stated, that its default will change.
+OPTIONS = {"enable_fp_fusion": True}
 #: How to launch a kernel that tests pairs. A program is one warp, so that its lanes agree on every branch.
 #: Left to itself, the assembler spills a few registers to fit more warps.
 ONE_WARP = {"num_warps": 1, "maxnreg": 255}
@@ -35,7 +37,7 @@ def launch(function: Any, n_programs: int, *arguments: Any, **options: Any) -> N
     """
     if n_programs == 0:
         return
-    options.setdefault("enable_fp_fusion", True)  # Triton 3.9 warns that its default will change
+    options = OPTIONS | options
     if arguments[0].is_cuda:
         with torch.cuda.device(arguments[0].device):
             function[(n_programs,)](*arguments, **options)
