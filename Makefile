@@ -45,7 +45,7 @@ install-check:
 bench: $(DEV)/ready
 	$(DEV)/bin/python -m benchmarks $(ARGS)
 
-# Uses the Python that you have, and installs nothing.
+# Uses the Python that you have, and installs nothing. ARGS=--help lists the options.
 gpu:
 	$(PYTHON) -m tools.gpu_run $(ARGS)
 

@@ -29,11 +29,7 @@ MODULES = (
     "engines",
     "startup",
     "accuracy",
-    # These make Triton run on ptxrun, for the rest of the process.
-    "compiled",  # first: it takes the newest kernel of each name, and the others compile more variants
-    "modelled",
-    "modelled_masks",
-    "launches",
+    "modelled",  # last: it pretends a card for the rest of the process
 )
 PEERS = (
     "numpy",
@@ -78,6 +74,7 @@ def main() -> None:
     if unknown := sorted(set(options.only) - set(MODULES)):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
     arguments = {"merge": [options.pictures], "scale": [DOCS / "scale.png"]}
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a real card would keep the pretend one out
     replace_section("machine", machine())
     for name in sorted(options.only or MODULES, key=MODULES.index):
         tables = list(importlib.import_module(f"benchmarks.{name}").tables(*arguments.get(name, [])))

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from quadnms import reference
-
 DATA = Path(__file__).parents[1] / "data"
 PAGES = ("page_skewed", "page_rotated", "page_small_print", "journal", "receipt", "poster")
 
@@ -20,6 +18,8 @@ def stored(page: str) -> dict[str, np.ndarray]:
 
 def candidates(page: str) -> tuple[np.ndarray, np.ndarray]:
     """A page's float32 quads and scores, in row-major order."""
+    from quadnms import reference  # which needs shapely, and `stored` must not
+
     found = reference.decode_rbox(stored(page)["score"], stored(page)["geometry"])
     return found.quads.astype(np.float32), found.scores.astype(np.float32)
 
