@@ -8,8 +8,8 @@ import numpy as np
 from quadnms._core.call import Array, Call, result_dtype, to_numpy
 from quadnms._core.checks import check_integer
 from quadnms._core.inputs import as_column, as_ids
-from quadnms._core.outlines import Outlines, as_outlines, is_list
-from quadnms._core.regions import Regions
+from quadnms._core.outlines import Outlines, as_outlines, enclosing_quads, is_list
+from quadnms._core.regions import Regions, shapes_of
 
 
 @dataclass(eq=False, slots=True)
@@ -126,19 +126,6 @@ def with_points(polygons: Any, moved: Outlines) -> Any:
     """Give moved outlines the form that `polygons` has: a `Polygons`, a list or an array."""
     if isinstance(polygons, Polygons):
         return replace(polygons, points=moved.points)
-    if is_list(polygons) or hasattr(polygons, "offsets"):
+    if is_list(shapes_of(polygons)) or hasattr(polygons, "offsets"):
         return moved.split()
     return moved.points.reshape(moved.n_polygons, len(moved.points) // max(moved.n_polygons, 1), 2)
-
-
-def enclosing_quads(outlines: Outlines) -> np.ndarray:
-    """`Polygons.quads` on the host, in float64. An outline that is not finite gets NaN."""
-    call, outlines = Call("cpu"), outlines.on_host()
-    quads = np.full((outlines.n_polygons, 4, 2), np.nan)
-    is_quad = np.diff(outlines.offsets) == 4
-    quads[is_quad] = outlines.select(np.flatnonzero(is_quad)).points.reshape(-1, 4, 2)
-    finite = outlines.finite_rows("polygons", "drop")
-    others = finite[~is_quad[finite]]
-    if len(others):  # quads alone load no kernel
-        quads[others] = call.kernels("geometry.enclosing").tightest_quads(*outlines.select(others))
-    return quads

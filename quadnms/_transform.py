@@ -8,10 +8,11 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.checks import check_flag
+from quadnms._core.coercion import boxes_of, quads_of
 from quadnms._core.images import as_list, check_pair, check_side, check_size
 from quadnms._core.inputs import as_boxes, as_ids, as_quads
 from quadnms._core.outlines import Outlines, as_outlines
-from quadnms._polygons import Polygons, with_points
+from quadnms._polygons import with_points
 from quadnms._torch import compilable
 from quadnms._torch.declarations import KINDS, Kind
 from quadnms._torch.shapes import one_for_each_row
@@ -132,7 +133,7 @@ class Transform:
 
         Parameters
         ----------
-        quads : (N, 4, 2) or (N, 8)
+        quads : (N, 4, 2) or (N, 8), or any result, with its `image_ids`
         image_ids : (N,) integers, each row's image
             Not needed if all images share one geometry. An id out of range is a ValueError on the CPU. The
             Triton back end never waits for the device, and gives NaN for that row.
@@ -144,8 +145,9 @@ class Transform:
         -------
         (N, 4, 2) float32, or float64 for float64 input. NaN stays NaN.
         """
+        image_ids = self._own_ids(quads, image_ids)
         return self._map(
-            "quads", as_quads("quads", quads), image_ids, to_source=True, clip=clip, backend=backend
+            "quads", as_quads("quads", quads_of(quads)), image_ids, to_source=True, clip=clip, backend=backend
         )
 
     @compilable(lambda given: one_for_each_row(given.quads, 4, 2))
@@ -153,8 +155,14 @@ class Transform:
         self, quads: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Undo `quads_to_source`. `clip` keeps corners within `input_size`."""
+        image_ids = self._own_ids(quads, image_ids)
         return self._map(
-            "quads", as_quads("quads", quads), image_ids, to_source=False, clip=clip, backend=backend
+            "quads",
+            as_quads("quads", quads_of(quads)),
+            image_ids,
+            to_source=False,
+            clip=clip,
+            backend=backend,
         )
 
     @compilable(lambda given: one_for_each_row(given.boxes, 4))
@@ -162,8 +170,9 @@ class Transform:
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Map (N, 4) boxes, as x1, y1, x2, y2, in the way of `quads_to_source`."""
+        image_ids = self._own_ids(boxes, image_ids)
         return self._map(
-            "boxes", as_boxes("boxes", boxes), image_ids, to_source=True, clip=clip, backend=backend
+            "boxes", as_boxes("boxes", boxes_of(boxes)), image_ids, to_source=True, clip=clip, backend=backend
         )
 
     @compilable(lambda given: one_for_each_row(given.boxes, 4))
@@ -171,8 +180,14 @@ class Transform:
         self, boxes: Array, image_ids: Array = None, *, clip: bool = False, backend: str = "auto"
     ) -> Array:
         """Undo `boxes_to_source`. `clip` keeps corners within `input_size`."""
+        image_ids = self._own_ids(boxes, image_ids)
         return self._map(
-            "boxes", as_boxes("boxes", boxes), image_ids, to_source=False, clip=clip, backend=backend
+            "boxes",
+            as_boxes("boxes", boxes_of(boxes)),
+            image_ids,
+            to_source=False,
+            clip=clip,
+            backend=backend,
         )
 
     def polygons_to_source(self, polygons: Any, image_ids: Array = None, *, clip: bool = False) -> Any:
@@ -189,8 +204,7 @@ class Transform:
 
     def _map_polygons(self, polygons: Any, image_ids: Array, *, to_source: bool, clip: bool) -> Any:
         points, offsets = as_outlines("polygons", polygons)
-        if image_ids is None and isinstance(polygons, Polygons) and len(self) > 1:
-            image_ids = polygons.image_ids
+        image_ids = self._own_ids(polygons, image_ids)
         if image_ids is not None:
             call = Call("cpu", polygons=points, image_ids=image_ids)
             ids = call.take(as_ids("image_ids", image_ids, len(offsets) - 1), "int64")
@@ -199,6 +213,9 @@ class Transform:
             image_ids = call.give(np.repeat(ids, np.diff(offsets)))
         mapped = self._map("polygons", points, image_ids, to_source=to_source, clip=clip, backend="cpu")
         return with_points(polygons, Outlines(mapped, offsets))
+
+    def _own_ids(self, regions: Any, image_ids: Array) -> Array:
+        return getattr(regions, "image_ids", None) if image_ids is None and len(self) > 1 else image_ids
 
     def _no_such_image(self, image_ids: Array, row: int) -> ValueError:
         return ValueError(f"image_ids must be within [0, {len(self) - 1}], got {image_ids[row]} in row {row}")

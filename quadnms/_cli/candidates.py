@@ -11,6 +11,7 @@ import quadnms
 from quadnms._cli.messages import warn
 from quadnms._cli.reading import add_reading_options, read_pages
 from quadnms._core.call import Array, Call
+from quadnms._core.coercion import is_curved
 from quadnms._imaging.pictures import encode_picture
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
@@ -108,7 +109,7 @@ def merge_options(page: Any, options: argparse.Namespace) -> dict[str, Any]:
     ids: dict[str, int] = {}
     groups = np.array([ids.setdefault(text, len(ids)) for text in texts]) if texts else None
     return {
-        "quads": on_backend(page.quads, options),
+        "quads": page if is_curved(page) else on_backend(page.quads, options),
         "scores": on_backend(page.scores, options),
         "groups": on_backend(groups, options),
         "iou_threshold": options.iou_threshold,

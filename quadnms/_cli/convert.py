@@ -7,13 +7,12 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 
-import quadnms
 from quadnms._cli.candidates import bounded
-from quadnms._cli.images import bare_name, find_picture, picture_size
+from quadnms._cli.images import bare_name, link_picture, name_page, size_page
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
+from quadnms._cli.order import add_order_options, check_order_options, in_order
 from quadnms._cli.paths import Input, find_inputs, guard_outputs
 from quadnms._cli.reading import add_reading_options, read_pages
 from quadnms.io import Page
@@ -40,15 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=WRITTEN_FORMATS, help="default: what the output's name says")
     add("--decimals", type=bounded(int, 0, 17), metavar="N", help="round corners; 0 writes integers")
     add("--strict", action="store_true", help="write nothing if anything would be lost")
-    add(
-        "--reading-order",
-        choices=("words", "lines"),
-        help="put the regions, which are words or lines, in reading order, and find their blocks",
-    )
+    add_order_options(parser)
     add_reading_options(parser)
 
 
 def execute(options: argparse.Namespace) -> int:
+    check_order_options(options)
     output = None if options.output in (None, "-") else Path(options.output)
     to_folder = output is not None and _is_folder(options.output)
     if not options.format and (to_folder or not output):
@@ -119,27 +115,9 @@ def _read_all(
 
 def _entry(page: Page, item: Input, options: argparse.Namespace) -> _Entry:
     named = page.name != item.path.name
-    picture = options.images and find_picture(options.images, page.name if named else str(item.path))
-    if picture:
-        size = picture_size(picture)
-        if page.image_size not in (None, size, options.image_size):
-            warn(f"{item.path}: it gives another size for {picture} than the picture has, and that is kept")
-        else:
-            page.image_size = size
-    elif options.images and not page.image_size:
-        warn(f"{item.path}: no picture in {options.images} is named like {page.name}")
-    if not named:
-        page.name = (picture.relative_to(options.images) if picture else item.name).as_posix()
-    if options.reading_order:
-        page = _in_reading_order(page, words=options.reading_order == "words")
-    return _Entry(page, item, named, picture)
-
-
-def _in_reading_order(page: Page, *, words: bool) -> Page:
-    order, line_ids = quadnms.reading_order(page.quads, columns=True)
-    page.line_ids = line_ids if words else None
-    page.block_ids = np.asarray(quadnms.merge_blocks(page.quads).labels)
-    return page.select(order)
+    picture = name_page(page, item, options, named=named)
+    size_page(page, item, options, picture)
+    return _Entry(in_order(page, options), item, named, picture)
 
 
 def _plan(entries: list[_Entry], folder: Path, format: str) -> list[tuple[Path | None, list[_Entry]]]:
@@ -174,8 +152,7 @@ def _content(
     """One file's bytes. What it does not keep is added to `lost`."""
     target, holds = Target(format, path.name if path else ""), FORMATS[format].holds.split()
     for page, _, named, picture in entries:
-        if format == "labelme" and picture and path:  # labelme looks for the image from its file's folder
-            page.name = Path(os.path.relpath(picture, path.parent)).as_posix()
+        link_picture(page, picture, format, path)
         if "name" not in holds:
             in_file_name = path and bare_name(page.name).name == path.stem.partition("~")[0]
             target.lose("the image's name", named and not in_file_name, unit="page")

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import itertools
 import json
 import os
 import re
@@ -134,7 +133,7 @@ def _confident(page: Page, options: argparse.Namespace) -> Page:
         return page
     if page.scores is None:
         raise ValueError(f"{page.name}: --score-threshold needs scores, and these predictions have none")
-    return Page(list(itertools.compress(page.outlines(), page.scores >= options.score_threshold)))
+    return page[page.scores >= options.score_threshold]
 
 
 def _figures(result: quadnms.Evaluation) -> dict[str, float]:

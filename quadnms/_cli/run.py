@@ -16,8 +16,9 @@ from tqdm import tqdm
 import quadnms
 from quadnms._cli.candidates import add_options, bounded, check_options, save_picture
 from quadnms._cli.messages import count, describe, duration, say, warn
+from quadnms._cli.order import add_order_options, check_order_options
 from quadnms._cli.paths import Input, find_inputs, guard_outputs
-from quadnms._cli.regions import find_regions, warn_of_other_size
+from quadnms._cli.regions import find_regions
 from quadnms._cli.workers import Workers
 from quadnms._detectors.db_settings import PRESETS
 from quadnms.io import Page, dumps, write
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-q", "--quiet", action="store_true", help="print no progress bar and no summary")
     add("--score", choices=("mean", "sum", "max"), default="mean", help="a region's score; default: mean")
     add_options(parser, ("union_find", "greedy", "nms"))
+    add_order_options(parser)
     add = parser.add_argument_group("DB maps").add_argument
     add("--polygons", action="store_true", help="outline curved text with polygons, not rectangles")
     add("--preset", choices=PRESETS, default="paddleocr", help="default: paddleocr")
@@ -103,6 +105,7 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
     if options.polygons and options.backend == "triton":
         raise ValueError("--polygons computes on the CPU: leave out --backend triton")
     check_options(options, len(inputs))
+    check_order_options(options)
     targets: list[Path | None] = [None] * len(inputs)
     if output is None:
         options.format = options.format or ("json" if several else None)
@@ -148,14 +151,12 @@ def _process_all(
 
 def _process(item: Input, target: Path | None, options: argparse.Namespace, warm: bool) -> Outcome:
     try:
-        pages, seconds = find_regions(item, options, warm)
+        destination = target or (None if options.output in (None, "-") else Path(options.output))
+        pages, seconds = find_regions(item, destination, options, warm)
         if options.draw:
             if len(pages) != 1:
                 raise ValueError(f"--draw needs one page, got {len(pages)}")
-            picture = quadnms.draw(options.image, pages[0])
-            save_picture(options.draw, picture)
-            if options.image:
-                warn_of_other_size(item.path, picture, options)
+            save_picture(options.draw, quadnms.draw(options.image, pages[0]))
         if target:
             _write(target, pages, options)
         elif options.format == "paddle":  # a name that it cannot hold must fail this file, not all

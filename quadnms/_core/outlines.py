@@ -177,3 +177,16 @@ def _from_offsets(name: str, points: Array, offsets: Array) -> Outlines:
         start, stop = offsets[empty[0] : empty[0] + 2]
         raise ValueError(f"{name}.offsets must rise, got {start} and then {stop} for row {empty[0]}")
     return Outlines(points, offsets)
+
+
+def enclosing_quads(outlines: Outlines) -> np.ndarray:
+    """`Polygons.quads` on the host, in float64. An outline that is not finite gets NaN."""
+    call, outlines = Call("cpu"), outlines.on_host()
+    quads = np.full((outlines.n_polygons, 4, 2), np.nan)
+    is_quad = np.diff(outlines.offsets) == 4
+    quads[is_quad] = outlines.select(np.flatnonzero(is_quad)).points.reshape(-1, 4, 2)
+    finite = outlines.finite_rows("polygons", "drop")
+    others = finite[~is_quad[finite]]
+    if len(others):  # quads alone load no kernel
+        quads[others] = call.kernels("geometry.enclosing").tightest_quads(*outlines.select(others))
+    return quads

@@ -68,15 +68,21 @@ def shapes_of(regions: Any) -> Any:
     return regions._shapes() if isinstance(regions, Regions) else regions
 
 
+def is_page(regions: Any) -> bool:
+    """Tell a `Page`, which is on the host wherever its image is, without importing the layer that has it."""
+    return isinstance(regions, Regions) and hasattr(regions, "texts")
+
+
 def own_scores(regions: Any, scores: Array) -> Array:
     """The scores that were given, or else a result's own."""
     return regions.scores if scores is None and isinstance(regions, Regions) else scores
 
 
 def own_groups(regions: Any, groups: Array) -> Array:
-    """The groups that were given, or else the images of a batch, whose rows must never interact."""
-    is_batch = groups is None and isinstance(regions, Regions) and getattr(regions, "n_images", 1) > 1
-    return regions.image_ids if is_batch else groups
+    """The groups that were given, or else the images of a batch, or the groups of a `Merged`."""
+    if groups is not None or not isinstance(regions, Regions):
+        return groups
+    return getattr(regions, "image_ids" if getattr(regions, "n_images", 1) > 1 else "groups", None)
 
 
 def is_one_image(regions: Any) -> bool:

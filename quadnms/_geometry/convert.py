@@ -11,6 +11,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, is_tensor, result_dtype
 from quadnms._core.checks import check_choice
+from quadnms._core.coercion import boxes_of, quads_of
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import BOX_FORMATS
 from quadnms._torch import compilable
@@ -62,7 +63,7 @@ def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """
     check_choice("from_fmt", from_fmt, _FORMATS)
     check_choice("to_fmt", to_fmt, _FORMATS)
-    boxes = as_array("boxes", boxes)
+    boxes = as_array("boxes", quads_of(boxes) if from_fmt == "quad" else boxes_of(boxes, from_fmt))
     if from_fmt == "quad":
         boxes = as_quads("boxes", boxes).reshape(-1, 8)
     else:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
+from quadnms._core.coercion import quads_of
 from quadnms._core.inputs import as_quads, finite_rows
 
 
@@ -28,7 +29,7 @@ def order_corners(quads: Array, *, on_invalid: str = "raise") -> Array:
     >>> order_corners([[9, 5, 0, 0, 9, 0, 0, 5]]).tolist()
     [[[0.0, 0.0], [9.0, 0.0], [9.0, 5.0], [0.0, 5.0]]]
     """
-    quads = as_quads("quads", quads)
+    quads = as_quads("quads", quads_of(quads))
     call = Call("cpu", quads=quads)
     ordered = call.take(quads, "float64").copy()
     rows = finite_rows(ordered, on_invalid)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from quadnms._core.call import Array, Call, exact_dtype, result_dtype
+from quadnms._core.call import Array, Call, exact_dtype
 from quadnms._core.checks import is_ios
+from quadnms._core.coercion import boxes_of, is_curved, scored_quads
 from quadnms._core.inputs import as_boxes, as_quads
-from quadnms._core.settings import check_output_size
 from quadnms._geometry.box_formats import as_xyxy
+from quadnms._geometry.overlap import check_overlap_size, overlap_dtype
+from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, row_count
 
@@ -24,7 +26,7 @@ def quad_iou(
 
     Parameters
     ----------
-    a, b : (N, 4, 2) or (N, 8), and (M, 4, 2) or (M, 8)
+    a, b : (N, 4, 2) or (N, 8), and (M, 4, 2) or (M, 8), or any results. Polygons go to `polygon_iou`.
         Either winding, any first corner. Concave quads and triangles are exact, a quad that crosses itself
         is read as its convex hull, and one of zero area overlaps nothing.
     aligned : compare row i only with row i
@@ -40,6 +42,9 @@ def quad_iou(
     >>> quad_iou([[0, 0, 4, 0, 4, 2, 0, 2]], [[0, 0, 2, 0, 2, 2, 0, 2], [0, 0, 4, 0, 4, 2, 0, 2]]).tolist()
     [[0.5, 1.0]]
     """
+    if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
+        return polygon_iou(a, b, aligned=aligned, metric=metric)
+    a, b = scored_quads(a, None, None)[0], scored_quads(b, None, None)[0]
     call = Call(backend, a=a, b=b)
     a, b = as_quads("a", a), as_quads("b", b)
     dtype = _check_result(a, b, aligned)
@@ -65,15 +70,11 @@ def box_iou(
     >>> box_iou([[0, 0, 4, 2]], [[2, 0, 2, 2]], fmt="xywh").tolist()
     [[0.5]]
     """
+    a, b = boxes_of(a, fmt), boxes_of(b, fmt)
     call = Call(backend, a=a, b=b)
     a, b = as_boxes("a", a), as_boxes("b", b)
     dtype = _check_result(a, b, aligned)
     return _overlap(call, as_xyxy(call, a, fmt), as_xyxy(call, b, fmt), aligned, metric, dtype)
-
-
-def overlap_dtype(a: Array, b: Array) -> str:
-    """float64 if either set of coordinates is."""
-    return "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
 
 
 def _check_result(a: Array, b: Array, aligned: bool) -> str:
@@ -81,15 +82,6 @@ def _check_result(a: Array, b: Array, aligned: bool) -> str:
     dtype = overlap_dtype(a, b)
     check_overlap_size(len(a), len(b), aligned, dtype)
     return dtype
-
-
-def check_overlap_size(n_a: int, n_b: int, aligned: bool, dtype: str) -> None:
-    """Require a matrix within the output limit, or aligned sets of one length."""
-    if not aligned:
-        size = n_a * n_b * (8 if dtype == "float64" else 4)
-        check_output_size(f"the overlap of {n_a:,} x {n_b:,} pairs", size)
-    elif n_a != n_b:
-        raise ValueError(f"aligned=True needs a and b of one length, got {n_a} and {n_b}")
 
 
 def _overlap(call: Call, a: Array, b: Array, aligned: bool, metric: str, dtype: str) -> Array:

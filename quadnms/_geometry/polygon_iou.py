@@ -5,7 +5,7 @@ from typing import Any
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag, is_ios
 from quadnms._core.outlines import as_outlines
-from quadnms._geometry.iou import check_overlap_size, overlap_dtype
+from quadnms._geometry.overlap import check_overlap_size, overlap_dtype
 
 
 def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -> Array:
@@ -17,7 +17,7 @@ def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -
 
     Parameters
     ----------
-    a, b : N and M polygons, each set a `Polygons`, a list of (V, 2) arrays or a (K, V, 2) array
+    a, b : N and M polygons, each set any result, a list of (V, 2) arrays or a (K, V, 2) array
         Either winding, any first point. Points may repeat.
     aligned : compare row i only with row i
     metric : "iou", or "ios" for intersection over the smaller area

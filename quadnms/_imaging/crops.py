@@ -7,6 +7,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, exact_dtype, to_numpy
 from quadnms._core.checks import check_flag, raises_on_invalid
+from quadnms._core.coercion import quads_of
 from quadnms._core.images import (
     as_images,
     check_pixel_dtype,
@@ -14,6 +15,7 @@ from quadnms._core.images import (
     take_images,
 )
 from quadnms._core.inputs import as_quads
+from quadnms._core.regions import is_page, require_one_image
 from quadnms._imaging.crop_options import crop_sizes
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, at_least_one, row_count, unknown_size
@@ -100,7 +102,9 @@ def crop_quads(
     >>> crops.images.shape, crops.widths.tolist()
     ((2, 3, 48, 192), [192, 96])
     """
-    call = Call(backend, image=image, quads=quads)
+    require_one_image(quads)
+    quads, on_host = quads_of(quads), is_page(quads)
+    call = Call(backend, image=image, quads=None if on_host else quads)
     image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
     sizes = crop_sizes(height, min_width, max_width, squeeze, turn_ratio)
     bgr = check_flag("bgr", bgr)

@@ -39,7 +39,7 @@ def draw(
     ----------
     image : (H, W), (H, W, 1), (H, W, 3) or (H, W, 4) array, PIL image, path or None
         Integers in [0, 255] or floats in [0, 1]. A file is read as RGB. None gives a white canvas.
-    regions : (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, `Merged`, `io.Page`, or one image's `Detections`
+    regions : (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, `Merged`, `Page`, or one image's `Detections`
         Or polygons: a list of (V, 2) arrays, (N, V, 2), or one image's `Polygons`.
     color : three values in [0, 255], (N, 3) for one colour each, or "labels"
         In the order of the picture's own channels. "labels" gives equal labels one colour.

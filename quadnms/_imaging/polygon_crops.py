@@ -9,6 +9,7 @@ from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_choice, check_flag
 from quadnms._core.images import as_images, check_pixel_dtype, colour_terms, take_images
 from quadnms._core.outlines import Outlines, as_outlines
+from quadnms._core.regions import is_page, require_one_image
 from quadnms._imaging.crop_options import crop_sizes
 from quadnms._imaging.crops import Crops
 
@@ -56,11 +57,12 @@ def crop_polygons(
     >>> crop_polygons(np.zeros((120, 200), np.uint8), [outline], height=20).images.shape
     (1, 3, 20, 166)
     """
+    require_one_image(polygons)
     outlines = as_outlines("polygons", polygons)
     is_plain = isinstance(polygons, (list, tuple)) and all(
         isinstance(item, (list, tuple)) for item in polygons
     )
-    call = Call("cpu", image=image, polygons=None if is_plain else outlines.points)
+    call = Call("cpu", image=image, polygons=None if is_plain or is_page(polygons) else outlines.points)
     image = as_images("image", image, batch=False)[0]
     sizes = crop_sizes(height, min_width, max_width, squeeze, turn_ratio)
     check_choice("start", start, ("left", "first_point"))

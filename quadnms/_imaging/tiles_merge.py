@@ -4,6 +4,7 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.checks import check_number, raises_on_invalid
+from quadnms._core.coercion import scored_quads
 from quadnms._core.images import MAX_SIDE
 from quadnms._core.inputs import as_column, as_ids, as_quads
 from quadnms._imaging.tiles import take_tiles
@@ -54,6 +55,7 @@ def merge_tiles(
     >>> line.quads.tolist(), line.labels.tolist()
     ([[[0.0, 0.0], [1900.0, 0.0], [1900.0, 20.0], [0.0, 20.0]]], [0, 0])
     """
+    quads, scores, _ = scored_quads(quads, scores, None)
     quads = as_quads("quads", quads)
     call, dtype = Call("cpu", quads=quads, scores=scores, groups=groups), result_dtype(quads)
     iou_threshold, n_rows = check_number("iou_threshold", iou_threshold, 0, 1), len(quads)

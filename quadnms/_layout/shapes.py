@@ -6,10 +6,9 @@ import numpy as np
 
 from quadnms._core.call import Array, Call, result_dtype
 from quadnms._core.inputs import as_quads, finite_rows
-from quadnms._core.outlines import Outlines, are_polygons, as_outlines
+from quadnms._core.outlines import Outlines, are_polygons, as_outlines, enclosing_quads
 from quadnms._core.regions import shapes_of
 from quadnms._page.enclosing import enclose
-from quadnms._polygons import enclosing_quads
 
 
 class Shapes(NamedTuple):

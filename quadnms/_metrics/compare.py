@@ -53,7 +53,7 @@ class Comparison:
         )
 
 
-def compare(quads: Array, scores: Array, *, backend: str = "auto", **options: Any) -> Comparison:
+def compare(quads: Array, scores: Array = None, *, backend: str = "auto", **options: Any) -> Comparison:
     """Run `merge_quads` and `quadnms.reference.merge_quads` with the same options, and compare them.
 
     Examples

@@ -8,7 +8,7 @@ from quadnms._core.checks import check_number
 from quadnms._core.contracts import TIE_MARGIN
 from quadnms._core.inputs import as_column
 from quadnms._core.outlines import POINT_SHAPES, as_outlines, is_list, leading_shape
-from quadnms._core.regions import is_one_image
+from quadnms._core.regions import Regions, is_one_image
 from quadnms._page.page import Page, as_page
 from quadnms._polygons import Polygons
 from quadnms._results import Detections
@@ -75,10 +75,10 @@ def evaluate(predictions: Any, truth: Any, *, ignore: Array = None, iou_threshol
     ----------
     predictions, truth : one page, or a list of pages in the same order
         A page is (N, 4, 2) or (N, 8) quads, lanms's (N, 9) rows, polygons as a list of (V, 2) arrays or as
-        (N, V, 2), an `io.Page` or a `Merged`. `Detections` and `Polygons` are one page for each image, and
+        (N, V, 2), a `Page` or a `Merged`. `Detections` and `Polygons` are one page for each image, and
         in a list must be of one image.
     ignore : (N,) bool, or a list of them for a list of pages, optional
-        True regions to leave out, besides those that an `io.Page` marks itself.
+        True regions to leave out, besides those that a `Page` marks itself.
     iou_threshold : float
 
     Returns
@@ -125,7 +125,7 @@ def _pages(name: str, value: Any) -> list[Page]:
 
 def _is_page(name: str, item: Any) -> bool:
     """Tell a page from one of a page's regions."""
-    if isinstance(item, (Page, Polygons)) or hasattr(item, "quads"):
+    if isinstance(item, Regions):
         return True
     shape = leading_shape(item if is_list(item) else as_array(name, item))
     return shape == (0,) or (len(shape) > 1 and shape[1:] not in POINT_SHAPES)

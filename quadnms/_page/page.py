@@ -11,7 +11,7 @@ import numpy as np
 from quadnms._core.call import Array, as_array, exact_dtype, to_numpy
 from quadnms._core.checks import check_choice, check_flag, check_number
 from quadnms._core.inputs import as_column, as_quads
-from quadnms._core.outlines import Outlines, are_polygons, as_outlines
+from quadnms._core.outlines import Outlines, are_polygons, as_outlines, enclosing_quads
 from quadnms._core.regions import Regions, require_one_image
 from quadnms._page import groups
 from quadnms._page.batches import result_fields, split_batch
@@ -19,7 +19,6 @@ from quadnms._page.columns import brief, check_image_size, finite, integers, num
 from quadnms._page.moving import turned_fields, warped_fields
 from quadnms._page.parts import Blocks, Cells, Table, checked_parts
 from quadnms._page.text import block_text, nested_rows
-from quadnms._polygons import enclosing_quads
 
 #: ICDAR's and PaddleOCR's transcription of a region that evaluation leaves out.
 IGNORED = "###"

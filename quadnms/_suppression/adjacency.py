@@ -2,6 +2,7 @@
 
 from quadnms._core.call import Array, Call, exact_dtype
 from quadnms._core.checks import raises_on_invalid
+from quadnms._core.coercion import scored_quads
 from quadnms._core.inputs import as_quads
 from quadnms._core.settings import check_output_size, get_output_limit
 from quadnms._suppression.candidates import check_row_count, invalid_row, make_rules, take_ids
@@ -34,6 +35,7 @@ def quad_adjacency(
     >>> quad_adjacency([[0, 0, 4, 0, 4, 2, 0, 2], [9, 0, 12, 0, 12, 2, 9, 2], [0, 0, 3, 0, 3, 2, 0, 2]])
     array([[0, 2]])
     """
+    quads, _, groups = scored_quads(quads, None, groups)
     call = Call(backend, quads=quads, groups=groups)
     quads = as_quads("quads", quads)
     rules, strict = make_rules(iou_threshold, metric), raises_on_invalid(on_invalid)

@@ -4,6 +4,7 @@ from typing import Any
 
 from quadnms._core.call import Array, Call, as_array, dtype_name, result_dtype
 from quadnms._core.checks import check_choice, raises_on_invalid
+from quadnms._core.coercion import scored_quads
 from quadnms._core.contracts import SCORE_MODES, Candidates, Merging, Rules
 from quadnms._core.inputs import as_quads
 from quadnms._results import Merged
@@ -20,7 +21,7 @@ def merged_outputs(count: Any, quads: Array) -> Outputs:
 @compilable(lambda given: merged_outputs(unknown_size(), given.quads), waits=True)
 def merge_quads(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -40,7 +41,7 @@ def merge_quads(
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8)
+    quads : (N, 4, 2) or (N, 8), or any result of quads, with its scores and images
     scores : (N,), not negative
     iou_threshold : two quads link when their overlap is above this. An exact tie does not link.
     score_threshold : only rows with at least this score take part
@@ -64,6 +65,7 @@ def merge_quads(
     >>> merged.quads[0, :, 0].tolist(), merged.scores.tolist(), merged.labels.tolist()
     ([0.25, 8.25, 8.25, 0.25], [0.5], [0, 0])
     """
+    quads, scores, groups = scored_quads(quads, scores, groups)
     call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
@@ -102,6 +104,7 @@ def merge_from_adjacency(
     >>> merge_from_adjacency(quads, [1, 1, 1], [[2, 0]]).labels.tolist()
     [0, 1, 0]
     """
+    quads, scores, _ = scored_quads(quads, scores, None)
     call = Call(backend, quads=quads, scores=scores, edges=edges, counts=counts)
     quads = as_quads("quads", quads)
     rows, rules = prepare(call, quads, scores, counts=counts)

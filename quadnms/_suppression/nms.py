@@ -2,10 +2,12 @@
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import raises_on_invalid
+from quadnms._core.coercion import is_curved, scored_boxes, scored_quads
 from quadnms._core.contracts import Candidates, Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
 from quadnms._suppression.candidates import invalid_row, prepare
+from quadnms._suppression.polygon_nms import polygon_nms
 from quadnms._torch import compilable
 from quadnms._torch.shapes import unknown_size
 
@@ -13,7 +15,7 @@ from quadnms._torch.shapes import unknown_size
 @compilable(lambda given: [((unknown_size(),), "int64")], waits=True)
 def quad_nms(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -27,7 +29,7 @@ def quad_nms(
 
     Parameters
     ----------
-    quads : (N, 4, 2) or (N, 8)
+    quads : (N, 4, 2) or (N, 8), or any result, with its scores and images. Polygons go to `polygon_nms`.
     scores : (N,). Of equal scores, the lower row is the better.
     iou_threshold : an overlap exactly at it does not suppress
     score_threshold : only rows with at least this score take part
@@ -46,6 +48,18 @@ def quad_nms(
     >>> quad_nms([[0, 0, 8, 0, 8, 2, 0, 2], [1, 0, 9, 0, 9, 2, 1, 2]], [0.25, 0.75]).tolist()
     [1]
     """
+    if is_curved(quads) and backend in ("auto", "cpu"):
+        return polygon_nms(
+            quads,
+            scores,
+            iou_threshold=iou_threshold,
+            score_threshold=score_threshold,
+            metric=metric,
+            groups=groups,
+            max_output=max_output,
+            on_invalid=on_invalid,
+        )
+    quads, scores, groups = scored_quads(quads, scores, groups)
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
@@ -64,7 +78,7 @@ def quad_nms(
 @compilable(lambda given: [((unknown_size(),), "int64")], waits=True)
 def box_nms(
     boxes: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -84,6 +98,7 @@ def box_nms(
     >>> box_nms([[0, 0, 8, 2], [1, 0, 9, 2], [20, 0, 28, 2]], [0.5, 0.75, 0.25]).tolist()
     [1, 2]
     """
+    boxes, scores, groups = scored_boxes(boxes, scores, groups, fmt)
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
     boxes = as_boxes("boxes", boxes)
     corners = as_xyxy(call, boxes, fmt)

@@ -8,12 +8,13 @@ from quadnms._core.call import Array, Call
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.inputs import as_column
 from quadnms._core.outlines import as_outlines
+from quadnms._core.regions import own_groups, own_scores
 from quadnms._suppression.candidates import check_row_count, make_rules, score_cutoff, take_ids
 
 
 def polygon_nms(
     polygons: Any,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -29,8 +30,7 @@ def polygon_nms(
 
     Parameters
     ----------
-    polygons : a `Polygons`, a list of N (V, 2) arrays or an (N, V, 2) array
-        For a batch, pass its `image_ids` as `groups`.
+    polygons : a list of N (V, 2) arrays, an (N, V, 2) array, or any result, with its scores and images
     scores : (N,). Of equal scores, the lower row is the better.
 
     Returns
@@ -43,6 +43,7 @@ def polygon_nms(
     >>> polygon_nms([corner, corner + 0.25, corner + 2], [0.5, 0.75, 0.25]).tolist()
     [1, 2]
     """
+    scores, groups = own_scores(polygons, scores), own_groups(polygons, groups)
     outlines = as_outlines("polygons", polygons)
     call = Call("cpu", polygons=outlines.points, scores=scores, groups=groups)
     scores = as_column("scores", scores, outlines.n_polygons)

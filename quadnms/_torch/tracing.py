@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from quadnms._core.coercion import boxes_of
+from quadnms._core.regions import Regions, own_groups, own_scores, require_one_image
 from quadnms._torch.operators import OPERATORS, Given, Operator
 
 
@@ -17,7 +19,7 @@ def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
         if key in passed or key not in operator.defaults:
             raise TypeError(f"{name}() got an unexpected or repeated argument {key!r}")
         passed[key] = value
-    passed = {**operator.list_defaults, **passed}
+    passed = {**operator.list_defaults, **passed, **_columns(name, operator, passed)}
 
     packed, tensors, devices = _pack(operator, passed)
     given = Given({**operator.defaults, **passed, **tensors})
@@ -33,6 +35,24 @@ def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
         passed["out"][...] = outputs[0]
         outputs = [passed["out"], *outputs[1:]]
     return operator.result(given, outputs)
+
+
+def _columns(name: str, operator: Operator, passed: dict[str, Any]) -> dict[str, Any]:
+    """The arrays that the operation would take from the results among its arguments."""
+    columns = {}
+    for key, regions in passed.items():
+        if not isinstance(regions, Regions):
+            continue
+        fmt = passed.get("from_fmt", passed.get("fmt", "xyxy"))
+        columns[key] = boxes_of(regions, fmt) if "box" in name and fmt != "quad" else regions.quads
+        for column, own in (("scores", own_scores), ("groups", own_groups)):
+            if column in operator.defaults:
+                columns[column] = own(regions, passed.get(column))
+        if "self" in passed:
+            columns["image_ids"] = passed["self"]._own_ids(regions, passed.get("image_ids"))
+        if "image" in passed and getattr(regions, "n_images", 1) > 1:
+            require_one_image(regions)
+    return columns
 
 
 def _pack(operator: Operator, passed: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:

@@ -1,6 +1,7 @@
 """The merge, in a fixed shape."""
 
 from quadnms._core.call import Array, Call
+from quadnms._core.coercion import scored_quads
 from quadnms._core.inputs import as_quads
 from quadnms._suppression.candidates import prepare
 from quadnms._suppression.merge import make_merging, merged_outputs
@@ -12,7 +13,7 @@ from quadnms.fixed._results import FLAG_OUTPUTS, PaddedMerged, check_capacity, g
 @compilable(lambda given: merged_outputs(at_least_one(given.capacity), given.quads) + FLAG_OUTPUTS)
 def merge_quads(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     capacity: int,
     iou_threshold: float = 0.5,
@@ -33,6 +34,7 @@ def merge_quads(
     >>> merged.scores.tolist(), int(merged.count), bool(merged.overflow)
     ([0.5, 0.0, 0.0], 1, False)
     """
+    quads, scores, groups = scored_quads(quads, scores, groups)
     call = Call(backend, quads=quads, scores=scores, groups=groups, counts=counts)
     quads, capacity = as_quads("quads", quads), check_capacity("capacity", capacity)
     rows, rules = prepare(

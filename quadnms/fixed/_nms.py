@@ -1,6 +1,7 @@
 """Greedy non-maximum suppression, in a fixed shape."""
 
 from quadnms._core.call import Array, Call
+from quadnms._core.coercion import scored_boxes, scored_quads
 from quadnms._core.contracts import Candidates, Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
@@ -13,7 +14,7 @@ from quadnms.fixed._results import FLAG_OUTPUTS, PaddedIndices, check_capacity, 
 @compilable(lambda given: [((at_least_one(given.capacity),), "int64"), *FLAG_OUTPUTS])
 def quad_nms(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     capacity: int,
     iou_threshold: float = 0.5,
@@ -24,6 +25,7 @@ def quad_nms(
     backend: str = "auto",
 ) -> PaddedIndices:
     """Do what `quadnms.quad_nms` does, into `capacity` indices."""
+    quads, scores, groups = scored_quads(quads, scores, groups)
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
     rows, rules = prepare(
@@ -42,7 +44,7 @@ def quad_nms(
 @compilable(lambda given: [((at_least_one(given.capacity),), "int64"), *FLAG_OUTPUTS])
 def box_nms(
     boxes: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     capacity: int,
     iou_threshold: float = 0.5,
@@ -60,6 +62,7 @@ def box_nms(
     >>> box_nms([[0, 0, 8, 2], [1, 0, 9, 2], [20, 0, 28, 2]], [0.5, 0.75, 0.25], capacity=3).indices.tolist()
     [1, 2, -1]
     """
+    boxes, scores, groups = scored_boxes(boxes, scores, groups, fmt)
     call = Call(backend, boxes=boxes, scores=scores, groups=groups)
     boxes = as_xyxy(call, as_boxes("boxes", boxes), fmt)
     rows, rules = prepare(

@@ -4,6 +4,8 @@ import numpy as np
 import shapely
 
 from quadnms._core.call import Array, to_numpy
+from quadnms._core.coercion import boxes_of, scored_quads
+from quadnms._core.regions import own_groups
 from quadnms._core.settings import HEAP, check_output_size, get_work_limit, too_much_work
 
 #: Shapely builds each intersection, at some hundreds of bytes, so it gets this many pairs at a time.
@@ -13,12 +15,12 @@ _STEPS_PER_PAIR, _PAIRS_PER_ROW = 200, 1000
 
 
 def as_corners(quads: Array) -> np.ndarray:
-    return to_numpy(quads).astype(np.float64).reshape(-1, 4, 2)
+    return to_numpy(scored_quads(quads, None, None)[0]).astype(np.float64).reshape(-1, 4, 2)
 
 
 def box_corners(boxes: Array, fmt: str) -> np.ndarray:
     """Upright boxes as quads. One that is inside out has no area."""
-    first, second = np.split(to_numpy(boxes).astype(np.float64).reshape(-1, 4), 2, axis=1)
+    first, second = np.split(to_numpy(boxes_of(boxes, fmt)).astype(np.float64).reshape(-1, 4), 2, axis=1)
     start = first - second / 2 if fmt == "cxcywh" else first
     end = np.maximum(second if fmt == "xyxy" else start + second, start)
     return np.hstack([start, end])[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
@@ -113,7 +115,7 @@ def quad_adjacency(
     on_invalid: str = "raise",
 ) -> np.ndarray:
     """Mirror `quadnms.quad_adjacency`."""
-    quads = as_corners(quads)
+    quads, groups = as_corners(quads), own_groups(quads, groups)
     finite = np.isfinite(quads).all(axis=(1, 2))
     require_valid(finite, on_invalid)
     links = Links(quads, np.zeros(len(quads)) if groups is None else to_numpy(groups), iou_threshold, metric)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, to_numpy
+from quadnms._core.coercion import quads_of
 from quadnms._core.images import as_images, check_pixel_dtype
 from quadnms._core.inputs import as_quads
 from quadnms._imaging.crops import Crops
@@ -67,7 +68,7 @@ def crop_quads(
     import shapely
 
     image = to_numpy(as_images("image", image, batch=False))[0]
-    quads = to_numpy(as_quads("quads", quads)).astype(np.float64)
+    quads = to_numpy(as_quads("quads", quads_of(quads))).astype(np.float64)
     crops, widths, turned = {}, np.zeros(len(quads), np.int64), np.zeros(len(quads), bool)
     for row, quad in enumerate(quads):
         if not np.isfinite(quad).all():

@@ -8,6 +8,7 @@ import shapely
 
 from quadnms._core.call import Array, to_numpy
 from quadnms._core.outlines import as_outlines
+from quadnms._core.regions import own_groups, own_scores
 from quadnms.reference._geometry import _overlap, require_valid
 
 
@@ -44,7 +45,7 @@ def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -
 
 def polygon_nms(
     polygons: Any,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -54,7 +55,8 @@ def polygon_nms(
     on_invalid: str = "raise",
 ) -> np.ndarray:
     """Mirror `quadnms.polygon_nms`."""
-    shapes, scores = regions(polygons), to_numpy(scores)
+    groups = own_groups(polygons, groups)
+    shapes, scores = regions(polygons), to_numpy(own_scores(polygons, scores))
     scores = scores.astype(np.promote_types(scores.dtype, np.float32))
     ids = np.zeros(len(shapes)) if groups is None else to_numpy(groups)
     below = scores < scores.dtype.type(-np.inf if score_threshold is None else score_threshold)

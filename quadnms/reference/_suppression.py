@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, to_numpy
+from quadnms._core.coercion import scored_boxes, scored_quads
+from quadnms._core.regions import own_scores
 from quadnms._results import Merged
 from quadnms.reference._geometry import Links, as_corners, box_corners, require_valid
 
@@ -119,7 +121,7 @@ def _reduce(
 
 def merge_quads(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -132,6 +134,7 @@ def merge_quads(
     on_invalid: str = "raise",
 ) -> Merged:
     """Mirror `quadnms.merge_quads`."""
+    quads, scores, groups = scored_quads(quads, scores, groups)
     quads = as_corners(quads)
     groups, counts = _column(groups, 0, len(quads)), _column(counts, 1, len(quads))
     rows = _taking_part(quads, scores, score_threshold, counts, on_invalid)
@@ -152,7 +155,7 @@ def merge_from_adjacency(
     on_invalid: str = "raise",
 ) -> Merged:
     """Mirror `quadnms.merge_from_adjacency`."""
-    quads, scores = as_corners(quads), to_numpy(scores).astype(np.float64)
+    quads, scores = as_corners(quads), to_numpy(own_scores(quads, scores)).astype(np.float64)
     counts = _column(counts, 1, len(quads))
     rows = _taking_part(quads, scores, None, counts, on_invalid)
     regions = _components(_neighbours(rows, to_numpy(edges)))
@@ -161,7 +164,7 @@ def merge_from_adjacency(
 
 def quad_nms(
     quads: Array,
-    scores: Array,
+    scores: Array = None,
     *,
     iou_threshold: float = 0.5,
     score_threshold: float | None = None,
@@ -171,6 +174,7 @@ def quad_nms(
     on_invalid: str = "raise",
 ) -> np.ndarray:
     """Mirror `quadnms.quad_nms`."""
+    quads, scores, groups = scored_quads(quads, scores, groups)
     quads = as_corners(quads)
     groups = _column(groups, 0, len(quads))
     rows = _taking_part(quads, scores, score_threshold, None, on_invalid)
@@ -179,6 +183,7 @@ def quad_nms(
     return np.array(_first_of_each_group(leaders, groups, max_output), np.int64)
 
 
-def box_nms(boxes: Array, scores: Array, *, fmt: str = "xyxy", **options: Any) -> np.ndarray:
+def box_nms(boxes: Array, scores: Array = None, *, fmt: str = "xyxy", **options: Any) -> np.ndarray:
     """Mirror `quadnms.box_nms`."""
-    return quad_nms(box_corners(boxes, fmt), scores, **options)
+    boxes, scores, groups = scored_boxes(boxes, scores, options.pop("groups", None), fmt)
+    return quad_nms(box_corners(boxes, fmt), scores, groups=groups, **options)

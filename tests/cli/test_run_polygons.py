@@ -21,7 +21,9 @@ def test_outlines_are_written(tmp_path, name):
     (page,) = io.read(tmp_path / name)
     assert [each.tolist() for each in page.polygons] == [each.tolist() for each in expected.outlines()]
     np.testing.assert_allclose(page.scores, expected.scores, atol=1e-3)
-    assert page.image_size == ((480, 480) if name == "out.xml" else None) and (tmp_path / "out.png").exists()
+    assert (
+        page.image_size == (None if name.endswith(".txt") else (480, 480)) and (tmp_path / "out.png").exists()
+    )
 
 
 def test_a_folder_gets_the_suffix_of_its_format(tmp_path):

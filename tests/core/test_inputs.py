@@ -58,7 +58,7 @@ def test_tensors_come_back_as_tensors_and_unchanged(ops, dtype):
         ({"quads": QUADS[:, :3]}, ValueError, r"quads.*\(N, 4, 2\).*\(4, 3, 2\)"),
         ({"quads": [[1, 2], [3]]}, ValueError, "quads must be a regular array"),
         ({"quads": QUADS.astype(complex)}, TypeError, "quads must hold real numbers"),
-        ({"quads": quadnms.Detections(QUADS, SCORES, None, None)}, TypeError, r"Detections.*\.quads"),
+        ({"scores": quadnms.Detections(QUADS, SCORES, None, None)}, TypeError, "scores .* Detections"),
         ({"quads": None}, TypeError, "quads.*NoneType"),
         ({"scores": SCORES[:3]}, ValueError, r"scores.*\(4,\).*\(3,\)"),
         ({"groups": SCORES}, TypeError, "groups must hold integers"),

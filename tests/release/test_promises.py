@@ -26,7 +26,8 @@ def accepts_the_old_calls(now, then, new_defaults):
     def by_position(parameters):
         return [name for name, kind, _ in parameters if kind.startswith("POSITIONAL")]
 
-    then = [[name, kind, new_defaults.get(name, default)] for name, kind, default in then]
+    defaults = {name: default for name, _, default in now}  # which a required parameter may gain
+    then = [[name, kind, new_defaults.get(name, old or defaults.get(name))] for name, kind, old in then]
     added = [item for item in now if item not in then]
     return (
         all(item in now for item in then)

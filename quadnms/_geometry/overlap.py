@@ -1,0 +1,18 @@
+"""The dtype and the size of a result of overlaps, for quads, boxes and polygons alike."""
+
+from quadnms._core.call import Array, result_dtype
+from quadnms._core.settings import check_output_size
+
+
+def overlap_dtype(a: Array, b: Array) -> str:
+    """float64 if either set of coordinates is."""
+    return "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
+
+
+def check_overlap_size(n_a: int, n_b: int, aligned: bool, dtype: str) -> None:
+    """Require a matrix within the output limit, or aligned sets of one length."""
+    if not aligned:
+        size = n_a * n_b * (8 if dtype == "float64" else 4)
+        check_output_size(f"the overlap of {n_a:,} x {n_b:,} pairs", size)
+    elif n_a != n_b:
+        raise ValueError(f"aligned=True needs a and b of one length, got {n_a} and {n_b}")
