@@ -79,7 +79,7 @@ def tables(folder: Path | None = None, classifier: bool = False) -> Iterator[Tab
         image = cv2.imread(str(path))
         (result, *their_times), (found, *our_times) = theirs(image), ours(image)
         expected = list(zip(result.boxes, result.txts, strict=True)) if result.txts else []
-        edits = count_edits(expected, [(line.quad, line.text) for line in found])
+        edits = count_edits(expected, list(zip(found.quads, found.texts, strict=True)))
         figures[path.name] = [sum(len(text) for _, text in expected), edits, *their_times, *our_times]
     figures["all"] = np.sum(list(figures.values()), 0).tolist()
     rows = []

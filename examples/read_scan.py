@@ -7,7 +7,6 @@ doubled at a seam. The networks, and what they need, are those of read_text.py.
 """
 
 import argparse
-import itertools
 import sys
 from pathlib import Path
 
@@ -29,7 +28,7 @@ class ScanReader(Reader):
         super().__init__(folder, n_threads)
         self.tile, self.overlap = tile, overlap
 
-    def detect(self, image: np.ndarray) -> np.ndarray:
+    def detect(self, image: np.ndarray) -> quadnms.Detections:
         tiles = quadnms.tile_grid(image.shape[:2], self.tile, overlap=self.overlap)
         prob = np.empty(image.shape[:2], np.float32)
         for index, (x0, y0, x1, y1) in enumerate(tqdm(tiles, "finding text", unit="tile")):
@@ -41,7 +40,7 @@ class ScanReader(Reader):
             quadnms.stitch_maps(
                 self.detector(batch)[:, 0, :height, :width], tiles[index : index + 1], out=prob
             )
-        return quadnms.postprocess_db(prob, preset="rapidocr").quads
+        return quadnms.postprocess_db(prob, preset="rapidocr")
 
     def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
         # One line at a time: a scan's can be thousands of pixels long, and memory grows with them.
@@ -61,11 +60,10 @@ def main(arguments: list[str] | None = None) -> None:
     if scan is None:
         sys.exit(f"cannot read {options.image} as a picture")
     try:
-        texts = ScanReader(options.models, tile=options.tile, overlap=options.overlap)(scan, options.columns)
+        page = ScanReader(options.models, tile=options.tile, overlap=options.overlap)(scan, options.columns)
     except (FileNotFoundError, ValueError) as error:
         sys.exit(str(error))
-    for _, line in itertools.groupby(texts, lambda found: found.line):
-        print(" ".join(found.text for found in line))
+    print(page.text)
 
 
 if __name__ == "__main__":

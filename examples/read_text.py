@@ -8,10 +8,8 @@ Needs `onnxruntime`, and the models: those that the `rapidocr` package ships, or
 
 import argparse
 import importlib.util
-import itertools
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,13 +21,6 @@ BATCH = 6
 SAMPLE = 3
 MIN_CONFIDENCE = 0.5
 SURE = 0.9
-
-
-class Text(NamedTuple):
-    text: str
-    confidence: float
-    quad: np.ndarray
-    line: int
 
 
 class Network:
@@ -57,27 +48,30 @@ class Reader:
             raise ValueError(f'the recogniser in {folder} does not list its alphabet as "character" metadata')
         self.alphabet = ["", *characters.splitlines(), " "]
 
-    def __call__(self, image: np.ndarray, columns: bool = False) -> list[Text]:
-        quads = self.detect(image)
-        angle = self.direction(image, quads)
-        # The detector runs sideways lines together, so it looks again at a page turned upright.
-        if quarters := round(angle / 90) % 4:
-            upright = np.rot90(image, quarters)
-            quads = turn_back(self.detect(upright), upright.shape, quarters)
-            angle = self.direction(image, quads)
-        quads = start_along(quads, angle)
-        readings = self.recognise(image, quads)
+    def __call__(self, image: np.ndarray, columns: bool = False) -> quadnms.Page:
+        page = self.find_lines(image)
+        readings = self.recognise(image, page.quads)
         # A doubtful line may be upside down. Starting its quad at the opposite corner turns its crop over.
         doubtful = [row for row, (_, score) in enumerate(readings) if score < SURE]
-        turned = self.recognise(image, np.roll(quads[doubtful], 2, axis=1))
+        turned = self.recognise(image, np.roll(page.quads[doubtful], 2, axis=1))
         for row, (text, score) in zip(doubtful, turned, strict=True):
             if score >= SURE:
                 readings[row] = text, score
-        kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
-        order, line_ids = quadnms.reading_order(quads[kept], columns=columns, angle=angle)
-        return [Text(*readings[kept[row]], quads[kept[row]], int(line_ids[row])) for row in order]
+        return quadnms.arrange(legible(page, readings), columns=columns)
 
-    def read_curved(self, image: np.ndarray, columns: bool = False) -> list[Text]:
+    def find_lines(self, image: np.ndarray) -> quadnms.Page:
+        """A page that knows the angle of its text, with each quad starting where its line does."""
+        page = quadnms.Page(self.detect(image), image_size=image.shape[:2])
+        page.angle = self.direction(image, page.quads)
+        # The detector runs sideways lines together, so it looks again at a page turned upright.
+        if quarters := round(page.angle / 90) % 4:
+            upright = np.rot90(image, quarters)
+            page = quadnms.Page(self.detect(upright), image_size=upright.shape[:2]).turned(quarters)
+            page.angle = self.direction(image, page.quads)
+        page.quads = start_along(page.quads, page.angle)
+        return page
+
+    def read_curved(self, image: np.ndarray, columns: bool = False) -> quadnms.Page:
         """Outline each line with a polygon, and straighten it."""
         prob, transform = self.text_map(image)
         polygons = quadnms.postprocess_db_polygons(prob, transform=transform, score_threshold=0.5)
@@ -86,11 +80,8 @@ class Reader:
             reading, upside_down = self.recognise_polygon(image, polygon)
             readings.append(reading)
             n_upside_down += upside_down
-        kept = [row for row, (text, score) in enumerate(readings) if text.strip() and score >= MIN_CONFIDENCE]
-        angle = 180 if 2 * n_upside_down > len(kept) else 0
-        order, line_ids = quadnms.reading_order(polygons[kept], columns=columns, angle=angle)
-        quads = polygons[kept].quads
-        return [Text(*readings[kept[row]], quads[row], int(line_ids[row])) for row in order]
+        page = legible(quadnms.Page(polygons, image_size=image.shape[:2]), readings)
+        return quadnms.arrange(page, columns=columns, angle=180 if 2 * n_upside_down > len(page) else 0)
 
     def recognise_polygon(
         self, image: np.ndarray, polygon: quadnms.Polygons
@@ -112,9 +103,9 @@ class Reader:
         batch, transform = quadnms.letterbox(image, size, stretch=True, mean=0.5, std=0.5)
         return self.detector(batch), transform
 
-    def detect(self, image: np.ndarray) -> np.ndarray:
+    def detect(self, image: np.ndarray) -> quadnms.Detections:
         prob, transform = self.text_map(image)
-        return quadnms.postprocess_db(prob, preset="rapidocr", transform=transform).quads
+        return quadnms.postprocess_db(prob, preset="rapidocr", transform=transform)
 
     def direction(self, image: np.ndarray, quads: np.ndarray) -> float:
         """The quads give the text's angle up to a half turn. The recogniser is surer the right way up."""
@@ -148,20 +139,17 @@ class Reader:
         return "".join(self.alphabet[symbol] for symbol in symbols[kept]), confidence
 
 
+def legible(page: quadnms.Page, readings: list[tuple[str, float]]) -> quadnms.Page:
+    """The rows of a page that were read with some confidence, with their texts."""
+    page = page.with_texts([text.strip() for text, _ in readings], [score for _, score in readings])
+    return page[(page.text_scores >= MIN_CONFIDENCE) & np.array([text != "" for text in page.texts], bool)]
+
+
 def start_along(quads: np.ndarray, angle: float) -> np.ndarray:
     """Start each clockwise quad with the side that points most nearly at `angle`: the top of its crop."""
     sides = (np.roll(quads, -1, axis=1) - quads) @ (1, 1j)
     first = np.cos(np.angle(sides) - np.radians(angle)).argmax(1)
     return quads[np.arange(len(quads))[:, None], (first[:, None] + np.arange(4)) % 4]
-
-
-def turn_back(quads: np.ndarray, shape: tuple[int, ...], quarters: int) -> np.ndarray:
-    """Map quads on `np.rot90(image, quarters)`, which has this shape, to the image."""
-    height, width = shape[:2]
-    for _ in range(quarters):
-        quads = np.stack([height - quads[..., 1], quads[..., 0]], axis=2)
-        height, width = width, height
-    return quads
 
 
 def detector_size(height: int, width: int) -> tuple[int, int]:
@@ -197,8 +185,7 @@ def main(arguments: list[str] | None = None) -> None:
     except (FileNotFoundError, ValueError) as error:
         sys.exit(str(error))
     read = reader.read_curved if options.curved else reader
-    for _, line in itertools.groupby(read(image, options.columns), lambda found: found.line):
-        print(" ".join(found.text for found in line))
+    print(read(image, options.columns).text)
 
 
 if __name__ == "__main__":

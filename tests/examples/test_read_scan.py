@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tests.examples.test_read_text import LEFT, RIGHT, assert_reads, render
+from tests.examples.pages import LEFT, RIGHT, assert_reads, render
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_no_line_is_cut_or_doubled(read):
 
 
 def test_a_blank_page_smaller_than_a_tile(read):
-    assert read(render()[:40, :50]).out == ""
+    assert read(render()[:40, :50]).out.strip() == ""
 
 
 def test_says_that_the_overlap_is_too_large(read):

@@ -70,14 +70,14 @@ def reader():
 
 def test_the_recipe_reads_no_less_all_the_way_round(reader, read_by_stock):
     page = pages.all_the_way_round()
-    at_first_sight = pages.angles_read(text for text, _ in reader.recognise(page, reader.detect(page)))
+    at_first_sight = pages.angles_read(text for text, _ in reader.recognise(page, reader.detect(page).quads))
     assert at_first_sight >= {50, 55, 60, 65, 70, 75, 263, 267, 270, 273, 277}
-    assert pages.angles_read(found.text for found in reader(page)) >= read_by_stock
+    assert pages.angles_read(reader(page).texts) >= read_by_stock
 
 
 def test_the_recipe_reads_long_lines_rising_at_50_to_80_degrees(reader):
     page = pages.rising_lines()
-    texts = [text for text, _ in reader.recognise(page, reader.detect(page))]
+    texts = [text for text, _ in reader.recognise(page, reader.detect(page).quads)]
     assert sorted(texts) == sorted(pages.LEFT + pages.RIGHT)
 
 
