@@ -25,6 +25,7 @@ MODULES = (
     "tiles",
     "decode",
     "order",
+    "page",
     "pipeline",
     "engines",
     "startup",

@@ -14,14 +14,14 @@ from quadnms._core.regions import Regions, boxes_around, own_groups, own_scores
 
 def is_curved(regions: Any) -> bool:
     """Whether some of the regions are polygons that are not quads."""
-    if _are_rows(regions) or not are_polygons(regions):
+    if are_rows(regions) or not are_polygons(regions):
         return False
     return bool((np.diff(as_outlines("quads", regions).offsets) != 4).any())
 
 
 def quads_of(regions: Any) -> Array:
     """A quad for each region. A polygon becomes its tightest rectangle."""
-    if _are_rows(regions):
+    if are_rows(regions):
         return regions
     if isinstance(regions, Regions):
         return regions.quads
@@ -47,7 +47,7 @@ def boxes_of(regions: Any, fmt: str = "xyxy") -> Array:
 
 def scored_quads(regions: Any, scores: Array, groups: Array) -> tuple[Array, Array, Array]:
     """Quads that may be compared and averaged, with a result's own scores and groups where none are given."""
-    if _are_rows(regions):
+    if are_rows(regions):
         return regions, scores, groups
     if is_curved(regions):
         shape = tuple(getattr(regions, "shape", ())) or "polygons"
@@ -65,7 +65,7 @@ def scored_boxes(regions: Any, scores: Array, groups: Array, fmt: str) -> tuple[
     return boxes_of(regions, fmt), own_scores(regions, scores), own_groups(regions, groups)
 
 
-def _are_rows(value: Any) -> bool:
+def are_rows(value: Any) -> bool:
     """Tell an array of quads, or of flat rows, from all that needs a closer look."""
     n_axes = getattr(value, "ndim", 0)
     return n_axes == 2 or (n_axes == 3 and value.shape[1] == 4)

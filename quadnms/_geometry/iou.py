@@ -4,7 +4,7 @@ from typing import Any
 
 from quadnms._core.call import Array, Call, exact_dtype
 from quadnms._core.checks import is_ios
-from quadnms._core.coercion import boxes_of, is_curved, scored_quads
+from quadnms._core.coercion import are_rows, boxes_of, is_curved, scored_quads
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
 from quadnms._geometry.overlap import check_overlap_size, overlap_dtype
@@ -42,9 +42,10 @@ def quad_iou(
     >>> quad_iou([[0, 0, 4, 0, 4, 2, 0, 2]], [[0, 0, 2, 0, 2, 2, 0, 2], [0, 0, 4, 0, 4, 2, 0, 2]]).tolist()
     [[0.5, 1.0]]
     """
-    if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
-        return polygon_iou(a, b, aligned=aligned, metric=metric)
-    a, b = scored_quads(a, None, None)[0], scored_quads(b, None, None)[0]
+    if not (are_rows(a) and are_rows(b)):
+        if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
+            return polygon_iou(a, b, aligned=aligned, metric=metric)
+        a, b = scored_quads(a, None, None)[0], scored_quads(b, None, None)[0]
     call = Call(backend, a=a, b=b)
     a, b = as_quads("a", a), as_quads("b", b)
     dtype = _check_result(a, b, aligned)

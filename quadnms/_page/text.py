@@ -24,7 +24,7 @@ _SHARED_MARK = re.compile("[\u00b7\u2014\u2015\u2018-\u201f\u2026]")
 _DIRECTIONS = {"L": 1, "R": -1, "AL": -1}
 
 
-@functools.lru_cache(maxsize=1 << 14)
+@functools.cache
 def _pull(character: str) -> int:
     """Two words need no space if the pulls of the characters that meet add up to 3."""
     if _UNSPACED.match(character):

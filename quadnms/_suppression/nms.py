@@ -2,7 +2,7 @@
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import raises_on_invalid
-from quadnms._core.coercion import is_curved, scored_boxes, scored_quads
+from quadnms._core.coercion import are_rows, is_curved, scored_boxes, scored_quads
 from quadnms._core.contracts import Candidates, Rules
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
@@ -48,18 +48,19 @@ def quad_nms(
     >>> quad_nms([[0, 0, 8, 0, 8, 2, 0, 2], [1, 0, 9, 0, 9, 2, 1, 2]], [0.25, 0.75]).tolist()
     [1]
     """
-    if is_curved(quads) and backend in ("auto", "cpu"):
-        return polygon_nms(
-            quads,
-            scores,
-            iou_threshold=iou_threshold,
-            score_threshold=score_threshold,
-            metric=metric,
-            groups=groups,
-            max_output=max_output,
-            on_invalid=on_invalid,
-        )
-    quads, scores, groups = scored_quads(quads, scores, groups)
+    if not are_rows(quads):
+        if is_curved(quads) and backend in ("auto", "cpu"):
+            return polygon_nms(
+                quads,
+                scores,
+                iou_threshold=iou_threshold,
+                score_threshold=score_threshold,
+                metric=metric,
+                groups=groups,
+                max_output=max_output,
+                on_invalid=on_invalid,
+            )
+        quads, scores, groups = scored_quads(quads, scores, groups)
     call = Call(backend, quads=quads, scores=scores, groups=groups)
     quads = as_quads("quads", quads)
     rows, rules = prepare(

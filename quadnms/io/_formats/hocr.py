@@ -6,7 +6,7 @@ It is written as text, not through a tree of elements, which takes five times as
 import re
 from collections.abc import Iterator
 from html import escape
-from itertools import chain, count, islice, pairwise
+from itertools import chain, count, islice
 
 import numpy as np
 
@@ -88,12 +88,13 @@ def _bboxes(outlines: Outlines, starts: np.ndarray) -> list[str]:
 
 
 def _word_titles(outlines: Outlines) -> list[str]:
-    numbers = list(map(str, outlines.points.ravel().tolist()))
-    boxes, spans = (
-        _bboxes(outlines, np.arange(len(outlines.offsets))),
-        pairwise((2 * outlines.offsets).tolist()),
+    """All are formatted in one call, for speed."""
+    starts = 2 * outlines.offsets[:-1]
+    numbers = np.insert(outlines.points.ravel(), starts.repeat(4), outlines.boxes().ravel())
+    form = "".join(
+        [f"bbox %d %d %d %d; poly{' %d %d' * size}\n" for size in np.diff(outlines.offsets).tolist()]
     )
-    return [f"{box}; poly {' '.join(numbers[a:b])}" for box, (a, b) in zip(boxes, spans, strict=True)]
+    return (form % tuple(numbers.tolist())).splitlines()
 
 
 def _confidences(page: Page, order: np.ndarray, target: Target) -> list[str]:
