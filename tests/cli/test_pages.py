@@ -12,7 +12,7 @@ from quadnms import Page, io
 from quadnms._cli import main
 from tests.layout.pages import paragraph, upright
 from tests.page.samples import invoice
-from tests.same import assert_same
+from tests.same import VALUES, assert_same
 from tools.samples import DATA
 
 RIM = np.exp(-1j * np.linspace(0, np.pi, 7))
@@ -54,7 +54,7 @@ def test_polygons_overlap_as_polygons(method, capsys):
 
 def test_convert_orders_polygons_as_arrange_does():
     page = Page([ARC * scale + 200 for scale in (0.6, 1, 0.78)], texts=list("cab"), name="a")
-    assert_same(through(page, "convert --reading-order words"), quadnms.arrange(page), atol=1e-9)
+    assert_same(through(page, "convert --reading-order words"), quadnms.arrange(page), VALUES)
     assert through(page, "convert --reading-order lines").line_ids is None
 
 

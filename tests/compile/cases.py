@@ -1,7 +1,5 @@
 """The table's sample calls with tensors for arrays, and a whole pipeline around a tiny network."""
 
-import dataclasses
-
 import numpy as np
 import torch
 from torch.utils._pytree import tree_map_only
@@ -40,19 +38,6 @@ def on_triton(name):
 
 def call_on_triton(name, arguments, options):
     return operation_named(name)(*arguments, **options, **on_triton(name))
-
-
-def assert_same(found, expected):
-    """The same types, dtypes and bits."""
-    assert type(found) is type(expected)
-    if dataclasses.is_dataclass(expected):
-        for field in dataclasses.fields(expected):
-            assert_same(getattr(found, field.name), getattr(expected, field.name))
-    elif isinstance(expected, (tuple, list)):
-        for pair in zip(found, expected, strict=True):
-            assert_same(*pair)
-    else:
-        torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
 
 
 class Pipeline(torch.nn.Module):

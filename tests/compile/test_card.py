@@ -8,7 +8,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
 
 from quadnms._torch.declarations import DECLARED  # noqa: E402
 from tests.backends import HAS_CARD  # noqa: E402
-from tests.compile.cases import NEVER_WAIT, Pipeline, assert_same, call_on_triton, case, page  # noqa: E402
+from tests.compile.cases import NEVER_WAIT, Pipeline, call_on_triton, case, page  # noqa: E402
+from tests.same import assert_same  # noqa: E402
 
 pytestmark = pytest.mark.triton
 needs_a_real_card = pytest.mark.skipif(not HAS_CARD, reason="needs a CUDA device")

@@ -16,7 +16,8 @@ from quadnms import fixed  # noqa: E402
 from quadnms._samples.table import operation_named  # noqa: E402
 from quadnms._torch.operators import OPERATORS  # noqa: E402
 from tests.backends import DEVICE, HAS_CARD  # noqa: E402
-from tests.compile.cases import Pipeline, all_cases, assert_same, case, on_triton, page, pixels, tensors  # noqa: E402
+from tests.compile.cases import Pipeline, all_cases, case, on_triton, page, pixels, tensors  # noqa: E402
+from tests.same import assert_same  # noqa: E402
 
 every_operation = pytest.mark.parametrize("name", OPERATORS)
 

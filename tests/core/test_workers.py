@@ -1,6 +1,5 @@
 """Results pickle, and calls are safe from threads and from forked and spawned workers."""
 
-import dataclasses
 import multiprocessing
 import pickle
 import subprocess
@@ -14,6 +13,7 @@ import pytest
 
 import quadnms
 from quadnms.io import FormatError, Page, read_maps
+from tests.same import assert_same
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,16 +39,6 @@ def work(seed):
     ]
 
 
-def same(a, b):
-    if type(a) is not type(b):
-        return False
-    if dataclasses.is_dataclass(a):
-        return all(same(getattr(a, field.name), getattr(b, field.name)) for field in dataclasses.fields(a))
-    if isinstance(a, (list, tuple)):
-        return len(a) == len(b) and all(map(same, a, b))
-    return np.array_equal(a, b)
-
-
 @pytest.fixture(scope="module")
 def expected():
     before = quadnms.get_num_threads()
@@ -64,21 +54,23 @@ def test_results_and_errors_pickle(expected):
         quadnms.reading_order(quads),
         quadnms.crop_quads(np.zeros((64, 64, 3), np.uint8), quads[:2], height=8),
     ]
-    assert same(pickle.loads(pickle.dumps(results)), results)
+    assert_same(pickle.loads(pickle.dumps(results)), results)
     error = pickle.loads(pickle.dumps(FormatError("a.txt, line 3")))
     assert (type(error), str(error)) == (FormatError, "a.txt, line 3")
 
 
 def test_threads(expected):
-    assert not same(expected[0], expected[1])
+    with pytest.raises(AssertionError):
+        assert_same(expected[0], expected[1])
     with ThreadPoolExecutor(8) as pool:
-        assert same(list(pool.map(work, [0, 1, 2, 3] * 4)), expected * 4)
+        assert_same(list(pool.map(work, [0, 1, 2, 3] * 4)), expected * 4)
 
 
 def test_threads_that_make_the_first_call_together():
     code = (
-        "from concurrent.futures import ThreadPoolExecutor; from tests.core.test_workers import same, work\n"
-        "assert same(list(ThreadPoolExecutor(4).map(work, [0] * 4)), [work(0)] * 4)"
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from tests.core.test_workers import assert_same, work\n"
+        "assert_same(list(ThreadPoolExecutor(4).map(work, [0] * 4)), [work(0)] * 4)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, timeout=600)
 
@@ -88,4 +80,4 @@ def test_threads_that_make_the_first_call_together():
 def test_workers_started_after_a_threaded_call(expected, method):
     assert any(thread.name.startswith("quadnms") for thread in threading.enumerate())
     with multiprocessing.get_context(method).Pool(2) as pool:
-        assert same(pool.map_async(work, range(4)).get(timeout=300), expected)
+        assert_same(pool.map_async(work, range(4)).get(timeout=300), expected)

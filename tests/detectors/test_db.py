@@ -9,6 +9,7 @@ import quadnms
 import quadnms.reference
 from quadnms import postprocess_db
 from tests.backends import DEVICE
+from tests.same import VALUES, assert_same
 from tools.samples import DATA
 
 MAPS = {path.stem: dict(np.load(path)) for path in sorted((DATA / "db").glob("*.npz"))}
@@ -32,11 +33,6 @@ def two_boxes():
     prob = np.zeros((64, 128), np.float32)
     prob[10:20, 30:90], prob[40:52, 10:60] = 0.75, 0.875
     return prob
-
-
-def assert_same(first, second):
-    for name in ("quads", "scores", "image_ids", "class_ids", "n_images"):
-        np.testing.assert_array_equal(getattr(first, name), getattr(second, name))
 
 
 @pytest.mark.parametrize("name", MAPS)
@@ -180,7 +176,7 @@ def test_settings_override_the_preset():
     assert len(postprocess_db(prob, min_size=10)) == 1
     assert postprocess_db(prob, unclip_ratio=0).boxes.tolist() == [[30, 10, 89, 19], [10, 40, 59, 51]]
     same = postprocess_db(prob, score_threshold=0.5, unclip_ratio=1.6, dilation=True)
-    assert_same(same, postprocess_db(prob, preset="rapidocr"))
+    assert_same(same, postprocess_db(prob, preset="rapidocr"), VALUES)
 
 
 def test_layouts_dtypes_and_strides():
@@ -195,8 +191,8 @@ def test_layouts_dtypes_and_strides():
         prob.T.copy().T,
         frozen,
     ):
-        assert_same(postprocess_db(form), expected)
-    assert_same(postprocess_db(prob.astype(np.float16)), expected)
+        assert_same(postprocess_db(form), expected, VALUES)
+    assert_same(postprocess_db(prob.astype(np.float16)), expected, VALUES)
     assert postprocess_db(prob.tolist()).quads.dtype == np.float64
     np.testing.assert_array_equal(postprocess_db(prob > 0).quads, expected.quads)
     classes = np.stack([prob * 0, prob])

@@ -6,18 +6,9 @@ import pytest
 
 import quadnms
 from quadnms import reference
+from tests.same import EAST, assert_same
+from tests.small import patch
 from tools.samples import DATA, PAGES, stored
-
-
-def patch(page="page_skewed"):
-    return stored(page)["score"][40:52, 60:85].copy(), stored(page)["geometry"][:, 40:52, 60:85].copy()
-
-
-def assert_same(found, expected):
-    np.testing.assert_array_equal(found.image_ids, expected.image_ids)
-    np.testing.assert_allclose(found.quads, expected.quads, atol=1e-3, rtol=0)
-    np.testing.assert_allclose(found.scores, expected.scores, atol=1e-6, rtol=0)
-    assert (found.n_images, found.class_ids.any()) == (expected.n_images, False)
 
 
 def test_a_batch_of_pages(ops):
@@ -38,7 +29,7 @@ def test_a_batch_with_an_empty_image_and_a_transform(ops):
         [np.zeros((size, 200, 3), np.uint8) for size in (50, 96, 300)], (48, 100)
     )
     found = ops.postprocess_east(score, geometry, transform=transform)
-    assert_same(found, reference.postprocess_east(score, geometry, transform=transform))
+    assert_same(found, reference.postprocess_east(score, geometry, transform=transform), EAST)
     assert [len(part) > 0 for part in found.per_image()] == [True, False, True]
     with pytest.raises(ValueError, match="batch's 2 images"):
         ops.postprocess_east(score[:2], geometry[:2], transform=transform)
@@ -68,7 +59,7 @@ def test_every_layout_decodes_alike(ops, n_channels, dtype):
         (score[None, ..., None], last[None]),
     ):
         found = ops.decode_rbox(*maps, score_threshold=0.5, stride=2)
-        assert_same(found, expected)
+        assert_same(found, expected, EAST)
         assert found.quads.dtype == found.scores.dtype == dtype
 
 
@@ -86,6 +77,7 @@ def test_ambiguous_and_wrong_layouts():
     assert_same(
         quadnms.decode_rbox(score, geometry, layout="channels_last"),
         quadnms.decode_rbox(score[..., None], geometry),
+        EAST,
     )
     with pytest.raises(ValueError, match=r"geometry \(5, 4, 6\) and score \(4, 7\)"):
         quadnms.decode_rbox(np.ones((4, 7)), np.ones((5, 4, 6)))
@@ -109,7 +101,7 @@ def test_an_invalid_cell_is_named_or_dropped(ops):
         ops.postprocess_east(score, geometry)
     found = ops.decode_rbox(score, geometry, on_invalid="drop")
     assert len(found) == len(clean) - 2
-    assert_same(found, reference.decode_rbox(score, geometry, on_invalid="drop"))
+    assert_same(found, reference.decode_rbox(score, geometry, on_invalid="drop"), EAST)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

@@ -5,7 +5,8 @@ import quadnms
 from quadnms import fixed, reference
 from tests.backends import DEVICE, to_device, to_host
 from tests.detectors.yolo_peer import ultralytics
-from tests.fixed.test_fixed import flags
+from tests.same import YOLO, assert_same
+from tests.small import flags, real_rows
 from tools.samples import candidates
 from tools.yolo import yolo_output
 
@@ -18,14 +19,6 @@ def small(task="detect", n_anchors=260):
     output = yolo_output(3, 11, n_anchors, 3, task)
     output[1, 4:15] = 0
     return output
-
-
-def assert_same(found, expected):
-    assert found.n_images == expected.n_images
-    np.testing.assert_array_equal(found.image_ids, expected.image_ids, strict=True)
-    np.testing.assert_array_equal(found.class_ids, expected.class_ids, strict=True)
-    np.testing.assert_array_equal(found.scores, expected.scores)
-    np.testing.assert_allclose(found.quads, expected.quads, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("agnostic, limit", [(False, 10_000), (True, 2), (False, 5)])
@@ -70,7 +63,7 @@ def test_oriented_candidates_equal_ultralytics(ops):
 def test_options_follow_the_reference(ops, options):
     output = small(options.get("task", "detect"), 257)
     found = ops.postprocess_yolo(output, **options)
-    assert_same(found, reference.postprocess_yolo(output, **options))
+    assert_same(found, reference.postprocess_yolo(output, **options), YOLO)
     assert [len(part) > 0 for part in found.per_image()] == [True, False, True]
     assert found.quads.dtype == found.scores.dtype == np.float32
 
@@ -103,7 +96,7 @@ def test_other_dtypes(ops, dtype):
     found = quadnms.postprocess_yolo(output, backend=ops.backend)
     assert found.quads.dtype == found.scores.dtype == (torch.float64 if dtype == "float64" else torch.float32)
     assert found.quads.device == found.class_ids.device == output.device
-    assert_same(to_host(found), reference.postprocess_yolo(output))
+    assert_same(to_host(found), reference.postprocess_yolo(output), YOLO)
 
 
 def test_nothing_found(ops):
@@ -128,13 +121,15 @@ def test_an_invalid_anchor_is_named_or_dropped(ops, task, channel, value):
     with pytest.raises(ValueError, match=f"anchor {anchors[0]} of image 2 has .*{value}"):
         ops.postprocess_yolo(output, task=task)
     options = {"task": task, "on_invalid": "drop"}
-    assert_same(ops.postprocess_yolo(output, **options), reference.postprocess_yolo(output, **options))
+    assert_same(ops.postprocess_yolo(output, **options), reference.postprocess_yolo(output, **options), YOLO)
 
 
 def test_layouts():
     output = small()
     expected = quadnms.postprocess_yolo(output)
-    assert_same(quadnms.postprocess_yolo(output.swapaxes(1, 2).copy(), layout="channels_last"), expected)
+    assert_same(
+        quadnms.postprocess_yolo(output.swapaxes(1, 2).copy(), layout="channels_last"), expected, YOLO
+    )
     assert len(quadnms.postprocess_yolo(output[0].tolist())) == len(expected.per_image()[0])
     for shape in (1, 8400, 84), (1, 300, 6), (1, 25200, 85), (1, 84, 21):
         with pytest.raises(ValueError, match=r"first or last. It is likely.*layout="):
@@ -153,16 +148,12 @@ def test_bad_input_is_named():
             quadnms.postprocess_yolo(small()[:, :5], **options)
 
 
-def real_rows(padded, n_images=3):
-    return quadnms.Detections(*(column[: padded.count] for column in padded[:4]), n_images)
-
-
 @pytest.mark.parametrize("task", ["detect", "obb"])
 def test_the_fixed_shape_is_the_result_and_padding(ops, task):
     output, options = small(task, 40), {"task": task, "max_output": 4, "transform": TRANSFORM}
     padded = ops.call(fixed.postprocess_yolo, output, capacity=12, **options)
     assert flags(padded) == (8, False, False)
-    assert_same(real_rows(padded), reference.postprocess_yolo(output, **options))
+    assert_same(real_rows(padded), reference.postprocess_yolo(output, **options), YOLO)
     for column, fill in zip(padded, (0, 0, -1, -1), strict=False):
         assert len(column) == 12 and (column[8:] == fill).all()
 
@@ -172,17 +163,17 @@ def test_the_fixed_shape_flags_what_it_leaves_out(ops):
     whole, n_first = reference.postprocess_yolo(output), int((output[0, 4:].max(0) >= 0.25).sum())
     padded = ops.call(fixed.postprocess_yolo, output, capacity=3)
     assert flags(padded) == (3, True, False)
-    assert_same(real_rows(padded), whole[:3])
+    assert_same(real_rows(padded), whole[:3], YOLO)
 
     padded = ops.call(fixed.postprocess_yolo, output, capacity=99, max_candidates=n_first)
     assert flags(padded)[1:] == (True, False)
-    assert_same(real_rows(padded), whole.per_image()[0])
+    assert_same(real_rows(padded), whole.per_image()[0], YOLO)
 
     output[0, 6, 7] = np.nan
     expected = reference.postprocess_yolo(output[0], on_invalid="drop")
     padded = ops.call(fixed.postprocess_yolo, output[0], capacity=len(expected))
     assert flags(padded) == (len(expected), False, True)
-    assert_same(real_rows(padded, 1), expected)
+    assert_same(real_rows(padded, 1), expected, YOLO)
     for empty in output[1], output[:0], output[..., :0]:
         assert flags(ops.call(fixed.postprocess_yolo, empty, capacity=1)) == (0, False, False)
 

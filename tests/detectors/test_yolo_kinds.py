@@ -8,9 +8,9 @@ import pytest
 
 import quadnms
 from quadnms import fixed, reference
-from tests.detectors.test_yolo import assert_same, real_rows
 from tests.detectors.yolo_peer import ultralytics
-from tests.fixed.test_fixed import flags
+from tests.same import YOLO, assert_same
+from tests.small import flags, real_rows
 from tools.yolo import head_output, objectness_output, yolo_output
 
 #: The head of ultralytics, its classes, and the options that state its kind.
@@ -104,11 +104,11 @@ def test_objectness_multiplies_the_classes(ops, kind):
     plain = np.concatenate([output[..., :4], output[..., 4:5] * output[..., 5:]], 2)
     found = ops.postprocess_yolo(output, objectness=True)
     assert len(found) >= 8
-    assert_same(found, quadnms.postprocess_yolo(plain, layout="channels_last"))
-    assert_same(found, reference.postprocess_yolo(output, objectness=True))
+    assert_same(found, quadnms.postprocess_yolo(plain, layout="channels_last"), YOLO)
+    assert_same(found, reference.postprocess_yolo(output, objectness=True), YOLO)
     with_masks = np.concatenate([output, np.full((2, 1575, 32), -3, np.float32)], 2)
     options = {"task": "segment", "objectness": True, "n_classes": output.shape[2] - 5}
-    assert_same(ops.postprocess_yolo(with_masks, **options), found)
+    assert_same(ops.postprocess_yolo(with_masks, **options), found, YOLO)
 
 
 @pytest.mark.parametrize("kind", [*HEADS, "objectness", "objectness 1"])
@@ -117,9 +117,9 @@ def test_no_form_of_a_valid_output_is_refused(kind):
     options = options | {"score_threshold": THRESHOLD}
     expected = reference.postprocess_yolo(output, **options)
     other, other_options = transposed(output, options)
-    assert_same(quadnms.postprocess_yolo(other, **other_options), expected)
+    assert_same(quadnms.postprocess_yolo(other, **other_options), expected, YOLO)
     half = output.astype(np.float16)
-    assert_same(quadnms.postprocess_yolo(half, **options), reference.postprocess_yolo(half, **options))
+    assert_same(quadnms.postprocess_yolo(half, **options), reference.postprocess_yolo(half, **options), YOLO)
     for fill in 0, -1, -np.inf:
         widths = (
             [(0, 1), (0, 63), (0, 0)] if options["layout"] == "channels_last" else [(0, 1), (0, 0), (0, 63)]
@@ -139,11 +139,13 @@ def test_fractions(ops, kind):
     )
     for given, same in ({"input_size": size}, {}), ({"transform": transform},) * 2:
         expected = reference.postprocess_yolo(output, **options, **same)
-        assert_same(ops.postprocess_yolo(fractions, normalized=True, **options, **given), expected)
-        assert_same(reference.postprocess_yolo(fractions, normalized=True, **options, **given), expected)
+        assert_same(ops.postprocess_yolo(fractions, normalized=True, **options, **given), expected, YOLO)
+        assert_same(
+            reference.postprocess_yolo(fractions, normalized=True, **options, **given), expected, YOLO
+        )
     padded = ops.call(fixed.postprocess_yolo, fractions, capacity=999, normalized=True, **options, **given)
     assert flags(padded) == (len(expected), False, False)
-    assert_same(real_rows(padded, 2), expected)
+    assert_same(real_rows(padded, 2), expected, YOLO)
     assert_refused(ops, "likely fractions.*normalized=True", fractions, **options)
     assert_refused(ops, "likely in pixels", output, normalized=True, input_size=160, **options)
 
@@ -196,7 +198,9 @@ def test_a_class_is_no_angle(ops, n_classes):
     assert_refused(ops, 'task="detect"', output, task="obb")
     for angle in 0, 0.3:
         output[:, -1] = angle
-        assert_same(ops.postprocess_yolo(output, task="obb"), reference.postprocess_yolo(output, task="obb"))
+        assert_same(
+            ops.postprocess_yolo(output, task="obb"), reference.postprocess_yolo(output, task="obb"), YOLO
+        )
 
 
 @pytest.mark.parametrize("n_classes", [1, 15])
@@ -281,7 +285,7 @@ def test_scores_that_are_no_probabilities(ops):
     assert_refused(ops, "logits", with_objectness, objectness=True)
 
     output[:, 4], output[:, 5] = -1, output[:, 5] * 1.02 - 0.004  # a masked class, and a quantised one
-    assert_same(ops.postprocess_yolo(output), reference.postprocess_yolo(output))
+    assert_same(ops.postprocess_yolo(output), reference.postprocess_yolo(output), YOLO)
 
 
 def test_end_to_end_rows(ops):

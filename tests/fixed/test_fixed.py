@@ -4,13 +4,8 @@ import pytest
 import quadnms
 from quadnms import fixed
 from tests.backends import DEVICE, to_device
-from tests.detectors.test_east import patch
-from tests.suppression.test_merge import words
+from tests.small import flags, patch, words
 from tools.samples import random_boxes, upright
-
-
-def flags(result):
-    return result.count.tolist(), result.overflow.tolist(), result.invalid.tolist()
 
 
 @pytest.mark.parametrize(

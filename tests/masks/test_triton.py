@@ -6,6 +6,7 @@ import pytest
 
 import quadnms
 from tests.backends import DEVICE, Ops, to_host
+from tests.same import assert_same
 from tools.masks import hard_masks
 from tools.samples import DATA
 
@@ -19,13 +20,6 @@ each_preset = pytest.mark.parametrize(
     "preset", PRESETS, ids=lambda preset: "-".join(map(str, preset.values()))
 )
 NO_FILTERS = {"score_threshold": 0, "min_size": 0, "opening": False, "dilation": False}
-
-
-def assert_same(found, expected):
-    for name in ("image_ids", "class_ids", "scores", "quads", "n_images"):
-        np.testing.assert_array_equal(
-            getattr(found, name), getattr(expected, name), err_msg=name, strict=True
-        )
 
 
 def agreed(function, *maps, **options):

@@ -1,15 +1,14 @@
 """Programs and pickles from every release keep working. `tools/record_release.py` made the records."""
 
-import dataclasses
 import json
 import pickle
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from quadnms import io
+from tests.same import assert_same
 from tools.record_release import RECORDS, flags, results, signatures
 
 RELEASES = sorted(path.parent for path in RECORDS.glob("*/signatures.json"))
@@ -52,19 +51,6 @@ def test_flags(release):
             new = now[command][name]
             assert (new["nargs"], new["default"]) == (old["nargs"], old["default"]), (command, name)
             assert not new["choices"] or set(old["choices"]) <= set(new["choices"]), (command, name)
-
-
-def assert_same(old, new):
-    assert type(old) is type(new)
-    if dataclasses.is_dataclass(new):
-        for field in dataclasses.fields(new):
-            if not field.name.endswith("seconds"):
-                assert_same(getattr(old, field.name), getattr(new, field.name))
-    elif isinstance(new, (tuple, list)):
-        for pair in zip(old, new, strict=True):
-            assert_same(*pair)
-    else:
-        np.testing.assert_array_equal(old, new, strict=True)
 
 
 @each_release

@@ -3,29 +3,13 @@ import pytest
 
 import quadnms
 from quadnms import reference
+from tests.same import MERGE, assert_same
+from tests.small import words
 from tools.samples import HARD_KINDS, PAGES, candidates, hard_quads, rectangles, reorder_corners, stored
-
-
-def assert_same(found, expected):
-    for name in ("labels", "counts", "groups"):
-        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
-    np.testing.assert_allclose(
-        found.quads, expected.quads, rtol=1e-6, atol=1e-7 * np.abs(expected.quads).max(initial=0)
-    )
-    np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-6)
 
 
 def assert_same_partition(a, b):
     assert len(set(zip(a.tolist(), b.tolist(), strict=True))) == len(set(a.tolist())) == len(set(b.tolist()))
-
-
-def words(n_rows, seed=0):
-    """Shuffled candidates around a few words, some of which touch."""
-    rng = np.random.default_rng(seed)
-    word = rng.integers(0, 9, n_rows)
-    x, y = word % 3 * 45 + rng.normal(0, 3, n_rows), word // 3 * 24 + rng.normal(0, 2, n_rows)
-    quads = rectangles(x, y, 50, 16, rng.normal(0.1, 0.03, n_rows))
-    return reorder_corners(quads, rng).astype(np.float32), rng.random(n_rows, np.float32)
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -68,7 +52,7 @@ def test_pages_in_one_batch(ops, threads, monkeypatch):
 def test_a_thousand_real_candidates(ops):
     quads, scores = (part[:1100] for part in candidates("page_skewed"))
     expected = reference.merge_quads(quads, scores, iou_threshold=0.3)
-    assert_same(ops.merge_quads(quads, scores, iou_threshold=0.3), expected)
+    assert_same(ops.merge_quads(quads, scores, iou_threshold=0.3), expected, MERGE)
 
 
 def test_one_wild_quad_costs_the_others_no_link(ops):
@@ -86,7 +70,9 @@ def test_hard_shapes(ops, kind, method):
     quads = hard_quads(kind, 12 if ops.on_ptx else 40, 11, rng).reshape(-1, 4, 2)
     scores = rng.integers(0, 5, len(quads)).astype(np.float32) / 4
     options = {"method": method, "metric": "ios" if kind == "nested" else "iou"}
-    assert_same(ops.merge_quads(quads, scores, **options), reference.merge_quads(quads, scores, **options))
+    assert_same(
+        ops.merge_quads(quads, scores, **options), reference.merge_quads(quads, scores, **options), MERGE
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,14 +92,16 @@ def test_hard_shapes(ops, kind, method):
 )
 def test_options(ops, options):
     quads, scores = words(65)
-    assert_same(ops.merge_quads(quads, scores, **options), reference.merge_quads(quads, scores, **options))
+    assert_same(
+        ops.merge_quads(quads, scores, **options), reference.merge_quads(quads, scores, **options), MERGE
+    )
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 16, 32])
 def test_small_sizes_in_float64(ops, n_rows):
     quads, scores = (part.astype(np.float64) for part in words(n_rows))
     merged = ops.merge_quads(quads, scores)
-    assert_same(merged, reference.merge_quads(quads, scores))
+    assert_same(merged, reference.merge_quads(quads, scores), MERGE)
     assert merged.quads.dtype == merged.scores.dtype == np.float64
     assert merged.labels.dtype == merged.counts.dtype == merged.groups.dtype == np.int64
 
@@ -185,7 +173,7 @@ def test_adjacency_and_the_merge_along_it(ops, metric):
     assert edges.dtype == np.int64
     edges = np.vstack([edges[::-1, ::-1], edges[:3], [[5, 5]]])
     merged = ops.merge_from_adjacency(quads, scores, edges)
-    assert_same(merged, reference.merge_from_adjacency(quads, scores, edges))
+    assert_same(merged, reference.merge_from_adjacency(quads, scores, edges), MERGE)
     assert_same_partition(merged.labels, ops.merge_quads(quads, scores, **options).labels)
 
 

@@ -5,7 +5,8 @@ import pytest
 
 import quadnms
 from tests.backends import ON_PTX, Ops, to_device, to_host
-from tests.suppression.test_merge import assert_same, words
+from tests.same import MERGE, assert_same
+from tests.small import words
 from tools import ptxrun
 from tools.samples import rectangles
 
@@ -60,4 +61,4 @@ def test_the_whole_merge(kind, method, schedule):
     if kind == "chain":
         quads = rectangles(np.arange(size) * 8, 0, 30, 10).astype(np.float32)
     merged = Ops("triton").merge_quads(quads, scores, method=method)
-    assert_same(merged, quadnms.merge_quads(quads, scores, method=method))
+    assert_same(merged, quadnms.merge_quads(quads, scores, method=method), MERGE)
