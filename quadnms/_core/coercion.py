@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, Call, as_array, result_dtype
+from quadnms._core.dlpack import offers_only_dlpack
 from quadnms._core.outlines import are_polygons, as_outlines, enclosing_quads, leading_shape
 from quadnms._core.regions import Regions, boxes_around, own_groups, own_scores
 
@@ -66,10 +67,10 @@ def scored_boxes(regions: Any, scores: Array, groups: Array, fmt: str) -> tuple[
 
 
 def are_rows(value: Any) -> bool:
-    """Tell an array of quads, or of flat rows, from all that needs a closer look."""
+    """Tell an array of quads, or of flat rows, from all that needs a closer look. DLPack is left unopened."""
     n_axes = getattr(value, "ndim", 0)
-    return n_axes == 2 or (n_axes == 3 and value.shape[1] == 4)
+    return n_axes == 2 or (n_axes == 3 and value.shape[1] == 4) or offers_only_dlpack(value)
 
 
 def _have_points(value: Any) -> bool:
-    return leading_shape(value)[1:] == (4, 2) or are_polygons(value)
+    return not offers_only_dlpack(value) and (leading_shape(value)[1:] == (4, 2) or are_polygons(value))

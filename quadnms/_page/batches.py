@@ -36,8 +36,8 @@ def split_batch(
     found, n_images = on_host(found), found.n_images
     names = [""] * n_images if names is None else strings("names", names, n_images, "image")
     sizes: Any = [None] * n_images if image_sizes is None else to_numpy(as_array("image_sizes", image_sizes))
-    if np.shape(sizes) == (2,) and image_sizes is not None:
-        sizes = [sizes] * n_images
+    if image_sizes is not None and sizes.shape in ((2,), (1, 2)):
+        sizes = [sizes.reshape(2)] * n_images
     if np.ndim(sizes) == 0 or len(sizes) != n_images:
         raise ValueError(
             f"image_sizes must be one (height, width), or one for each of the {n_images} images, got "

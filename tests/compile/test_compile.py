@@ -184,7 +184,7 @@ def test_lists_numpy_gradients_and_empty_input():
 @pytest.mark.parametrize(
     "mistake",
     [
-        lambda quads, scores: quadnms.quad_nms(quads[:, :3], scores),
+        lambda quads, scores: quadnms.quad_nms(quads[..., :1], scores),
         lambda quads, scores: quadnms.merge_quads(quads, -scores),
         lambda quads, scores: quadnms.merge_quads(quads, scores, metric="giou"),
         lambda quads, scores: quadnms.quad_iou(quads, quads[1:], aligned=True),
