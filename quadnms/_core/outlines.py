@@ -10,7 +10,7 @@ from quadnms._core.call import Array, Call, as_array, dtype_name, is_tensor, to_
 from quadnms._core.checks import raises_on_invalid
 from quadnms._core.contracts import LARGEST_COORDINATE
 from quadnms._core.dlpack import unwrapped
-from quadnms._core.regions import shapes_of
+from quadnms._core.regions import Regions, shapes_of
 
 #: A point of a polygon, and of one of OpenCV's contours.
 POINT_SHAPES = ((2,), (1, 2))
@@ -110,6 +110,10 @@ def are_polygons(value: Any) -> bool:
     value = shapes_of(value)
     if hasattr(value, "offsets"):
         return True
+    if is_list(value) and len(value) and isinstance(value[0], Regions):
+        raise TypeError(
+            f"expected one set of regions, got a list of {type(value[0]).__name__}: pass each in turn"
+        )
     shapes = set(map(leading_shape, value)) if is_list(value) else {leading_shape(value)[1:]}
     return any(shape[1:] in POINT_SHAPES and shape != (4, 2) for shape in shapes)
 

@@ -30,6 +30,12 @@ class Regions:
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))
 
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        """One object to NumPy, which would otherwise take each row for a list of rows, without end."""
+        holder = np.empty((), object)
+        holder[()] = self
+        return holder
+
     def _shapes(self) -> Any:
         """The quads, or the polygons where there are any."""
         return self.quads

@@ -136,3 +136,11 @@ def test_results_pass_through_torch_compile():
     assert_same(torch.compile(step, backend="aot_eager", fullgraph=True)(*arguments), step(*arguments))
     on_host = torch.compile(lambda scores: quadnms.quad_nms(RESULTS["Page"], scores), backend="aot_eager")
     assert on_host(arguments[1]).tolist() == [1, 2]
+
+
+@each_result
+def test_a_list_of_results(result):
+    assert np.array([result, result], object).tolist() == [result, result]
+    for function in (Page, quadnms.arrange, quadnms.quad_nms, quadnms.reading_order):
+        with pytest.raises(TypeError, match=r"got a list of .*: pass each in turn"):
+            function([result, result])
