@@ -1,5 +1,7 @@
 """Overlap, by shapely."""
 
+from collections import defaultdict
+
 import numpy as np
 import shapely
 
@@ -47,7 +49,11 @@ def _overlap(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
 def _aligned_overlap(a: np.ndarray, b: np.ndarray, metric: str) -> np.ndarray:
     area_a, area_b = shapely.area(a), shapely.area(b)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shared, smaller = shapely.area(shapely.intersection(a, b)), np.minimum(area_a, area_b)
+        common = shapely.intersection(a, b)
+        shared, smaller = shapely.area(common), np.minimum(area_a, area_b)
+        # With a corner one rounding away from an edge, GEOS can take an overlap for a touch, in one order.
+        touching = (shared == 0) & ~shapely.is_empty(common)
+        shared[touching] = shapely.area(shapely.intersection(b[touching], a[touching]))
         whole = {"iou": area_a + area_b - shared, "ios": smaller}[metric]
         return np.where(smaller == 0, 0, np.minimum(shared / whole, 1))
 
@@ -77,7 +83,7 @@ class Links:
         self.shapes, self.groups = _polygons(quads), groups
         self.iou_threshold, self.metric = iou_threshold, metric
         self.free, self.n_free = np.ones(len(quads), bool), len(quads)
-        self.steps_left = get_work_limit()
+        self.steps_left: dict[int, int] = defaultdict(get_work_limit)  # for each group
         self._index_free_rows()
 
     def _index_free_rows(self) -> None:
@@ -100,8 +106,8 @@ class Links:
             self.shapes[np.minimum(near, row)], self.shapes[np.maximum(near, row)], self.metric
         )
         linked = near[overlaps > self.iou_threshold + 1e-9]
-        self.steps_left -= _STEPS_PER_PAIR * (len(near) - len(linked) - _PAIRS_PER_ROW)
-        if self.steps_left < 0:
+        self.steps_left[self.groups[row]] -= _STEPS_PER_PAIR * (len(near) - len(linked) - _PAIRS_PER_ROW)
+        if self.steps_left[self.groups[row]] < 0:
             raise too_much_work(HEAP)
         return sorted(linked.tolist())
 
