@@ -32,8 +32,9 @@ def merge_faults(n_merges: int, seed: int) -> Iterator[str]:
     for index in range(n_merges):
         rng = np.random.default_rng([seed, index])
         kind = HARD_KINDS[index % len(HARD_KINDS)]
-        # One in fifty is large enough for NMS to build a tree, with three levels.
-        n_sets, size = (40, 9) if index % 50 == 49 else (rng.integers(1, 5), rng.integers(1, 14))
+        n_sets, size = rng.integers(1, 5), rng.integers(1, 30)
+        if index % 20 == 0:  # enough for NMS to build a tree: with three levels, or of large clusters
+            n_sets, size = (40, 9) if index % 40 else (9, 40)
         quads = rng.permutation(hard_quads(kind, n_sets, size, rng).reshape(-1, 4, 2))
         scores = (rng.integers(0, 9, len(quads)) / 8 if index % 2 else rng.random(len(quads))).astype(
             np.float32

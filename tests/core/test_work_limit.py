@@ -1,5 +1,7 @@
 """Calls that would run away are refused, and Ctrl-C ends them."""
 
+import contextlib
+import functools
 import gc
 import signal
 import traceback
@@ -56,6 +58,37 @@ def test_easy_rows_save_no_steps_for_a_heap(method):
     assert len(quadnms.merge_quads(easy, scores[: len(easy)], method=method)) == len(easy)
     with pytest.raises(ValueError, match="work limit"):
         quadnms.merge_quads(quads, scores, iou_threshold=0.9, method=method)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+@pytest.mark.parametrize(
+    ("operation", "n_rows"),
+    [
+        (quadnms.quad_nms, 800),
+        (quadnms.merge_quads, 1500),
+        (functools.partial(quadnms.merge_quads, method="greedy"), 800),
+        (lambda quads, _, **options: quadnms.quad_adjacency(quads, **options), 1500),
+        (quadnms.polygon_nms, 1500),
+    ],
+)
+def test_an_image_fares_the_same_in_any_batch(operation, n_rows, n_threads):
+    def passes(limit, n_images):
+        settings.set_work_limit(limit)
+        rows, groups = np.tile(np.arange(n_rows), n_images), np.arange(n_images).repeat(n_rows)
+        with contextlib.suppress(ValueError):
+            return operation(QUADS[rows], SCORES[rows], iou_threshold=0.7, groups=groups) is not None
+        return False
+
+    quadnms.set_num_threads(n_threads)
+    enough = next(limit for limit in (4**k for k in range(13)) if passes(limit, 1))
+    assert enough > 1 and passes(enough, 12) and not passes(enough // 4, 12)
+
+
+def test_the_reference_gives_each_image_the_whole_limit(monkeypatch):
+    monkeypatch.setattr("quadnms.reference._geometry._PAIRS_PER_ROW", 0)
+    settings.set_work_limit(200 * 45)
+    rows, groups = np.tile(np.arange(10), 9), np.arange(9).repeat(10)
+    assert len(reference.quad_nms(QUADS[rows], SCORES[rows], iou_threshold=1, groups=groups)) == 90
 
 
 @pytest.mark.parametrize("name", ["postprocess_db", "postprocess_db_polygons", "postprocess_craft"])
@@ -125,13 +158,13 @@ def test_a_refusal_leaks_nothing():
 
 
 def interrupted(call, seconds):
-    """Press Ctrl-C after this much CPU time, and return the frames in which it was noticed, by function."""
+    """Press Ctrl-C after this much CPU time, and return the functions in which it was noticed."""
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs a timer's signal")
-    frames = {}
+    frames = set()
 
     def interrupt(_, frame):
-        frames.update((own.f_code.co_name, own.f_locals.copy()) for own, _ in traceback.walk_stack(frame))
+        frames.update(own.f_code.co_name for own, _ in traceback.walk_stack(frame))
         raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGVTALRM, interrupt)
@@ -147,18 +180,18 @@ def interrupted(call, seconds):
 
 @pytest.mark.parametrize("name", HEAPS)
 def test_ctrl_c_comes_before_the_limit(name):
-    """If the signal waited for the kernel, the steps would have run out by then."""
+    """Only a kernel that is still running calls `_report`."""
     settings.set_work_limit(1)
     with pytest.raises(ValueError, match="work limit"):
         HEAPS[name](10_000)  # compiles
     settings.set_work_limit(10**8)
-    assert interrupted(lambda: HEAPS[name](40_000), 0.2)["report"]["self"].left > 0
+    assert "_report" in interrupted(lambda: HEAPS[name](40_000), 0.2)
 
 
 def test_ctrl_c_reaches_a_kernel_without_a_limit():
     quads = np.tile(np.float32([0, 0, 8, 1, 7, 3, 0, 2]), (5000, 1))
     quadnms.quad_iou(quads[:9], quads[:9])  # compiles
-    assert "_handle_signals" in interrupted(lambda: quadnms.quad_iou(quads, quads), 0.02)
+    assert "_report" in interrupted(lambda: quadnms.quad_iou(quads, quads), 0.02)
 
 
 def test_the_reference_lists_no_pairs():

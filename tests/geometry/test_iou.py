@@ -20,6 +20,17 @@ def test_pairs_that_other_libraries_get_wrong(ops):
     np.testing.assert_allclose(reference.quad_iou(a, b, aligned=True), expected, atol=1e-9, rtol=0)
 
 
+def test_a_quad_inside_another_with_two_corners_on_its_edges():
+    """GEOS 3.14 gives two points as the intersection of `inner` with `outer`."""
+    inner = [1666.2962628898756, 387.9354525373594, 1698.12744140625, -330.15350341796875]
+    inner += [2035.0187680121046, -315.21991976203964, 2037.0747757988127, 655.53964667735]
+    outer = [1659.003173828125, 552.46240234375, 1705.6404862852148, -499.6425014582413]
+    outer += [2093.6262519559045, -620.2218037034124, 2036.543041423215, 667.5351994785775]
+    for side in quadnms, reference:
+        found = side.quad_iou([inner, outer], [outer, inner], aligned=True, metric="ios")
+        np.testing.assert_allclose(found, 1, atol=1e-9, rtol=0)
+
+
 def test_text_lines_moved_along_their_axis(ops):
     rng = np.random.default_rng(0)
     x, y, length, height, angle = rng.uniform([0, 0, 50, 10, -1.6], [2000, 2000, 800, 40, 1.6], (1000, 5)).T
@@ -40,6 +51,16 @@ def test_hard_shapes(ops, kind, metric):
     )
     assert found.dtype == np.float32
     assert 0 <= found.min() <= found.max() <= 1
+
+
+@pytest.mark.parametrize("metric", ["iou", "ios"])
+@pytest.mark.parametrize("kind", HARD_KINDS)
+def test_the_cpus_float32_matrix_of_hard_shapes(kind, metric):
+    for quads in hard_quads(kind, 4, 35, np.random.default_rng(2)):
+        found, expected = (side.quad_iou(quads, quads, metric=metric) for side in (quadnms, reference))
+        np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
+        assert not found[expected == 0].any()
+        assert np.array_equal(found.diagonal(), expected.diagonal().round())
 
 
 @pytest.mark.parametrize(("n_a", "n_b"), [(1, 1), (16, 33), (17, 130)])

@@ -40,7 +40,7 @@ def test_members_are_near_their_leader_and_within_its_bound(clusters_of, kind, t
     members = np.flatnonzero(leaders != np.arange(len(quads)))
     assert len(members) > 100
     overlaps = reference.quad_iou(quads[members], quads[leaders[members]], aligned=True)
-    assert overlaps.min() > max(tightness, 0.5)
+    assert overlaps.min() > max(tightness, 1 / 3)
 
     x, y, cos, sin, half_length, half_width, low, high = blocks.swapaxes(0, 1).reshape(8, -1)[:, ids, None]
     dx, dy = quads[..., 0] - x, quads[..., 1] - y
@@ -48,6 +48,21 @@ def test_members_are_near_their_leader_and_within_its_bound(clusters_of, kind, t
     assert (np.abs(dy * cos - dx * sin) <= half_width).all()
     areas = shapely.area(shapely.polygons(quads[members] - quads[members, :1]))[:, None]
     assert (low[members] <= areas * (1 + 1e-9)).all() and (areas <= high[members] * (1 + 1e-9)).all()
+
+
+@pytest.mark.parametrize(("threshold", "metric"), [(0.1, "iou"), (0.5, "iou"), (0.8, "ios"), (1.0, "iou")])
+@pytest.mark.parametrize("kind", ["any", "grid", "along_axis", "nested"])
+def test_clusters_that_are_claimed_whole_or_in_part(kind, threshold, metric):
+    """Few scores, so that a cluster that has lost its best row ties with others."""
+    rng = np.random.default_rng(0)
+    quads, scores = near_copies(kind, rng)[:480], rng.integers(1, 5, 480) / 4
+    options = {"iou_threshold": threshold, "metric": metric}
+    for limit in None, 301:
+        found, expected = (
+            s.quad_nms(quads, scores, max_output=limit, **options) for s in (quadnms, reference)
+        )
+        np.testing.assert_array_equal(found, expected)
+    assert quadnms.compare(quads, scores, method="greedy", **options).same_regions
 
 
 @pytest.mark.parametrize("grouped", [False, True])

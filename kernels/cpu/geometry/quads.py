@@ -45,10 +45,12 @@ ROWS_AHEAD = 192
 #: A sum this small beside its terms is only rounding.
 ROUNDING = 1e-15
 
-even_lanes, odd_lanes, swapped_pairs = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7), shuffler(1, 0, 3, 2)
+even_lanes, odd_lanes = shuffler(0, 2, 4, 6), shuffler(1, 3, 5, 7)
 _box_x, _box_y, _box_start = shuffler(0, 2, 2, 0), shuffler(1, 1, 3, 3), shuffler(0, 1, 0, 1)
 following, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
 _box_corners, _reversed = shuffler(0, 1, 2, 1, 2, 3, 0, 3), shuffler(3, 2, 1, 0)
+swapped_axes, _next_swapped = shuffler(1, 0, 3, 2, 5, 4, 7, 6), shuffler(3, 2, 5, 4, 7, 6, 1, 0)
+next_corners, _far_corners, _previous_corners = (shuffler(*np.roll(range(8), -k).tolist()) for k in (2, 4, 6))
 _swap_middle, _swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
 # The 16 pairs of one quad's edges with another's: each lane four times, and all four lanes four times.
 _each, _all = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
@@ -137,23 +139,17 @@ def nearest_order(x: Lanes, y: Lanes, to_x: Lanes, to_y: Lanes) -> tuple[Lanes, 
 
 
 @inline
-def order_key(target: Lanes) -> tuple[Lanes, Lanes]:
-    """What `is_nearest_order` needs of a quad: its diagonals, and how far it is from a parallelogram."""
-    sums = front_half(target) + back_half(target)
-    return front_half(target) - back_half(target), (sums - _opposite(sums)) * 2.0
+def _half_way(steps: Lanes) -> Lanes:
+    """A move of less than this in both x and y stays on the near side of a step's perpendicular bisector."""
+    squares, sizes = steps * steps, absolute(steps)
+    return (squares + swapped_axes(squares)) / ((sizes + swapped_axes(sizes)) * 2.0 + 1e-300)
 
 
 @inline
-def is_nearest_order(corners: Lanes, diagonals: Lanes, skew: Lanes) -> bool:
-    """Whether `nearest_order` would change nothing, in a fraction of its time.
-
-    The other orders reverse a diagonal, or exchange the two and with them the sign of the skew.
-    """
-    front, back = front_half(corners), back_half(corners)
-    own, exchanged = (front - back) * diagonals, (front - back) * _opposite(diagonals)
-    own, exchanged = own + swapped_pairs(own), exchanged + swapped_pairs(exchanged)  # dot products
-    not_reversed = minimum(own, own * 1e30)  # a negative one outweighs all else
-    return total(not_reversed - absolute(exchanged) + (front + back) * skew) > 0.0
+def safe_moves(corners: Lanes) -> Lanes:
+    """How far each of `flat_corners` may move in x and y, and stay nearer its start than any other corner."""
+    side, diagonal = _half_way(next_corners(corners) - corners), _half_way(_far_corners(corners) - corners)
+    return minimum(minimum(side, _previous_corners(side)), diagonal)
 
 
 @inline
@@ -163,6 +159,15 @@ def flat_corners(shapes: np.ndarray, row: int) -> Lanes:
         box = load4(shapes, 4 * row)
         return _box_corners(maximum(box, _box_start(box)))
     return load8(shapes, 8 * row)
+
+
+@inline
+def is_convex(corners: Lanes) -> bool:
+    """For `flat_corners`, by the same products as in `outline`."""
+    steps = next_corners(corners) - corners
+    products = steps * _next_swapped(steps)
+    ways = bits(products > swapped_axes(products))
+    return (ways == 0x55) | (ways == 0xAA)
 
 
 @inline

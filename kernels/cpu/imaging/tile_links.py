@@ -12,7 +12,7 @@ from quadnms._core.contracts import TIE_MARGIN
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.imaging.tile_zones import Pieces, measure_piece, new_pieces, overlap
 from quadnms.kernels.cpu.primitives.union_find import find, union
-from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, next_group, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.links import Bound, Rule, enclose, read_bound, write_bound
 from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_of_all, search_before, take_visits
@@ -57,6 +57,8 @@ def link(
 def _link(pieces: Pieces, state: _State, stops: np.ndarray, bounds: np.ndarray, meter: np.ndarray) -> None:
     start = np.int64(0)
     for stop in stops:
+        if not next_group(meter):
+            return
         for row in range(start, stop):
             write_bound(bounds, row - start, enclose(measure_piece(pieces, row)))
         tree = build_tree(bounds, stop - start)

@@ -1,12 +1,13 @@
 """The limit of work, and Ctrl-C, for kernels that can run long.
 
-Such a kernel counts its steps in a meter, and every few hundredths of a second reports them to Python. If
-that raises, as the limit or a signal's handler may, the meter holds the exception while the kernel returns.
-Raising through compiled code would leak every array that it holds.
+Such a kernel counts its steps in a meter, and every few hundredths of a second calls into Python. If that
+raises, as a signal's handler may, the meter holds the exception while the kernel returns. Raising through
+compiled code would leak every array that it holds.
 """
 
 import ctypes
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
@@ -15,62 +16,53 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from quadnms._core.settings import STEPS_PER_ROW, get_work_limit, too_much_work
-from quadnms.kernels.cpu.runtime.jit import inline
+from quadnms.kernels.cpu.runtime.jit import inline, step
 
-#: In a meter: the steps and finished rows not yet reported, the function to report to, and an exception.
-_STEPS, _ROWS, _REPORT, _ERROR, _SIZE = 0, 1, 2, 3, 6
+#: In a meter: the steps that a group starts with and those that it has left, the steps and finished rows
+#: not yet settled, the steps since Python was last called, the function to call, and an exception.
+_LIMIT, _LEFT, _STEPS, _ROWS, _UNREPORTED, _REPORT, _ERROR, _SIZE = 0, 1, 2, 3, 4, 5, 6, 9
 _STEPS_PER_REPORT = 1 << 19
+_NO_LIMIT = 1 << 62
 
 _raise = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(("PyErr_Restore", ctypes.pythonapi))
 
 
 class Budget:
-    """The steps that are left to one call, on all of its threads."""
+    """The work limit of one call. Each kernel that it runs, and each group of rows, has the whole of it."""
 
-    __slots__ = ("cancelled", "cause", "left", "limit")
+    __slots__ = ("cancelled", "cause", "limit")
 
     def __init__(self, cause: str, scale: float = 1) -> None:
         """`scale` multiplies the work limit, for steps that are quicker."""
-        self.left = self.limit = get_work_limit() * scale
+        self.limit = min(get_work_limit() * scale, _NO_LIMIT)
         self.cause, self.cancelled = cause, False
 
-    def run(self, kernel: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        """Call a kernel, and give it a `meter`."""
-        meter = np.zeros(_SIZE, np.int64)
-
-        def report() -> None:
-            gain = STEPS_PER_ROW * meter.item(_ROWS) - meter.item(_STEPS)
-            self.left = min(self.left + gain, self.limit)  # easy rows save nothing up for a heap
-            if self.left < 0 or self.cancelled:
-                raise too_much_work(self.cause)
-
+    def run(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a kernel, with a meter as its last argument."""
+        meter, report = np.zeros(_SIZE, np.int64), self._report
+        meter[_LIMIT] = meter[_LEFT] = self.limit
         meter[_REPORT] = id(report)
-        result = kernel(*arguments, **keywords, meter=meter)
-        _raise_held(meter)
-        report()
+        result = kernel(*arguments, meter)
+        fields = meter.tolist()
+        if fields[_ERROR]:
+            _raise(*fields[_ERROR:])
+        if min(fields[_LEFT], fields[_LEFT] + STEPS_PER_ROW * fields[_ROWS] - fields[_STEPS]) < 0:
+            raise too_much_work(self.cause)
         return result
 
     def cancel(self) -> None:
         """Stop the kernels that other threads still run."""
         self.cancelled = True
 
+    def _report(self) -> None:
+        """Python handles signals on entering any function."""
+        if self.cancelled:
+            raise CancelledError
+
 
 def without_limit(kernel: Callable[..., Any], *arguments: Any) -> Any:
     """Call a kernel that the size of its result limits. Its meter serves only Ctrl-C."""
-    meter = np.zeros(_SIZE, np.int64)
-    meter[_REPORT] = id(_handle_signals)
-    result = kernel(*arguments, meter)
-    _raise_held(meter)
-    return result
-
-
-def _handle_signals() -> None:
-    """Python does that on entering any function."""
-
-
-def _raise_held(meter: np.ndarray) -> None:
-    if meter.item(_ERROR):
-        _raise(*meter[_ERROR:].tolist())
+    return Budget("", _NO_LIMIT).run(kernel, *arguments)
 
 
 @intrinsic
@@ -97,6 +89,12 @@ def _report(typing: Any, meter: Any) -> Any:
     return types.void(meter), generate
 
 
+@step
+def idle_meter() -> np.ndarray:
+    """For work that is sure to end long before the first report."""
+    return np.zeros(_SIZE, np.int64)
+
+
 @inline
 def finish_rows(meter: np.ndarray, n_rows: int) -> None:
     """Each row that is done earns steps. A heap finishes few, so it soon runs out."""
@@ -104,13 +102,30 @@ def finish_rows(meter: np.ndarray, n_rows: int) -> None:
 
 
 @inline
+def _settle(meter: np.ndarray) -> bool:
+    if meter[_ERROR] == 0 and meter[_LEFT] >= 0:
+        gain = STEPS_PER_ROW * meter[_ROWS] - meter[_STEPS]
+        meter[_LEFT] = min(meter[_LEFT] + gain, meter[_LIMIT])  # easy rows save nothing up for a heap
+        meter[_UNREPORTED] += meter[_STEPS] + meter[_ROWS]
+        if meter[_UNREPORTED] >= _STEPS_PER_REPORT:
+            meter[_UNREPORTED] = 0
+            _report(meter)
+    going = meter[_ERROR] == 0 and meter[_LEFT] >= 0
+    meter[_ROWS], meter[_STEPS] = 0, 0 if going else _STEPS_PER_REPORT
+    return going
+
+
+@inline
 def spend(meter: np.ndarray, steps: int) -> bool:
     """Count steps. Once this is false it stays so, and the kernel must return: its results are not read."""
     meter[_STEPS] += steps
-    if meter[_STEPS] < _STEPS_PER_REPORT:
-        return True
-    if meter[_ERROR] == 0:
-        _report(meter)
-    if meter[_ERROR] == 0:
-        meter[_STEPS] = meter[_ROWS] = 0
-    return meter[_ERROR] == 0
+    return meter[_STEPS] < _STEPS_PER_REPORT or _settle(meter)
+
+
+@inline
+def next_group(meter: np.ndarray) -> bool:
+    """Start afresh, so that a group fares the same in any batch. False if the kernel must return."""
+    going = _settle(meter)
+    if going:
+        meter[_LEFT] = meter[_LIMIT]
+    return going

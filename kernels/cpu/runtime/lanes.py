@@ -1,7 +1,8 @@
-"""Short float64 vectors for Numba, which on its own vectorises only simple loops.
+"""Short float vectors for Numba, which on its own vectorises only simple loops.
 
 A `Lanes` value is an LLVM vector, so it is portable: the compiler picks the host's SIMD instructions.
 Arithmetic and comparisons work lane by lane, and a plain number stands for itself in every lane.
+Lanes are float64, unless they come from `load_line` of a float32 array.
 """
 
 import operator
@@ -30,11 +31,16 @@ class _Numbers(_Vector):
     element = ir.DoubleType()
 
 
+class _Singles(_Numbers):
+    element = ir.FloatType()
+
+
 class _Mask(_Vector):
     element = ir.IntType(1)
 
 
 @register_model(_Numbers)
+@register_model(_Singles)
 @register_model(_Mask)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
@@ -45,28 +51,35 @@ def _pick(builder: Any, vector: Any, order: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(order)), list(order)))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
     if isinstance(kind, _Vector):
         return value
-    number = context.cast(builder, value, kind, types.float64)
+    number = context.cast(
+        builder, value, kind, types.float32 if isinstance(vector, _Singles) else types.float64
+    )
     single = builder.insert_element(ir.VectorType(number.type, 1)(ir.Undefined), number, _INDEX(0))
-    return _pick(builder, single, [0] * width)
+    return _pick(builder, single, [0] * vector.width)
+
+
+def _numbers_among(kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _Numbers)), None)
 
 
 def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        width = signature.return_type.width
+        vector = _numbers_among([*signature.args, signature.return_type])
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_spread(context, builder, value, kind, width) for value, kind in pairs))
+        return emit(builder, *(_spread(context, builder, value, kind, vector) for value, kind in pairs))
 
     return generate
 
 
-def _binary(function: Any, operand: type, result: type, emit: Callable[..., Any]) -> None:
+def _binary(function: Any, operand: type, emit: Callable[..., Any], compares: bool = False) -> None:
     def typer(left: Any, right: Any) -> Any:
-        widths = {side.width for side in (left, right) if isinstance(side, operand)}  # type: ignore[attr-defined]
-        known = all(isinstance(side, (operand, types.Number)) for side in (left, right))
-        return result(*widths) if known and len(widths) == 1 else None
+        vectors: Any = [side for side in {left, right} if not isinstance(side, types.Number)]
+        if len(vectors) != 1 or not isinstance(vectors[0], operand):
+            return None
+        return _Mask(vectors[0].width) if compares else vectors[0]  # type: ignore[attr-defined]
 
     type_callable(function)(lambda context: typer)
     for sides in ((operand, operand), (operand, types.Number), (types.Number, operand)):
@@ -79,6 +92,13 @@ def _smaller(builder: Any, a: Any, b: Any) -> Any:
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    """float32 lanes only ever estimate, within an error bound, so they may fuse a product and a sum."""
+    return lambda builder, a, b: getattr(builder, name)(
+        a, b, flags=["contract"] if a.type.element == _Singles.element else []
+    )
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
@@ -94,32 +114,37 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
 
 
 for _function, _emit in {
-    operator.add: ir.IRBuilder.fadd,
-    operator.sub: ir.IRBuilder.fsub,
-    operator.mul: ir.IRBuilder.fmul,
-    operator.truediv: ir.IRBuilder.fdiv,
+    operator.add: _arithmetic("fadd"),
+    operator.sub: _arithmetic("fsub"),
+    operator.mul: _arithmetic("fmul"),
+    operator.truediv: _arithmetic("fdiv"),
     minimum: _smaller,
     maximum: _larger,
 }.items():
-    _binary(_function, _Numbers, _Numbers, _emit)
+    _binary(_function, _Numbers, _emit)
 for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.eq: "=="}.items():
-    _binary(_function, _Numbers, _Mask, _comparison(_symbol))
-_binary(operator.and_, _Mask, _Mask, ir.IRBuilder.and_)
+    _binary(_function, _Numbers, _comparison(_symbol), compares=True)
+_binary(operator.and_, _Mask, ir.IRBuilder.and_)
 
 
-@intrinsic
-def absolute(typing: Any, vector: Any) -> Any:
+def _llvm_function(name: str) -> Any:
     def emit(builder: Any, value: Any) -> Any:
-        kind = ir.FunctionType(value.type, [value.type])
-        fabs = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fabs.v{vector.width}f64")
-        return builder.call(fabs, [value])
+        kind, bit_count = value.type, 32 if value.type.element == ir.FloatType() else 64
+        full_name = f"llvm.{name}.v{kind.count}f{bit_count}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), full_name), [value]
+        )
 
-    return vector(vector), _lanewise(emit)
+    return intrinsic(lambda typing, vector: (vector(vector), _lanewise(emit)))
+
+
+absolute, square_root = _llvm_function("fabs"), _llvm_function("sqrt")
 
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    return _Numbers(mask.width)(mask, chosen, otherwise), _lanewise(ir.IRBuilder.select)
+    result = _numbers_among([chosen, otherwise]) or _Numbers(mask.width)
+    return result(mask, chosen, otherwise), _lanewise(ir.IRBuilder.select)
 
 
 @intrinsic
@@ -145,7 +170,8 @@ def count_bits(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def lane(typing: Any, vector: Any, index: Any) -> Any:
-    return types.float64(vector, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
+    number = types.float32 if isinstance(vector, _Singles) else types.float64
+    return number(vector, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 
 
 @intrinsic
@@ -210,14 +236,26 @@ def _loader(width: int) -> Any:
 
 
 @intrinsic
+def load_line(typing: Any, array: Any, start: Any) -> Any:
+    """Read 64 bytes of a contiguous float array as they are: 16 float32 or 8 float64."""
+    vector = _Singles(16) if array.dtype == types.float32 else _Numbers(8)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, vector.width), align=4)
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
 def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """Write a vector into a contiguous float array, from the flat index `start`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, vector.width)
-        narrow = ir.VectorType(ir.FloatType(), vector.width)
-        value = builder.fptrunc(values[2], narrow) if array.dtype == types.float32 else values[2]
-        builder.store(value, address, align=4)
+        stored = ir.VectorType(context.get_data_type(array.dtype), vector.width)
+        builder.store(
+            values[2] if values[2].type == stored else builder.fptrunc(values[2], stored), address, align=4
+        )
         return context.get_dummy_value()
 
     return types.void(array, types.intp, vector), generate

@@ -4,19 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import intersection, outline
+from quadnms.kernels.cpu.geometry.quads import flat_corners, intersection, outline
 from quadnms.kernels.cpu.runtime.budget import spend
 from quadnms.kernels.cpu.runtime.jit import inline, step
-from quadnms.kernels.cpu.runtime.lanes import lowest_bit
-from quadnms.kernels.cpu.search.clusters import LAST, SIZE, Clusters
+from quadnms.kernels.cpu.runtime.lanes import interleave, lane, lowest_bit
+from quadnms.kernels.cpu.search.clusters import LAST, LEADER, SIZE, Clusters
 from quadnms.kernels.cpu.search.links import (
     Bound,
     Rule,
-    enclose,
+    enclose_eight,
     may_link,
     min_intersection,
     read_bound,
-    write_bound,
 )
 
 #: In `MemberBounds.counters`: how many blocks were ever made, and how many when `blocks` was last emptied.
@@ -53,20 +52,33 @@ def empty_member_bounds(clusters: Clusters) -> MemberBounds:
 
 
 @inline
+def _enclose_members(shapes: np.ndarray, clusters: Clusters, cache: MemberBounds, cluster: int) -> None:
+    cache.made_at[cluster] = cache.counters[_TOTAL]
+    first, n_blocks = cache.counters[_TOTAL] - cache.counters[_DISCARDED], _n_blocks(clusters, cluster)
+    cache.counters[_TOTAL] += n_blocks
+    place, leader = np.uint32(clusters.table[cluster, LAST]), np.uint32(clusters.table[cluster, LEADER])
+    shape, n_others = outline(shapes, leader), clusters.table[cluster, SIZE] - 1
+    for index in range(8 * n_blocks):  # the leader comes last and fills up. Only it may cross itself
+        row, corners = leader, interleave(shape.x, shape.y)
+        if index < n_others:
+            row, place = clusters.rows[place], clusters.earlier[place]
+            corners = flat_corners(shapes, row)
+        at = np.uint64(8 * first + index)
+        cache.rows[at] = row
+        for field in range(8):
+            cache.blocks[at >> np.uint64(3), field, at & np.uint64(7)] = lane(corners, field)
+    for block in range(first, first + n_blocks):
+        enclose_eight(cache.blocks, block)
+
+
+@inline
 def _filter_members(
     shapes: np.ndarray, rule: Rule, clusters: Clusters, cache: MemberBounds, cluster: int, bound: Bound
 ) -> int:
     """Set the `words` of the members that may link within `bound`. Return their first block, or -1."""
     size = np.int64(clusters.table[cluster, SIZE])
     if cache.made_at[cluster] < cache.counters[_DISCARDED]:
-        cache.made_at[cluster] = cache.counters[_TOTAL]
-        start = 8 * (cache.counters[_TOTAL] - cache.counters[_DISCARDED])
-        place = np.uint32(clusters.table[cluster, LAST])
-        for at in range(start, start + size):
-            cache.rows[at] = row = clusters.rows[place]
-            write_bound(cache.blocks, at, enclose(outline(shapes, row)))
-            place = clusters.earlier[place]
-        cache.counters[_TOTAL] += _n_blocks(clusters, cluster)
+        _enclose_members(shapes, clusters, cache, cluster)
     first, any_word = cache.made_at[cluster] - cache.counters[_DISCARDED], 0
     for block in range(_n_blocks(clusters, cluster)):
         left = size - 8 * block
@@ -96,7 +108,7 @@ def any_link(
     n_made = cache.counters[_TOTAL]
     a_first = _filter_members(shapes, rule, clusters, cache, a, b_bound)
     b_first = _filter_members(shapes, rule, clusters, cache, b, a_bound) if a_first >= 0 else -1
-    if not spend(meter, a_blocks + b_blocks + 8 * (cache.counters[_TOTAL] - n_made)):
+    if not spend(meter, a_blocks + b_blocks + 2 * (cache.counters[_TOTAL] - n_made)):
         return False
     for a_block in range(a_blocks if b_first >= 0 else 0):
         word = cache.words[a_first + a_block]

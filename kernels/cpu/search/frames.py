@@ -1,15 +1,14 @@
 """A cluster's frame: the axes of its leader, and how far the members reach along them.
 
-One weighted sum of a quad's moves from the leader proves that the two are near-equal. The same coordinates
-give the cluster's bound, so a member is read only once.
+A quad's moves from the leader, summed along and across its axis, prove that the two link. The same
+coordinates give the cluster's bound, so a member is read only once.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from quadnms.kernels.cpu.geometry.quads import Outline, edge_vectors, following, swapped_pairs, turns_of
+from quadnms.kernels.cpu.geometry.quads import Outline, even_lanes, next_corners, odd_lanes, swapped_axes
 from quadnms.kernels.cpu.runtime.jit import inline
 from quadnms.kernels.cpu.runtime.lanes import (
     Lanes,
@@ -20,8 +19,8 @@ from quadnms.kernels.cpu.runtime.lanes import (
     greatest,
     interleave,
     lane,
-    least,
     load4,
+    load8,
     maximum,
     minimum,
     shuffler,
@@ -31,19 +30,23 @@ from quadnms.kernels.cpu.runtime.lanes import (
 from quadnms.kernels.cpu.search.links import Bound, bound_from_extents, long_axis
 
 #: Where the fields of a `Frame` and its `Extent` are stored, and how many numbers they take in all.
-_AXES, _FRONT, _BACK, _LOW, _HIGH, _LEAST_AREA, _GREATEST_AREA, FRAME_SIZE = 0, 4, 8, 12, 16, 20, 21, 22
+_LEADER, _LOW, _HIGH, _AXES, _ROOM, _LEAST_AREA, _GREATEST_AREA, FRAME_SIZE = 0, 8, 16, 24, 28, 29, 30, 32
 #: Coordinates in a frame are right to far less than this share of their size.
 _ROUNDING = 2.0**-40
+#: Looser clusters are fewer, but harder to tell apart. On real maps 0.3 to 0.4 took the least time.
+_LOOSEST = 1 / 3
 
-_along, _across, _last_two = shuffler(0, 2), shuffler(1, 3), shuffler(2, 3, 2, 3)
+_sines, _first_two, _last_two = shuffler(*[0, 1] * 4), shuffler(0, 1), shuffler(2, 3)
 
 
 class Frame(NamedTuple):
     """What stays as it is. Corners are vectors of coordinates along and across the axis, by turns."""
 
-    axes: Lanes  # the cosine and sine of the axis, and the weights of a move along and across it
-    front: Lanes  # the leader's first two corners
-    back: Lanes  # and its last two
+    leader: Lanes
+    axes: (
+        Lanes  # the cosine and sine of the axis, and how far two neighbouring edges span along and across it
+    )
+    room: float  # the part of `is_near`'s limit that is the leader's
 
 
 class Extent(NamedTuple):
@@ -56,63 +59,76 @@ class Extent(NamedTuple):
 
 
 @inline
-def in_frame(axes: Lanes, corners: Lanes) -> tuple[Lanes, Lanes]:
+def slack_of(tightness: float) -> float:
+    """IoU is above `tightness` if twice the area that only one shape covers is below this × their areas."""
+    tightness = max(tightness, _LOOSEST)
+    return 2.0 * (1.0 - tightness) / (1.0 + tightness)
+
+
+@inline
+def in_frame(axes: Lanes, corners: Lanes) -> Lanes:
     """Turn `flat_corners` to the axes."""
     cos, sin = lane(axes, 0), lane(axes, 1)
-    front, back, sines = front_half(corners), back_half(corners), four(sin, -sin, sin, -sin)
-    return front * cos + swapped_pairs(front) * sines, back * cos + swapped_pairs(back) * sines
+    return corners * cos + swapped_axes(corners) * _sines(four(sin, -sin, sin, -sin))
 
 
 @inline
-def is_near(frame: Frame, front: Lanes, back: Lanes) -> bool:
-    moves = absolute(front - frame.front) + absolute(back - frame.back)
-    return total(moves * _last_two(frame.axes)) < 1.0
+def is_near(frame: Frame, moves: Lanes, area: float, slack: float) -> bool:
+    """Whether a quad that does not cross itself, and lies `moves` from the leader, is sure to link with it.
+
+    Slide the leader's corners to its own, by `u` along the axis and `v` across it in all. Twice the area that
+    the edges sweep is at most `(length + u) * (width + v) - length * width`.
+    """
+    pairs = front_half(absolute(moves)) + back_half(absolute(moves))
+    sides = _first_two(pairs) + _last_two(pairs) + _last_two(frame.axes)
+    return lane(sides, 0) * lane(sides, 1) < frame.room + slack * area
 
 
 @inline
-def extended(extent: Extent, front: Lanes, back: Lanes, area: float) -> Extent:
+def extended(extent: Extent, turned: Lanes, area: float) -> Extent:
     return Extent(
-        minimum(minimum(front, back), extent.low),
-        maximum(maximum(front, back), extent.high),
+        minimum(turned, extent.low),
+        maximum(turned, extent.high),
         min(extent.least_area, area),
         max(extent.greatest_area, area),
     )
 
 
 @inline
-def start_frame(frames: np.ndarray, cluster: int, leader: Outline, tightness: float) -> None:
-    """Weigh moves so that a quad that `is_near` is convex, and its IoU with `leader` is above `tightness`.
+def _frame_of(leader: Outline, cos: float, sin: float, slack: float) -> Frame:
+    turned = in_frame(four(cos, sin, 0.0, 0.0), interleave(leader.x, leader.y))
+    steps = absolute(next_corners(turned) - turned)
+    spans = steps + next_corners(steps)
+    length, width = greatest(even_lanes(spans)), greatest(odd_lanes(spans))
+    rounding = _ROUNDING * total(absolute(turned)) * (length + width)
+    return Frame(turned, four(cos, sin, length, width), length * width + slack * leader.area - rounding)
 
-    Let two neighbouring edges span at most `length` along and `width` across, and let `s` be the sum of the
-    moves along over `length` and across over `width`. No corner's turn then changes by more than
-    `length * width * (s + s * s / 4)`, and the edges sweep at most half as much area.
-    """
+
+@inline
+def start_frame(frames: np.ndarray, cluster: int, leader: Outline, slack: float) -> None:
     cos, sin = long_axis(leader)
-    dx, dy = edge_vectors(leader.x, leader.y)
-    along, across, turns = absolute(dx * cos + dy * sin), absolute(dy * cos - dx * sin), turns_of(dx, dy)
-    length, width = greatest(along + following(along)), greatest(across + following(across))
-    least_turn = max(least(turns), -greatest(turns), 0.0)  # at most the area, and 0 unless it is convex
-    rounding = _ROUNDING * total(absolute(leader.x) + absolute(leader.y)) * (length + width)
-    room = min(1.0, 2.0 * (1.0 - tightness)) * least_turn - rounding
-    weight = (length * width + 0.25 * room) / room if room > 0.0 else math.inf
-    axes = four(cos, sin, weight / length, weight / width)
-    front, back = in_frame(axes, interleave(leader.x, leader.y))
+    turned, axes, frames[cluster, _ROOM] = _frame_of(leader, cos, sin, slack)
+    store(frames, FRAME_SIZE * cluster + _LEADER, turned)
     store(frames, FRAME_SIZE * cluster + _AXES, axes)
-    store(frames, FRAME_SIZE * cluster + _FRONT, front)
-    store(frames, FRAME_SIZE * cluster + _BACK, back)
-    write_extent(
-        frames, cluster, Extent(minimum(front, back), maximum(front, back), leader.area, leader.area)
-    )
+    write_extent(frames, cluster, Extent(turned, turned, leader.area, leader.area))
+
+
+@inline
+def all_near(frames: np.ndarray, cluster: int, shape: Outline, slack: float) -> bool:
+    """Whether `shape` is sure to link with every member, as if it were their leader."""
+    (_, axes, _), (low, high, least_area, _) = read_frame(frames, cluster)
+    frame = _frame_of(shape, lane(axes, 0), lane(axes, 1), slack)
+    return is_near(frame, maximum(high - frame.leader, frame.leader - low), least_area, slack)
 
 
 @inline
 def read_frame(frames: np.ndarray, cluster: int) -> tuple[Frame, Extent]:
     at = FRAME_SIZE * cluster
     return (
-        Frame(load4(frames, at + _AXES), load4(frames, at + _FRONT), load4(frames, at + _BACK)),
+        Frame(load8(frames, at + _LEADER), load4(frames, at + _AXES), frames[cluster, _ROOM]),
         Extent(
-            load4(frames, at + _LOW),
-            load4(frames, at + _HIGH),
+            load8(frames, at + _LOW),
+            load8(frames, at + _HIGH),
             frames[cluster, _LEAST_AREA],
             frames[cluster, _GREATEST_AREA],
         ),
@@ -129,7 +145,7 @@ def write_extent(frames: np.ndarray, cluster: int, extent: Extent) -> None:
 @inline
 def frame_bound(frames: np.ndarray, cluster: int) -> Bound:
     frame, (low, high, least_area, greatest_area) = read_frame(frames, cluster)
-    along, across = (_along(low), _along(high)), (_across(low), _across(high))
+    along, across = (even_lanes(low), even_lanes(high)), (odd_lanes(low), odd_lanes(high))
     return bound_from_extents(
         lane(frame.axes, 0), lane(frame.axes, 1), along, across, least_area, greatest_area
     )

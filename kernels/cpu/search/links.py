@@ -17,6 +17,9 @@ from quadnms.kernels.cpu.runtime.lanes import (
     load8,
     maximum,
     minimum,
+    square_root,
+    store,
+    where,
 )
 
 
@@ -109,6 +112,28 @@ def write_bound(blocks: np.ndarray, index: int, bound: Bound) -> None:
     """Bounds are kept in (n, 8, 8) blocks: 8 fields, each a vector over 8 bounds."""
     for field in range(8):
         blocks[index >> 3, field, index & 7] = bound[field]
+
+
+@inline
+def enclose_eight(blocks: np.ndarray, block: int) -> None:
+    """`enclose` for a whole block, which holds the corners of eight outlines and gets their bounds."""
+    x0, y0, x1, y1, x2, y2, x3, y3 = read_block(blocks, block)
+    first_x, first_y, second_x, second_y = x2 - x0, y2 - y0, x3 - x1, y3 - y1
+    way = where(first_x * second_x + first_y * second_y > 0.0, 1.0, -1.0)
+    dx, dy = first_x + way * second_x, first_y + way * second_y
+    length = square_root(dx * dx + dy * dy)
+    cos, sin = where(length > 1e-150, dx / length, 1.0), where(length > 1e-150, dy / length, 0.0)
+    u0 = u1 = x0 * cos + y0 * sin
+    v0 = v1 = y0 * cos - x0 * sin
+    for x, y in (x1, y1), (x2, y2), (x3, y3):
+        u, v = x * cos + y * sin, y * cos - x * sin
+        u0, u1, v0, v1 = minimum(u0, u), maximum(u1, u), minimum(v0, v), maximum(v1, v)
+    u, v = (u0 + u1) * 0.5, (v0 + v1) * 0.5
+    pad = (absolute(u0) + absolute(u1) + absolute(v0) + absolute(v1)) * PADDING
+    area = absolute(first_x * second_y - first_y * second_x) * 0.5
+    fields = u * cos - v * sin, u * sin + v * cos, cos, sin, u1 - u + pad, v1 - v + pad, area, area
+    for field in range(8):
+        store(blocks, 64 * block + 8 * field, fields[field])
 
 
 @inline

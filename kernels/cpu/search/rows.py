@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 
 from quadnms._core.contracts import LARGEST_COORDINATE
-from quadnms._core.settings import get_num_threads
 from quadnms.kernels.cpu.geometry.quads import ROWS_AHEAD, coordinates_of, fetch, is_finite
 from quadnms.kernels.cpu.primitives.sorting import sort_rows
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
@@ -17,7 +16,7 @@ from quadnms.kernels.cpu.runtime.lanes import absolute, total
 
 #: Stands for `groups` or `counts` that were not given: None would be compiled separately.
 ABSENT = np.empty(0, np.int64)
-#: About 0.2 ms of work. Handing less to another thread costs more than it saves.
+#: About 0.2 ms of work, which stays in the cache. Handing less to another thread costs more than it saves.
 _ROWS_PER_PIECE = 4096
 
 
@@ -31,7 +30,10 @@ def group_end(rows: np.ndarray, groups: np.ndarray, start: int) -> int:
     """Where in `rows` the group of `rows[start]` ends."""
     if len(groups) == 0:
         return len(rows)
-    low, high = start + 1, len(rows)
+    low, reach = start + 1, 8
+    while start + reach < len(rows) and groups[rows[start + reach]] == groups[rows[start]]:
+        low, reach = start + reach + 1, 4 * reach
+    high = min(start + reach, len(rows))
     while low < high:
         middle = (low + high) // 2
         if groups[rows[middle]] == groups[rows[start]]:
@@ -66,10 +68,9 @@ def pieces(n_rows: int, groups: np.ndarray) -> list[np.ndarray]:
     if len(groups) == 0:
         return [np.arange(n_rows, dtype=np.uint32)]
     rows = by_group(groups)
-    if get_num_threads() == 1 or n_rows < 2 * _ROWS_PER_PIECE:
+    if n_rows < 2 * _ROWS_PER_PIECE:
         return [rows]
-    size = max(_ROWS_PER_PIECE, n_rows // (16 * get_num_threads()))
-    return [rows[start:stop] for start, stop in pairwise(_boundaries(rows, groups, size).tolist())]
+    return [rows[start:stop] for start, stop in pairwise(_boundaries(rows, groups, _ROWS_PER_PIECE).tolist())]
 
 
 @inline

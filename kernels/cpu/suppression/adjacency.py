@@ -9,7 +9,7 @@ from quadnms._core.contracts import Rules
 from quadnms._core.settings import HEAP
 from quadnms.kernels.cpu.geometry.quads import outline
 from quadnms.kernels.cpu.primitives.sorting import sort_by_id
-from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, next_group, spend
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.search.clusters import SIZE, cluster_shapes
 from quadnms.kernels.cpu.search.links import Rule, linked, read_bound
@@ -69,7 +69,7 @@ def _find_pairs(
 ) -> int:
     """Write as many pairs as fit, and count them all, or until there are more than `limit`."""
     start = count = 0
-    while start < len(rows) and count <= limit and spend(meter, 1):
+    while start < len(rows) and count <= limit and next_group(meter):
         stop = group_end(rows, groups, start)
         # 1 - IoU is a metric, so all members of a cluster this tight link with each other.
         scratch = np.empty(2 * (stop - start), np.uint32)

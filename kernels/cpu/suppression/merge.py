@@ -43,8 +43,8 @@ def merge(
                 group_ids,
                 rules.iou_threshold,
                 rules.ios,
-                limit=n_rows,
-                owners=owners,
+                n_rows,
+                owners,
             )
             size = number_regions(selected, owners, labels)
         else:

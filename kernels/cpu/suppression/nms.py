@@ -6,27 +6,21 @@ import numpy as np
 
 from quadnms._core.contracts import Rules
 from quadnms._core.settings import HEAP
-from quadnms.kernels.cpu.geometry.quads import fetch, outline, upright_bounds
+from quadnms.kernels.cpu.geometry.quads import outline, upright_bounds
 from quadnms.kernels.cpu.primitives.padding import padded, status
-from quadnms.kernels.cpu.primitives.sorting import by_score, sort_by_id
-from quadnms.kernels.cpu.primitives.union_find import find
-from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, spend
-from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
+from quadnms.kernels.cpu.primitives.sorting import by_score
+from quadnms.kernels.cpu.runtime.budget import Budget, finish_rows, idle_meter, next_group, spend
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.runtime.lanes import bits, load8, lowest_bit, maximum, minimum
 from quadnms.kernels.cpu.runtime.threads import map_threads
-from quadnms.kernels.cpu.search.clusters import Clusters, cluster_shapes
-from quadnms.kernels.cpu.search.join import join_near_leaves
-from quadnms.kernels.cpu.search.links import Rule, enclose, linked, min_intersections
+from quadnms.kernels.cpu.search.links import Rule, linked, min_intersections
 from quadnms.kernels.cpu.search.rows import ABSENT, as_wide_as, group_end, lowest_invalid, pieces, select
-from quadnms.kernels.cpu.search.tree import Tree, build_tree, next_of_all, take_visits
+from quadnms.kernels.cpu.suppression.claims import MANY_ROWS, scan_clusters
 
 #: While no more shapes than this can be kept, testing against all of them beats building a tree.
 #: These are where the two took the same time on random shapes, on an AMD Zen 4.
 _FEW_BOXES, _FEW_QUADS = 1500, 300
-#: Two quads that do not link take the whole test, and in the order of scores they miss the cache.
-_EXTRA_STEPS = 2
-#: Past this many rows, sorting and scanning all at once would miss the cache at every step.
-_MANY_ROWS = 1 << 15
+_NO_OWNERS = np.empty(0, np.int32)
 
 
 @inline
@@ -62,7 +56,8 @@ def _scan_kept(
             block += 1
         if not spend(meter, n_tests + (block >> 3)):  # a block of upright bounds is far quicker than a step
             break
-        owners[row] = owner
+        if len(owners):
+            owners[row] = owner
         finish_rows(meter, 1)
         if owner == row:
             fields = left, top, right, bottom, shape.area
@@ -71,85 +66,6 @@ def _scan_kept(
             kept[n_kept] = row
             n_kept += 1
     return n_kept
-
-
-@inline
-def _scan_tree(
-    shapes: np.ndarray,
-    order: np.ndarray,
-    rule: Rule,
-    owners: np.ndarray,
-    kept: np.ndarray,
-    members: tuple[np.ndarray, np.ndarray, np.ndarray],
-    tree: Tree,
-    meter: np.ndarray,
-) -> int:
-    """Let each kept shape claim the free shapes that it links with.
-
-    `members` is the rows by cluster, where each cluster starts, and room for where its free members end.
-    """
-    (free, starts, ends), n_kept, steps = members, 0, 0
-    for cluster in range(len(tree.items)):
-        ends[cluster] = starts[cluster + 1]
-    for row in order:
-        owners[row] = -1
-    for row in order:
-        if owners[row] >= 0:
-            continue
-        if n_kept == len(kept) or not spend(meter, take_visits(tree) + steps):
-            break
-        owners[row] = kept[n_kept] = row
-        n_kept += 1
-        finish_rows(meter, 1)
-        shape = outline(shapes, row)
-        query, depth, steps = enclose(shape), -1, 0
-        while True:
-            leaf, depth = next_of_all(tree, rule, query, depth)
-            if leaf < 0:
-                break
-            cluster = tree.items[leaf]
-            end = starts[cluster]
-            steps += int(np.int64(ends[cluster]) - np.int64(end))
-            for index in range(starts[cluster], ends[cluster]):
-                other = free[index]
-                fetch(shapes, free[min(np.int64(index) + 6, np.int64(len(free) - 1))])
-                if owners[other] >= 0:
-                    continue
-                if linked(shapes, rule, shape, outline(shapes, other)):
-                    owners[other] = row
-                    finish_rows(meter, 1)
-                else:
-                    free[end] = other
-                    end += 1
-                    steps += _EXTRA_STEPS * (shapes.ndim == 3)
-            ends[cluster] = end
-    return n_kept
-
-
-@step
-def _by_part_and_score(
-    rows: np.ndarray,
-    scores: np.ndarray,
-    rule: Rule,
-    clusters: Clusters,
-    tree: Tree,
-    meter: np.ndarray,
-) -> np.ndarray:
-    """Cut rows into parts with no link between them, and order each by score. The same rows get kept."""
-    n_leaves, n_parts = len(tree.items), 8 * len(rows) // _MANY_ROWS
-    parents, parts = np.empty(n_leaves, np.int32), np.empty(n_leaves, np.uint32)
-    join_near_leaves(rule, tree, parents, meter)
-    for leaf in range(n_leaves):
-        parts[tree.items[leaf]] = find(parents, leaf) * n_parts // n_leaves
-    ids = clusters.ids  # no longer needed as such
-    for index in range(len(rows)):
-        ids[index] = parts[ids[index]]
-    order, starts = sort_by_id(rows, ids, n_parts)
-    for part in range(n_parts):
-        ordered = by_score(order[starts[part] : starts[part + 1]], scores)
-        for index in range(len(ordered)):
-            order[starts[part] + index] = ordered[index]
-    return order
 
 
 @kernel
@@ -166,10 +82,11 @@ def find_leaders(
 ) -> np.ndarray:
     """Return up to `limit` kept rows for each group, by score unless there are very many rows.
 
-    A row's owner is its best suppressor."""
+    Unless `owners` is empty, write in it each row's best suppressor.
+    """
     kept = np.empty(len(rows), np.int64)
     start, n_kept, rule = 0, 0, Rule(threshold, ios)
-    while start < len(rows) and spend(meter, 1):
+    while start < len(rows) and next_group(meter):
         stop = group_end(rows, groups, start)
         group, slots = rows[start:stop], kept[n_kept : n_kept + min(limit, stop - start)]
         if len(slots) <= _FEW_QUADS or (shapes.ndim == 2 and len(group) <= _FEW_BOXES):
@@ -178,19 +95,23 @@ def find_leaders(
             columns = np.zeros((len(slots) // 8 + 1, 5, 8), np.float64)
             n_kept += _scan_kept(shapes, order, rule, owners, slots, columns, meter)
         else:
-            # The slots are free until the scan, which needs only the tree and the sorted members.
-            clusters = cluster_shapes(shapes, group, 0.0, scratch=kept[n_kept:].view(np.uint32))
-            tree = build_tree(clusters.bounds, len(clusters.table))
-            free, starts = sort_by_id(group, clusters.ids, len(clusters.table))
-            if len(slots) == len(group) > _MANY_ROWS:
-                order = _by_part_and_score(group, scores, rule, clusters, tree, meter)
-            else:
-                order = by_score(group, scores)
-            n_kept += _scan_tree(
-                shapes, order, rule, owners, slots, (free, starts, np.empty_like(starts)), tree, meter
-            )
+            n_kept += scan_clusters(shapes, scores, group, rule, owners, slots, meter)
         start = stop
     return kept[:n_kept]
+
+
+@kernel
+def _nms_of_few(
+    shapes: np.ndarray, scores: np.ndarray, score_threshold: float, threshold: float, ios: bool, limit: int
+) -> tuple[np.ndarray, int]:
+    """All of `nms` in one call, since a small one spends most of its time between kernels."""
+    rows, kept = np.arange(len(scores), dtype=np.uint32), np.empty(min(limit, len(scores)), np.int64)
+    n_selected, invalid = select(shapes, scores, kept[:0], score_threshold, False, rows)
+    order, columns = by_score(rows[:n_selected], scores), np.zeros((len(kept) // 8 + 1, 5, 8), np.float64)
+    no_owners = np.empty(0, np.int32)
+    return kept[
+        : _scan_kept(shapes, order, Rule(threshold, ios), no_owners, kept, columns, idle_meter())
+    ], invalid
 
 
 @kernel
@@ -203,17 +124,14 @@ def _scan(
     scores: np.ndarray,
     groups: np.ndarray,
     rules: Rules,
-    owners: np.ndarray,
     budget: Budget,
     rows: np.ndarray,
 ) -> tuple[np.ndarray, int]:
     score_threshold, threshold, ios, limit = rules
-    n_selected, invalid = select(shapes, scores, ABSENT, score_threshold, as_weights=False, rows=rows)
+    n_selected, invalid = select(shapes, scores, ABSENT, score_threshold, False, rows)
     selected = rows if n_selected == len(rows) else rows[:n_selected]
     limit = n_selected if limit is None else limit
-    kept = budget.run(
-        find_leaders, shapes, scores, selected, groups, threshold, ios, limit=limit, owners=owners
-    )
+    kept = budget.run(find_leaders, shapes, scores, selected, groups, threshold, ios, limit, _NO_OWNERS)
     return kept, invalid
 
 
@@ -221,13 +139,17 @@ def nms(
     shapes: np.ndarray, scores: np.ndarray, groups: np.ndarray | None, rules: Rules
 ) -> tuple[np.ndarray, int]:
     """Return the kept rows by descending score, and the lowest invalid row or -1."""
-    n_rows, owners = len(scores), np.empty(len(scores), np.int32)
-    scores = as_wide_as(shapes, scores)
+    n_rows, scores = len(scores), as_wide_as(shapes, scores)
+    if groups is None and n_rows <= _FEW_QUADS:
+        score_threshold, threshold, ios, limit = rules
+        return _nms_of_few(
+            shapes, scores, score_threshold, threshold, ios, n_rows if limit is None else limit
+        )
     budget = Budget(HEAP, 2 if shapes.ndim == 2 else 1)  # a test of upright boxes takes half as long
-    if groups is None and n_rows <= _MANY_ROWS:
-        return _scan(shapes, scores, ABSENT, rules, owners, budget, np.arange(n_rows, dtype=np.uint32))
+    if groups is None and n_rows <= MANY_ROWS:
+        return _scan(shapes, scores, ABSENT, rules, budget, np.arange(n_rows, dtype=np.uint32))
     groups = ABSENT if groups is None else groups
-    scan = functools.partial(_scan, shapes, scores, groups, rules, owners, budget)
+    scan = functools.partial(_scan, shapes, scores, groups, rules, budget)
     kept, invalid = zip(*map_threads(scan, pieces(n_rows, groups), budget.cancel), strict=True)
     return _ranked(np.sort(np.concatenate(kept)), scores).astype(np.int64), lowest_invalid(invalid)
 

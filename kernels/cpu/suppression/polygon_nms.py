@@ -12,7 +12,7 @@ from quadnms.kernels.cpu.geometry.polygons import (
     prepare_shapes,
     shared_area,
 )
-from quadnms.kernels.cpu.runtime.budget import Budget, spend
+from quadnms.kernels.cpu.runtime.budget import Budget, next_group, spend
 from quadnms.kernels.cpu.runtime.jit import kernel
 from quadnms.kernels.cpu.search.links import Rule, min_intersection
 from quadnms.kernels.cpu.search.polygons import next_place, polygon_bound, polygon_tree
@@ -32,7 +32,7 @@ def _scan(
 ) -> None:
     """Clear in `kept` the rows that are suppressed or past the limit. `order` is by group, and then score."""
     start = np.int64(0)
-    while start < len(order):
+    while start < len(order) and next_group(meter):
         stop = group_end(order, groups, start)
         rows, n_kept = order[start:stop], 0
         tree = polygon_tree(shapes, rows)

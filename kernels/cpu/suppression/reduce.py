@@ -7,16 +7,15 @@ from quadnms.kernels.cpu.geometry.quads import (
     ROWS_AHEAD,
     even_lanes,
     fetch,
-    is_nearest_order,
     nearest_order,
     odd_lanes,
-    order_key,
+    safe_moves,
 )
-from quadnms.kernels.cpu.runtime.jit import kernel
-from quadnms.kernels.cpu.runtime.lanes import interleave, load4, load8, store
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.lanes import absolute, bits, interleave, load8, store
 
-#: Where a region's numbers start: its best member's corners, their `order_key`, three sums, the best score.
-_TARGET, _DIAGONALS, _SKEW, _MOVES, _WEIGHT, _SHORTFALL, _TOP, _FIELDS = 0, 8, 12, 16, 24, 25, 26, 28
+#: Where a region's numbers start: its best member's `safe_moves`, and three sums.
+_SAFE, _MOVES, _WEIGHT, _SHORTFALL, _FIELDS = 0, 8, 16, 17, 18
 
 
 @kernel
@@ -38,6 +37,42 @@ def number_regions(rows: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> 
 def shift_labels(rows: np.ndarray, offset: int, labels: np.ndarray) -> None:
     for row in rows:
         labels[row] += offset
+
+
+@inline
+def _add_run(
+    quads: np.ndarray,
+    scores: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    place: int,
+    regions: tuple[np.ndarray, ...],
+) -> int:
+    """Add rows from `place` for as long as they are of one region, whose sums stay in registers meanwhile."""
+    labels, best, sums, sizes = regions
+    label = np.uint32(labels[rows[np.uint64(place)]])
+    target, top = load8(quads, 8 * best[label]), np.float64(scores[best[label]])
+    safe, moves = load8(sums, _FIELDS * label + _SAFE), load8(sums, _FIELDS * label + _MOVES)
+    weight, shortfall, size = sums[label, _WEIGHT], sums[label, _SHORTFALL], sizes[label]
+    while place < len(rows) and labels[rows[np.uint64(place)]] == label:
+        row = rows[np.uint64(place)]
+        fetch(quads, row + ROWS_AHEAD)
+        corners, score = load8(quads, 8 * row), np.float64(scores[row])
+        if bits(absolute(corners - target) < safe) != 0xFF:
+            x, y = nearest_order(
+                even_lanes(corners), odd_lanes(corners), even_lanes(target), odd_lanes(target)
+            )
+            corners = interleave(x, y)
+        own, short, count = score, top - score, 1
+        if len(counts):
+            count = counts[row]
+            own, short = own * count, short * count
+        own = own if top > 0.0 else np.float64(1.0)
+        moves = moves + (corners - target) * own
+        weight, shortfall, size, place = weight + own, shortfall + short, size + count, place + 1
+    store(sums, _FIELDS * label + _MOVES, moves)
+    sums[label, _WEIGHT], sums[label, _SHORTFALL], sizes[label] = weight, shortfall, size
+    return place
 
 
 @kernel
@@ -65,36 +100,17 @@ def reduce_regions(
             best[label], tops[label] = row, scores[row]
     sums = np.empty((n_regions, _FIELDS), np.float64)
     for region in range(n_regions):
-        target, start = load8(quads, 8 * best[region]), _FIELDS * region
-        diagonals, skew = order_key(target)
-        store(sums, start + _TARGET, target)
-        store(sums, start + _DIAGONALS, diagonals)
-        store(sums, start + _SKEW, skew)
-        store(sums, start + _MOVES, target - target)
-        sums[region, _TOP], sums[region, _WEIGHT], sums[region, _SHORTFALL] = tops[region], 0.0, 0.0
-    for row in rows:
-        fetch(quads, row + ROWS_AHEAD)
-        label, score = np.uint32(labels[row]), np.float64(scores[row])
-        at, top = _FIELDS * label, sums[label, _TOP]
-        corners, target = load8(quads, 8 * row), load8(sums, at + _TARGET)
-        if not is_nearest_order(corners, load4(sums, at + _DIAGONALS), load4(sums, at + _SKEW)):
-            x, y = nearest_order(
-                even_lanes(corners), odd_lanes(corners), even_lanes(target), odd_lanes(target)
-            )
-            corners = interleave(x, y)
-        weight, shortfall, count = score, top - score, 1
-        if len(counts):
-            count = counts[row]
-            weight, shortfall = weight * count, shortfall * count
-        weight = weight if top > 0.0 else np.float64(1.0)
-        store(sums, at + _MOVES, load8(sums, at + _MOVES) + (corners - target) * weight)
-        sums[label, _WEIGHT] += weight
-        sums[label, _SHORTFALL] += shortfall
-        out_counts[label] += count
+        target = load8(quads, 8 * best[region])
+        store(sums, _FIELDS * region + _SAFE, safe_moves(target))
+        store(sums, _FIELDS * region + _MOVES, target - target)
+        sums[region, _WEIGHT] = sums[region, _SHORTFALL] = 0.0
+    place = 0
+    while place < len(rows):
+        place = _add_run(quads, scores, counts, rows, place, (labels, best, sums, out_counts))
     for region in range(n_regions):
         row, weight = best[region], sums[region, _WEIGHT]
         store(out_quads, 8 * region, load8(quads, 8 * row) + load8(sums, _FIELDS * region + _MOVES) / weight)
-        score = sums[region, _TOP]
+        score = np.float64(tops[region])
         if mode == MEAN:
             score -= sums[region, _SHORTFALL] / out_counts[region]
         elif mode == SUM and score > 0.0:
