@@ -75,13 +75,12 @@ def as_array(name: str, value: Array) -> Array:
 
 def to_numpy(array: Array) -> np.ndarray:
     """Bring an array to the host."""
-    array = unwrapped("the argument", array)
-    if not is_tensor(array):
+    if not is_tensor(array) and not is_tensor(array := unwrapped("the argument", array)):
         return np.asarray(array)
-    array = array.detach().cpu()
-    if array.is_floating_point() and dtype_name(array) not in _DTYPES:
+    array = array if array.is_cpu else array.cpu()
+    if dtype_name(array) not in _DTYPES and array.is_floating_point():
         array = array.float()  # NumPy has no bfloat16 or float8
-    return array.resolve_neg().numpy()
+    return array.numpy(force=True)
 
 
 def host_index(rows: Any) -> Any:
@@ -145,7 +144,10 @@ class Call:
             return array
         import torch
 
-        return torch.as_tensor(array).to(self.device, None if dtype is None else getattr(torch, dtype))
+        tensor = torch.from_numpy(array) if type(array) is np.ndarray else torch.as_tensor(array)
+        if dtype is None and tensor.device == self.device:
+            return tensor
+        return tensor.to(self.device, None if dtype is None else getattr(torch, dtype))
 
     def give_all(self, arrays: Iterable[Array]) -> Iterable[Array]:
         """`give` each of several results."""
@@ -162,8 +164,12 @@ def _common_device(arrays: dict[str, Array]) -> Any:
     """The device of the tensors among `arrays`, or None if there is none."""
     torch = sys.modules.get("torch")
     given = [value for value in arrays.values() if value is not None]
-    if torch and all(type(value) is torch.Tensor and value.device == given[0].device for value in given):
-        return given[0].device  # the usual call, which a page on a card is short enough to notice
+    if (
+        torch
+        and {*map(type, given)} == {torch.Tensor}
+        and len(only := {value.device for value in given}) == 1
+    ):
+        return only.pop()  # the usual call, which is short enough to notice
     arrays = {name: unwrapped(name, value) for name, value in arrays.items()}
     if not any(map(is_tensor, arrays.values())):
         return None

@@ -215,14 +215,15 @@ def _decode(
         raise ValueError(f"{name} must have shape {expected}, got {tuple(sides.shape)}")
     *batch, _, n_anchors = sides.shape
     anchors, dtype = as_boxes("anchors", anchors, 2), result_dtype(sides)
-    if len(anchors) != n_anchors:
+    if anchors.shape[0] != n_anchors:
         raise ValueError(
             f"anchors must have shape ({n_anchors}, 2) to fit {name}, got {tuple(anchors.shape)}"
         )
     strides = as_array("strides", strides)
-    if strides.shape in ((n_anchors, 1), (1, n_anchors)):
-        strides = strides.reshape(n_anchors)
-    grid = call.take(anchors, dtype), call.take(as_column("strides", strides, n_anchors), dtype)
+    if (shape := strides.shape) != (n_anchors,):
+        is_vector = shape in ((n_anchors, 1), (1, n_anchors))
+        strides = as_column("strides", strides.reshape(n_anchors) if is_vector else strides, n_anchors)
+    grid = call.take(anchors, dtype), call.take(strides, dtype)
     sides = take_channels(call, sides if batch else sides[None])
     if angles is None:
         decoded = call.kernels("detectors.anchors").decode_boxes(sides, *grid)

@@ -1,5 +1,7 @@
 """DB probability maps to scored, unclipped rectangles in source pixels."""
 
+from typing import Any
+
 import numpy as np
 
 from quadnms._core.mask_contracts import OVERSHOOT, DbSettings, Found, Frames
@@ -22,7 +24,7 @@ def find_regions(
 ) -> Found:
     """The regions of (B, C, H, W) maps. An invalid probability counts as 0."""
     found = for_each_plane(lambda image, channel: _find_boxes(maps[image, channel], settings), maps.shape)
-    sizes = np.array(frames.source_sizes, np.float64).reshape(-1, 2)[found.image_ids, None, ::-1]
+    sizes = _for_corners(frames.source_sizes, found)
     quads = _to_source(found, sizes, maps.shape[:1:-1], frames, settings, dtype)
     top, left = quads[:, 1] - quads[:, 0], quads[:, 3] - quads[:, 0]
     steep = (2 * abs(top[:, 1]) > top[:, 0]) | (2 * abs(left[:, 0]) > left[:, 1])
@@ -39,8 +41,14 @@ def find_regions(
         kept = (quads[:, 0] != quads[:, 2]) | (quads[:, 1] != quads[:, 3])
     kept = kept[:, 0] & kept[:, 1]
     found.status[0] = np.count_nonzero(kept)
-    found = Found(quads[kept], found.scores[kept], found.image_ids[kept], found.class_ids[kept], found.status)
-    return finish(found, dtype, capacity)
+    columns = [column.compress(kept, 0) for column in (quads, *found[1:4])]
+    return finish(Found._make([*columns, found.status]), dtype, capacity)
+
+
+def _for_corners(pairs: Any, found: Found) -> np.ndarray:
+    """Each image's (y, x) as (x, y) at each corner of its quads. NumPy broadcasts slowly over short axes."""
+    corners = np.array(pairs, np.float64).reshape(-1, 1, 2)[..., ::-1].repeat(4, 1)
+    return corners.take(found.image_ids, 0)
 
 
 def _in_reading_order(quads: np.ndarray, settings: DbSettings) -> np.ndarray:
@@ -65,10 +73,7 @@ def _to_source(
 ) -> np.ndarray:
     """`sizes` and `map_size` are widths and heights. Precision and order decide how halves round."""
     if frames.resized_sizes is not None:
-        resized, padding = (
-            np.array(pairs, np.float64).reshape(-1, 2)[found.image_ids, None, ::-1]
-            for pairs in (frames.resized_sizes, frames.padding)
-        )
+        resized, padding = _for_corners(frames.resized_sizes, found), _for_corners(frames.padding, found)
         return (found.quads * frames.input_size[::-1] / map_size - padding) * sizes / resized
     if settings.scale_by_ratio:
         return found.quads.astype(dtype) * (sizes / map_size)
@@ -94,7 +99,7 @@ def _find_boxes(values: np.ndarray, settings: DbSettings) -> PlaneRegions:
     if settings.whole_pixels:
         areas, perimeters = (widths + 1) * (heights + 1), perimeters + (4 if settings.upright else 2)
     large = (sizes >= settings.min_size).nonzero()[0]
-    whole = as_quads(corners[large] + _WIDENING if widen else corners[large]).astype(np.int64)
+    whole = as_quads(corners.take(large, 0) + _WIDENING if widen else corners.take(large, 0)).astype(np.int64)
 
     if settings.score_blob:
         scores = mean_over_runs(prob, labels.runs, len(blobs))[large]
@@ -106,8 +111,10 @@ def _find_boxes(values: np.ndarray, settings: DbSettings) -> PlaneRegions:
     scores, rows = scores[kept], large[kept]
 
     distances = settings.unclip_ratio * areas[rows] / perimeters[rows]
-    corners, widths, heights = tightest_rectangles(*unclip(whole[kept], distances), upright=settings.upright)
+    corners, widths, heights = tightest_rectangles(
+        *unclip(whole.compress(kept, 0), distances), upright=settings.upright
+    )
     if not settings.min_size_of_extent:
         kept = np.minimum(widths, heights) >= settings.min_size + 2
-        corners, scores = corners[kept], scores[kept]
+        corners, scores = corners.compress(kept, 0), scores[kept]
     return PlaneRegions(as_quads(corners + _WIDENING if widen else corners), scores, invalid)

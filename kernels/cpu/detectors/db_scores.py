@@ -9,12 +9,15 @@ from numba.extending import overload
 from quadnms._core.mask_contracts import PROBABILITY_UNIT
 from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.runtime.lanes import prefetch
 
 _UNIT = np.float32(PROBABILITY_UNIT)
 #: Runs that cover the map more often than this, as the boxes of nested rings do, are read from running sums.
 _MOST_PASSES = 32
 #: Those are made and read for so many pixels or runs at a time, to bound memory and the wait for Ctrl-C.
 _AT_ONCE = 1 << 18
+#: Each run lies in another row of the map, where the processor's own prefetching does not look.
+_RUNS_AHEAD = 6
 
 
 def mean_over_runs(prob: np.ndarray, runs: np.ndarray, count: int) -> np.ndarray:
@@ -66,7 +69,10 @@ def _sum_runs(
     prob: np.ndarray, runs: np.ndarray, budget: int, totals: np.ndarray, areas: np.ndarray, meter: np.ndarray
 ) -> int:
     """Returns what is left of a budget of pixels. Once that is negative, only `areas` is still counted."""
-    for run in runs:
+    for index in range(len(runs)):
+        run, ahead = runs[index], runs[min(index + _RUNS_AHEAD, len(runs) - 1)]
+        for column in range(ahead.first, min(ahead.last, ahead.first + 64), 16):
+            prefetch(prob, ahead.row * prob.shape[1] + column)
         if run.first <= run.last:
             areas[run.blob] += run.last - run.first + 1
             budget -= run.last - run.first + 1

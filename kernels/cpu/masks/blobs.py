@@ -8,7 +8,7 @@ from quadnms._core.settings import get_work_limit, too_much_work
 from quadnms.kernels.cpu.primitives.union_find import union
 from quadnms.kernels.cpu.runtime.budget import spend, without_limit
 from quadnms.kernels.cpu.runtime.jit import kernel
-from quadnms.kernels.cpu.runtime.lanes import lowest_bit
+from quadnms.kernels.cpu.runtime.lanes import count_bits, lowest_bit
 
 #: Pixels `first` to `last` of a row, both included.
 RUN = np.dtype([(name, np.int64) for name in ("row", "first", "last", "blob")], align=True)
@@ -99,9 +99,7 @@ def _find_edges(words: np.ndarray, width: int, dilation: int, edges: np.ndarray)
                 word &= (1 << (width & 63)) - 1
             changes = edges[index] = word ^ (word << 1 | last_bit)
             carry, last_bit = plain >> 63 & dilation, word >> 63 & 1
-            while changes:
-                changes &= changes - 1
-                count += 1
+            count += count_bits(changes)
     return count
 
 
@@ -117,11 +115,12 @@ def _label(
 ) -> tuple[int, int]:
     """`edges` has a bit where a row changes. Runs of neighbouring rows touch if they are within `reach`."""
     count = above = np.int64(0)
-    first = -1
+    first, row = -1, 0
     for index in range(len(edges)):
         word = edges[index]
         while word:
-            row = index // row_size
+            while index >= (row + 1) * row_size:
+                row += 1
             column = (index - row * row_size) * 64 + lowest_bit(word)
             word &= word - 1
             if first < 0:

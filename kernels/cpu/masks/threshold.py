@@ -10,9 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.runtime.lanes import prefetch
 from quadnms.kernels.cpu.runtime.packing import bits_above, bits_above_unsigned
 
 _DTYPES = (np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64))
+#: Pixels to fetch ahead. The processor's own prefetching stops at the end of each page of memory.
+_AHEAD = 1024
 
 
 class Thresholded(NamedTuple):
@@ -74,6 +77,8 @@ def _pack(pixels: np.ndarray, width: int, cutoff: int, low: int, high: int, halv
         for half in range((width + 31) >> 5):
             first = row * width + 32 * half
             start = min(first, len(pixels) - 32)
+            prefetch(pixels, start + _AHEAD)
+            prefetch(pixels, start + _AHEAD + 16)
             halves[row, half] = bits_above(pixels, start, cutoff) >> (first - start)
             outside |= bits_above(pixels, start, high) | bits_above_unsigned(pixels, start, low)
     return outside == 0
