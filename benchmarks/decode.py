@@ -16,7 +16,7 @@ def tables() -> Iterator[Table]:
 
     def add(job: str, theirs: Callable, ours: Callable) -> None:
         their_time, our_time = medians(theirs, ours, seconds=0.3)
-        rows.append([job, duration(their_time), duration(our_time), ratio(their_time / our_time)])
+        rows.append([job, duration(their_time), duration(our_time), ratio(their_time / our_time, 1.2)])
 
     logits = 4 * torch.randn(1, 64, 8400, generator=torch.Generator().manual_seed(0))
     anchors, strides = quadnms.anchor_grid(640, like=logits)
@@ -42,7 +42,7 @@ def tables() -> Iterator[Table]:
     yield Table(
         "YOLO decoding and post-processing",
         "One generated float32 output for a 640 × 640 input (8,400 anchors, 80 classes), on one thread. "
-        "Ultralytics' post-processing includes a copy of the output, which it overwrites.",
+        "Ultralytics' post-processing includes a copy of the output, which it overwrites. Target: 1.2x.",
         ["job", "Ultralytics", "quadnms", "speed-up"],
         rows,
     )

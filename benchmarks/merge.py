@@ -30,14 +30,14 @@ def pages() -> Table:
         ours, theirs = against_lanms(quads, scores)
         ratios.append(theirs / ours)
         times = map(duration, (ours, theirs, checked.reference_seconds))
-        rows.append((page, f"{len(quads):,}", len(checked.result), *times, ratio(ratios[-1], at_least=100)))
+        rows.append((page, f"{len(quads):,}", len(checked.result), *times, ratio(ratios[-1], at_least=200)))
     rows.append(
-        ("geometric mean", "", "", "", "", "", ratio(statistics.geometric_mean(ratios), at_least=600))
+        ("geometric mean", "", "", "", "", "", ratio(statistics.geometric_mean(ratios), at_least=1000))
     )
     return Table(
         "Merge",
         "`merge_quads` at IoU 0.3 on the pages of `data/east`, against lanms-neo, and one call of the "
-        "shapely reference, whose regions are the same. Targets: 100x lanms on each page, 600x as the "
+        "shapely reference, whose regions are the same. Targets: 200x lanms on each page, 1,000x as the "
         "geometric mean.",
         ("page", "candidates", "regions", "quadnms", "lanms", "shapely", "against lanms"),
         rows,
@@ -58,7 +58,7 @@ def photographs(folder: Path) -> Table:
                 f"{len(found):,}",
                 duration(ours),
                 duration(theirs),
-                ratio(theirs / ours, at_least=40),
+                ratio(theirs / ours, at_least=90),
             )
         )
     return Table(
@@ -66,7 +66,7 @@ def photographs(folder: Path) -> Table:
         "The same on what `demo_east.onnx` makes of photographs and scans, letterboxed to 1024. It was not "
         "trained on such pictures, so large regions overlap without linking. The pictures are sample "
         "images of mmocr, mindocr, EasyOCR and RapidOCR and are not in this repository: pass a folder with "
-        "`--pictures`. Target: 40x.",
+        "`--pictures`. Target: 90x.",
         ("picture", "candidates", "quadnms", "lanms", "against lanms"),
         rows,
     )
@@ -85,9 +85,9 @@ def threads() -> Table:
     two, one = medians(partial(merge, 2), partial(merge, 1), seconds=2)
     return Table(
         "Threads",
-        "`merge_quads` on a batch of 24 pages, given as `groups`. Target: 1.7x.",
+        "`merge_quads` on a batch of 24 pages, given as `groups`. Target: 1.8x.",
         ("one thread", "two threads", "gain"),
-        [(duration(one), duration(two), ratio(one / two, at_least=1.7))],
+        [(duration(one), duration(two), ratio(one / two, at_least=1.8))],
     )
 
 

@@ -43,12 +43,16 @@ def upright_nms() -> Table:
         assert np.array_equal(call(), peers["torchvision"]())
         ours, *theirs = medians(call, *peers.values(), seconds=0.2, rounds=3)
         rows.append(
-            (name, *map(duration, (ours, *theirs)), ratio(min(theirs) / ours, 1 if len(boxes) == 100 else 3))
+            (
+                name,
+                *map(duration, (ours, *theirs)),
+                ratio(min(theirs) / ours, 1.2 if len(boxes) == 100 else 3),
+            )
         )
     return Table(
         "Upright NMS",
         "`box_nms` at IoU 0.5, with torchvision's indices. Random boxes are 10 to 100 pixels on a square "
-        "of 1,000; a page is its candidates' enclosing boxes. Targets: 3x the fastest peer, and 1x at 100 "
+        "of 1,000; a page is its candidates' enclosing boxes. Targets: 3x the fastest peer, and 1.2x at 100 "
         "boxes.",
         ("boxes", "quadnms", *peers, "against the fastest"),
         rows,
@@ -68,12 +72,12 @@ def rotated_nms() -> Table:
         opencv = partial(cv2.dnn.NMSBoxesRotated, listed, scores, 0.0, 0.3)
         ours, first, second = medians(call, tree, opencv, seconds=0.2, rounds=3)
         rows.append(
-            (page, *map(duration, (ours, first, second)), ratio(first / ours, 4), ratio(second / ours, 50))
+            (page, *map(duration, (ours, first, second)), ratio(first / ours, 30), ratio(second / ours, 50))
         )
     return Table(
         "Rotated NMS",
         "`quad_nms` at IoU 0.3, against `rtree_rotated_nms` and `NMSBoxesRotated`; a page's first 2,000 "
-        "rows are checked against shapely. Targets: 4x powerboxes, 50x OpenCV.",
+        "rows are checked against shapely. Targets: 30x powerboxes, 50x OpenCV.",
         ("page", "quadnms", "powerboxes", "OpenCV", "against powerboxes", "against OpenCV"),
         rows,
     )
@@ -95,11 +99,11 @@ def rotated_iou() -> Table:
         assert np.allclose(call()[:40], reference.quad_iou(quads[:40], quads), atol=1e-6)
         ours, theirs = medians(call, peer, rounds=3)
         rows.append(
-            (name, f"{len(quads) ** 2:,}", duration(ours), duration(theirs), ratio(theirs / ours, 10))
+            (name, f"{len(quads) ** 2:,}", duration(ours), duration(theirs), ratio(theirs / ours, 35))
         )
     return Table(
         "Rotated IoU",
-        "`quad_iou` of all pairs, against torchvision's rotated `box_iou`. Target: 10x.",
+        "`quad_iou` of all pairs, against torchvision's rotated `box_iou`. Target: 35x.",
         ("quads", "pairs", "quadnms", "torchvision", "against torchvision"),
         rows,
     )

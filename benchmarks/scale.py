@@ -15,7 +15,7 @@ from tools.samples import upright
 
 NAMES = ("merge_quads", "quad_nms", "box_nms")
 SIZES = (110_000, 220_000, 550_000, 1_100_000)
-LIMITS = {"pages, shuffled": 5, "one pile of identical quads": 2}
+LIMITS = {"10,000 groups": 2.5, "pages, shuffled": 5, "one pile of identical quads": 2}
 
 
 def calls(quads: np.ndarray, scores: np.ndarray, **options: Any) -> list[Callable[[], Any]]:
@@ -90,7 +90,7 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
     yield Table(
         "Awkward layouts",
         "100,000 candidates, and the time against ordered pages. In the last four, few quads are alike, so "
-        "each is searched for alone. Targets: shuffled at most 5x, the identical pile at most 2x.",
+        "each is searched for alone. Targets: at most 5x shuffled, 2x for identical quads, 2.5x in groups.",
         ("layout", *(f"`{name}`" for name in NAMES)),
         rows,
     )

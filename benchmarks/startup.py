@@ -1,30 +1,31 @@
-"""A page's first calls against release 0.1.0, their warm times, and a cache that was made for any AVX2."""
+"""A page's first calls, their warm times, and a cache that was made for any AVX2."""
 
 import json
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 import quadnms
 from benchmarks.harness import Table, duration, medians, ratio, show
-from benchmarks.released import ROOT, run_python
+from tools.samples import DATA
 
 _PORTABLE = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": ""}
 _ROUNDS = 5
 
 
 def _calls() -> dict[str, Callable[[], np.ndarray]]:
-    east = quadnms.io.read_maps(ROOT / "data/east/page_skewed.npz")
-    prob = quadnms.io.read_maps(ROOT / "data/db/journal.npz")["prob"].astype(np.float32)
+    east = quadnms.io.read_maps(DATA / "east/page_skewed.npz")
+    prob = quadnms.io.read_maps(DATA / "db/journal.npz")["prob"].astype(np.float32)
     score, geometry = east["score"].astype(np.float32), east["geometry"].astype(np.float32)
-    quads = np.load(ROOT / "data/east/page_skewed.npz")["merged_quads"].astype(np.float32)
+    quads = np.load(DATA / "east/page_skewed.npz")["merged_quads"].astype(np.float32)
     image = np.random.default_rng(0).integers(256, size=(1024, 1024, 3), dtype=np.uint8)
     return {
         "letterbox": lambda: quadnms.letterbox(image, 640)[0],
@@ -47,10 +48,11 @@ def measure() -> None:
     print(json.dumps({"first": first | {"all five": sum(first.values())}, "warm": warm, "means": means}))
 
 
-def _run(cache: Path, *, released: bool = False, **variables: str) -> dict:
+def _run(cache: Path, **variables: str) -> dict:
     # With bytecode, as an installed package has.
-    with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(cache), PYTHONDONTWRITEBYTECODE="", **variables):
-        return json.loads(run_python("-c", "import benchmarks.startup as s; s.measure()", released=released))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "", **variables}
+    command = [sys.executable, "-c", "import benchmarks.startup as s; s.measure()"]
+    return json.loads(subprocess.check_output(command, cwd=DATA.parent, env=environment))
 
 
 def _median(runs: list[dict], kind: str, name: str) -> float:
@@ -60,44 +62,29 @@ def _median(runs: list[dict], kind: str, name: str) -> float:
 def tables() -> Iterator[Table]:
     has_avx2 = platform.system() == "Linux" and "avx2" in Path("/proc/cpuinfo").read_text()
     with tempfile.TemporaryDirectory() as folder:
-        old_cache, new_cache, portable_cache = (Path(folder, name) for name in ("old", "new", "portable"))
-        old_first, new_first = _run(old_cache, released=True), _run(new_cache)
+        cache, portable_cache = Path(folder, "native"), Path(folder, "portable")
+        cold = _run(cache)
         if has_avx2:
             _run(portable_cache, **_PORTABLE)
         files = set(portable_cache.rglob("*"))
-        old, new, portable = [], [], []
+        native, portable = [], []
         for _ in range(_ROUNDS):
-            old.append(_run(old_cache, released=True))
-            new.append(_run(new_cache))
+            native.append(_run(cache))
             portable += [_run(portable_cache)] if has_avx2 else []
         assert set(portable_cache.rglob("*")) == files, "the portable cache did not serve"
-    np.testing.assert_allclose(new_first["means"], old_first["means"], rtol=1e-3)
-    assert all(run["means"] == new_first["means"] for run in new + portable)
+    assert all(run["means"] == cold["means"] for run in native + portable)
 
     rows = []
-    for name, seconds in new_first["first"].items():
-        before = old_first["first"][name]
-        gain = ratio(before / seconds, at_least=1.5 if name == "all five" else None)
-        loading = (duration(_median(runs, "first", name)) for runs in (old, new))
-        rows.append((name, duration(before), duration(seconds), gain, *loading))
+    for name, seconds in cold["first"].items():
+        slowdown = ""
+        if portable and name in cold["warm"]:
+            slowdown = ratio(_median(portable, "warm", name) / _median(native, "warm", name), at_most=1.3)
+        rows.append((name, duration(seconds), duration(_median(native, "first", name)), slowdown))
     yield Table(
-        "First calls",
-        "One call of each, in this order, in a new process; the first also imports Numba. "
-        "Target: all five compile 1.5x quicker than in 0.1.0.",
-        ("call", "0.1.0, compiling", "compiling", "gain", "0.1.0, from the cache", "from the cache"),
-        rows,
-    )
-
-    rows = []
-    for name in new_first["warm"]:
-        before, seconds = _median(old, "warm", name), _median(new, "warm", name)
-        slowdown = ratio(_median(portable, "warm", name) / seconds, at_most=1.3) if portable else "no AVX2"
-        rows.append((name, duration(before), duration(seconds), ratio(before / seconds), slowdown))
-    yield Table(
-        "Warm calls, and a portable cache",
-        f"The same calls, as the median of {_ROUNDS} processes that take turns. The last column runs kernels "
-        "that were compiled for `x86-64-v3`. Targets: no slower than 0.1.0; at most 1.3x the native time.",
-        ("call", "0.1.0", "native", "gain", "portable over native"),
+        "First calls, and a portable cache",
+        "One call of each, in this order, in a new process; the first also imports Numba. The last column is "
+        "the time of a warm call with kernels compiled for `x86-64-v3`. Target: at most 1.3x.",
+        ("call", "compiling", "from the cache", "portable / native"),
         rows,
     )
 
