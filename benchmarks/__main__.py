@@ -80,7 +80,7 @@ def main() -> None:
     for name in sorted(options.only or MODULES, key=MODULES.index):
         tables = list(importlib.import_module(f"benchmarks.{name}").tables(*arguments.get(name, [])))
         show(tables)
-        replace_section(name, "\n".join(table.for_docs() for table in tables))
+        replace_section(name, "\n".join(table.for_docs() for table in tables if table.published))
 
 
 if __name__ == "__main__":

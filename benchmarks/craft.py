@@ -55,7 +55,7 @@ def _against_easyocr() -> Table:
         )
     return Table(
         "CRAFT post-processing",
-        "The float32 maps of `data/craft` to quads, on one thread, against EasyOCR's `getDetBoxes`. A box "
+        "The float32 maps of `data/craft` to quads, against EasyOCR's `getDetBoxes`. A box "
         "matches at IoU 0.95. The last two columns are the speed-ups of the drop-ins. Targets: 200x on the "
         "three dense pages, 10x on every map, and at most 1.15x the time for float16 maps.",
         [
@@ -86,9 +86,10 @@ def _growth() -> Table:
         rows.append([name, *map(duration, times), ratio(times[1] / times[0] / 16)])
     return Table(
         "CRAFT as the map grows",
-        "`postprocess_craft` on one thread. 1x in the last column is linear in pixels.",
+        "`postprocess_craft`. 1x in the last column is linear in pixels.",
         ["map", "512 × 512", "2048 × 2048", "growth of the time for a pixel"],
         rows,
+        published=False,
     )
 
 

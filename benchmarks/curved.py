@@ -33,7 +33,7 @@ def polygons_table() -> Table:
             rows.append([name, label, f"{(best >= 0.9).sum()} of {len(best)}", f"{best.min():.2f}", *times])
     return Table(
         "DB polygons",
-        "A float32 map of `data/curved` to polygons in source pixels, on one thread, at PaddleX's settings "
+        "A float32 map of `data/curved` to polygons in source pixels, at PaddleX's settings "
         "for OCR and for seals. A polygon matches at IoU 0.9. Targets: 95% matched, and 10x.",
         ["map", "settings", "matched", "least IoU", "PaddleX", "quadnms", "speed-up"],
         rows,
@@ -56,7 +56,7 @@ def crops_table() -> Table:
         rows.append([name, len(outlines), *times])
     return Table(
         "Curved crops",
-        "PaddleX's own polygons, on one thread. Its `CropByPolys` stops at uint8 crops of the text's size, "
+        "PaddleX's own polygons. Its `CropByPolys` stops at uint8 crops of the text's size, "
         "while `crop_polygons` gives the recogniser's normalised batch. Target: 5x.",
         ["picture", "polygons", "PaddleX", "quadnms", "speed-up"],
         rows,

@@ -48,7 +48,7 @@ def tables() -> Iterator[Table]:
         )
     yield Table(
         "DB post-processing",
-        'A float32 map of `data/db` to quads in source pixels, with `preset="rapidocr"`, on one thread. '
+        'A float32 map of `data/db` to quads in source pixels, with `preset="rapidocr"`. '
         "A box matches at IoU 0.9. Targets: 15x on `journal`, 3x on every map, "
         "and at most 1.15x the time for a float16 map.",
         ["map", "size", "boxes matched", "RapidOCR", "quadnms", "speed-up", "float16 / float32"],
@@ -60,9 +60,10 @@ def tables() -> Iterator[Table]:
         rows.append([name, len(quadnms.postprocess_db(prob)), duration(seconds)])
     yield Table(
         "DB on hard masks",
-        "`postprocess_db` on the 1024 × 1024 masks of `tools/masks.py`, on one thread.",
+        "`postprocess_db` on the 1024 × 1024 masks of `tools/masks.py`.",
         ["mask", "boxes", "time"],
         rows,
+        published=False,
     )
 
 

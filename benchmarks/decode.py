@@ -41,7 +41,7 @@ def tables() -> Iterator[Table]:
         add(f"`postprocess_yolo`, {n_objects} objects", theirs, ours)
     yield Table(
         "YOLO decoding and post-processing",
-        "One generated float32 output for a 640 × 640 input (8,400 anchors, 80 classes), on one thread. "
+        "One generated float32 output for a 640 × 640 input (8,400 anchors, 80 classes). "
         "Ultralytics' post-processing includes a copy of the output, which it overwrites. Target: 1.2x.",
         ["job", "Ultralytics", "quadnms", "speed-up"],
         rows,

@@ -49,6 +49,7 @@ class Table:
     method: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
+    published: bool = True  # or else it is only printed, for those who tune
 
     def __str__(self) -> str:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]

@@ -126,6 +126,7 @@ def small_calls() -> Table:
             (f"`{name}`", duration(time), ratio(time / theirs, at_most=1 / 3))
             for name, time in zip(calls, ours, strict=True)
         ],
+        published=False,
     )
 
 

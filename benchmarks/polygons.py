@@ -66,7 +66,7 @@ def _against_shapely() -> Table:
         own, other = medians(partial(ours, *arguments), partial(peer, *arguments), rounds=3)
         rows.append([name, duration(own), duration(other), ratio(other / own, at_least=10)])
     method = (
-        "10,000 seeded arcs of 14 points, as one float32 array, on one thread. shapely finds pairs with one "
+        "10,000 seeded arcs of 14 points, as one float32 array. shapely finds pairs with one "
         "STRtree query, and in NMS clips only those that a kept outline needs. Where no boxes meet it clips "
         "nothing, while quadnms still traces every outline. For the largest matrix, much of quadnms's time "
         "goes into filling 400 MB with zeros. Target: 10x."
@@ -86,7 +86,7 @@ def _evaluation() -> Table:
         small, large = medians(*calls, rounds=3)
         rows.append([name, duration(small), duration(large), ratio(large / small, at_most=15)])
     method = "One page with as many predictions as true regions, a tenth of them ignored. Linear time is 10x."
-    return Table("Evaluation", method, ["Regions", "5,000", "50,000", "Growth"], rows)
+    return Table("Evaluation", method, ["Regions", "5,000", "50,000", "Growth"], rows, published=False)
 
 
 def tables() -> Iterator[Table]:

@@ -93,6 +93,7 @@ def tables(picture: Path | None = None) -> Iterator[Table]:
         "each is searched for alone. Targets: at most 5x shuffled, 2x for identical quads, 2.5x in groups.",
         ("layout", *(f"`{name}`" for name in NAMES)),
         rows,
+        published=False,
     )
 
 

@@ -63,7 +63,7 @@ def against_sahi() -> Table:
         )
     return Table(
         "Merging tiles",
-        "The pieces of `data/tiles`, on one thread. SAHI runs its default merge (greedy, IoS 0.5) on "
+        "The pieces of `data/tiles`. SAHI runs its default merge (greedy, IoS 0.5) on "
         "ready-made predictions. F is against the untiled page at IoU 0.5 / 0.7; SAHI gives upright boxes, "
         "so it is scored against upright ones. Targets: 0.97 / 0.91, and 20x on 14,000 pieces.",
         ["page", "pieces", "SAHI's F", "our F", "SAHI", "quadnms", "speed-up"],
@@ -85,6 +85,7 @@ def growth() -> Table:
         "`merge_tiles` on seeded lines at 7 degrees, cut by tiles of 1024 pixels that overlap by 128.",
         ["page side", "pieces", "lines", "regions", "time"],
         rows,
+        published=False,
     )
 
 
