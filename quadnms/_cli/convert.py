@@ -18,7 +18,8 @@ from quadnms._cli.reading import add_reading_options, read_pages
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
 from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
-from quadnms.io._target import Loss, Target
+from quadnms.io._losses import Losses
+from quadnms.io._target import Target
 from quadnms.io._writing import format_of, render
 
 
@@ -51,7 +52,7 @@ def execute(options: argparse.Namespace) -> int:
         raise ValueError("say which format to write with --format, or give -o a file's name")
     format = format_of(output, options.format) if output and not to_folder else options.format
     inputs = find_inputs(options.inputs, skip=output)
-    unread: Counter[Loss] = Counter()
+    unread = Losses()
     entries, n_failed = _read_all(inputs, options, unread)
     if n_failed and not entries:
         return 1
@@ -65,7 +66,7 @@ def execute(options: argparse.Namespace) -> int:
     if n_unnamed and format != "json" and "name" in FORMATS[format].holds.split():
         warn(f"{count(n_unnamed, 'image')} named after a label file: --images finds the pictures' own names")
 
-    lost: Counter[Loss] = Counter()
+    lost = Losses()
     contents = []
     for path, own in files:
         try:
@@ -74,8 +75,8 @@ def execute(options: argparse.Namespace) -> int:
             warn(describe(error, own[0].item.path if len(own) == 1 else path))
             n_failed += 1
     for start, losses in (("not read", unread), (f"the {format} format cannot hold", lost)):
-        for loss, number in losses.items():
-            warn(f"{start}: {loss.describe(number)}")
+        for line in losses.lines(every=True):
+            warn(f"{start}: {line}")
     if options.strict and (unread or lost or n_failed):
         warn("nothing is written, because of --strict")
         return 1
@@ -100,9 +101,7 @@ def _is_folder(output: str) -> bool:
     return not Path(output).suffix[1:].isalpha()  # "labels.v2" has no suffix
 
 
-def _read_all(
-    inputs: list[Input], options: argparse.Namespace, unread: Counter[Loss]
-) -> tuple[list[_Entry], int]:
+def _read_all(inputs: list[Input], options: argparse.Namespace, unread: Losses) -> tuple[list[_Entry], int]:
     entries, n_failed = [], 0
     for item in tqdm(inputs, unit="file", disable=True if len(inputs) == 1 else None):
         try:
@@ -147,7 +146,7 @@ def _plan(entries: list[_Entry], folder: Path, format: str) -> list[tuple[Path |
 
 
 def _content(
-    entries: list[_Entry], path: Path | None, format: str, options: argparse.Namespace, lost: Counter[Loss]
+    entries: list[_Entry], path: Path | None, format: str, options: argparse.Namespace, lost: Losses
 ) -> bytes:
     """One file's bytes. What it does not keep is added to `lost`."""
     target, holds = Target(format, path.name if path else ""), FORMATS[format].holds.split()
@@ -160,5 +159,5 @@ def _content(
         target.lose("the image's size", bool(from_file) and "image_size" not in holds, unit="page")
     pages = [entry.page for entry in entries]
     content = render(pages, target, decimals=options.decimals, class_names=options.class_names).encode()
-    lost += target.losses
+    lost.add(target.lose)
     return content

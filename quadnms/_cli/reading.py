@@ -4,7 +4,6 @@ import argparse
 import codecs
 import re
 import warnings
-from collections import Counter
 from pathlib import Path
 
 from quadnms._cli.images import find_picture, picture_size
@@ -14,8 +13,8 @@ from quadnms.io import Page
 from quadnms.io._formats import READ_FORMATS
 from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns
+from quadnms.io._losses import Losses
 from quadnms.io._reading import open_source, read_source
-from quadnms.io._target import Loss
 
 
 def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False) -> None:
@@ -38,7 +37,7 @@ def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False)
 
 
 def read_pages(
-    path: Path, options: argparse.Namespace, *, truth: bool = False, unread: Counter[Loss] | None = None
+    path: Path, options: argparse.Namespace, *, truth: bool = False, unread: Losses | None = None
 ) -> list[Page]:
     """A ninth number that could be either is a text in the truth, and a score anywhere else.
 
@@ -63,11 +62,10 @@ def read_pages(
     for warning in caught:
         warn(for_side(str(warning.message), truth=truth))
     if unread is not None:
-        unread += source.losses
+        unread.add(source.skip, f"{path}, ")
         return pages
-    for loss, number in source.losses.items():
-        if loss.alters:
-            warn(f"{path}: not read: {loss.describe(number)}")
+    for line in source.skip.lines():
+        warn(f"{path}: not read: {line}")
     return pages
 
 

@@ -2,14 +2,14 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from quadnms.io._atomic import write_atomically
+from quadnms.io._losses import Losses
 from quadnms.io._page import FilePath, FormatError, Page
 from quadnms.io._reading import open_source, read_source
-from quadnms.io._target import Loss, Target
+from quadnms.io._target import Target
 from quadnms.io._writing import format_of, render
 
 
@@ -69,7 +69,7 @@ def read(
         level=level,
     )
     pages = read_source(source, class_names)
-    _warn(f"{source.path}: not read", source.losses)
+    _warn(f"{source.path}: not read", source.skip)
     return pages
 
 
@@ -135,7 +135,7 @@ def write(
     """
     target = Target(format_of(path, format), os.path.basename(path))
     text = render(pages, target, decimals=decimals, image_size=image_size, class_names=class_names)
-    _warn(f"{os.fspath(path)}: the {target.format} format cannot hold", target.losses)
+    _warn(f"{os.fspath(path)}: the {target.format} format cannot hold", target.lose)
     write_atomically(path, text.encode())
 
 
@@ -157,11 +157,10 @@ def dumps(
     """
     target = Target(format)
     text = render(pages, target, decimals=decimals, image_size=image_size, class_names=class_names)
-    _warn(f"the {format} format cannot hold", target.losses)
+    _warn(f"the {format} format cannot hold", target.lose)
     return text
 
 
-def _warn(start: str, losses: Counter[Loss]) -> None:
-    for loss, number in losses.items():
-        if loss.alters:
-            warnings.warn(f"{start}: {loss.describe(number)}", stacklevel=3)
+def _warn(start: str, losses: Losses) -> None:
+    for line in losses.lines():
+        warnings.warn(f"{start}: {line}", stacklevel=3)

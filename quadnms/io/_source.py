@@ -3,14 +3,13 @@
 import io
 import json
 import os
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
+from quadnms.io._losses import Losses
 from quadnms.io._page import FormatError
-from quadnms.io._target import Loss
 
 T = TypeVar("T")
 
@@ -33,8 +32,8 @@ class Source:
     image_size: tuple[int, int] | None = None
     #: Of PAGE XML: "word", "line" or "block".
     level: str | None = None
-    #: What the file has and a `Page` does not.
-    losses: Counter[Loss] = field(default_factory=Counter, init=False)
+    #: Call it with whatever the file has and the pages do not.
+    skip: Losses = field(default_factory=Losses, init=False)
     _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @property
@@ -67,10 +66,6 @@ class Source:
 
     def error(self, line_number: int, message: str) -> FormatError:
         return FormatError(f"{self.path}, line {line_number}: {message}")
-
-    def skip(self, what: str, number: int = 1, *, unit: str = "region", alters: bool = False) -> None:
-        if number:
-            self.losses[Loss(what, unit, alters)] += number
 
     @property
     def text(self) -> str:

@@ -1,26 +1,14 @@
 """What a format's writer is given, and the account of what the format could not hold."""
 
-from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._page.parts import TEXT
+from quadnms.io._losses import Losses
 from quadnms.io._page import IGNORED, Page, brief
-
-
-class Loss(NamedTuple):
-    """Something that a file does not keep. It is counted in `unit`s."""
-
-    what: str
-    unit: str = "region"
-    #: Regions are not what they were, which `write` warns of. Other losses are in the table of the docs.
-    alters: bool = False
-
-    def describe(self, number: int) -> str:
-        return f"{self.what} ({number:,} {self.unit}{'' if number == 1 else 's'})"
 
 
 @dataclass
@@ -31,13 +19,8 @@ class Target:
     #: Without its folder. Empty for `dumps`.
     file_name: str = ""
     class_names: list[str] | None = None
-    losses: Counter[Loss] = field(default_factory=Counter)
-
-    def lose(
-        self, what: str, number: int | np.integer, *, unit: str = "region", alters: bool = False
-    ) -> None:
-        if number:
-            self.losses[Loss(what, unit, alters)] += int(number)
+    #: Call it with whatever the file does not keep.
+    lose: Losses = field(default_factory=Losses)
 
     def image_size(self, page: Page) -> tuple[int, int]:
         if page.image_size is None:
@@ -72,6 +55,14 @@ class Target:
         def n_regions(flags: np.ndarray) -> np.integer:
             return np.logical_or.reduceat(flags.ravel(), 2 * offsets[:-1]).sum()
 
+        before, after = (Outlines(own, offsets).boxes() for own in (points, rounded))
+        gone = ((before[:, 2:] > before[:, :2]) & (after[:, 2:] == after[:, :2])).any(1)
+        if gone.any() and (abs(points) <= 2).all():
+            raise ValueError(
+                f"the {self.format} format holds whole pixels, and row {gone.argmax()} would have no size: "
+                "if these are fractions of the image, multiply them by its size first"
+            )
+        self.lose("regions thinner than a pixel, which get no size", gone.sum(), alters=True)
         self.lose("fractions of a pixel, which are rounded", n_regions(rounded != points))
         self.lose("negative coordinates, which become 0", n_regions(rounded < 0), alters=True)
         if (rounded >= 2**31).any():

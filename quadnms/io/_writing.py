@@ -44,7 +44,7 @@ def render(
     image_size: tuple[int, int] | None = None,
     class_names: Sequence[str] | None = None,
 ) -> str:
-    """The text of a file. What it does not keep is counted in `target.losses`."""
+    """The text of a file. What it does not keep is counted in `target.lose`."""
     check_choice("format", target.format, WRITTEN_FORMATS)
     entry = FORMATS[target.format]
     assert entry.dump
