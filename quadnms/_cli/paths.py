@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from quadnms.io._formats import SUFFIXES, page_xml
+from quadnms.io._formats import SUFFIXES, alto, page_xml
 
 
 class Input(NamedTuple):
@@ -53,7 +53,7 @@ def _is_input(path: Path) -> bool:
         return path.name.lower().endswith(SUFFIXES)
     try:
         with open(path, "rb") as file:
-            return page_xml.has_root(file.read(4096))
+            return page_xml.has_root(start := file.read(4096)) or alto.has_root(start)
     except OSError:  # reading it will say why
         return True
 

@@ -4,17 +4,23 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from quadnms.io._formats import (
+    alto,
     coco,
     csv,
+    doctr,
     dota,
     hocr,
+    hocr_reader,
     icdar,
     json,
     labelme,
     npy,
     paddle,
+    paddleocr,
     page_xml,
     polygons,
+    prose,
+    tesseract_tsv,
     yolo_obb,
 )
 from quadnms.io._page import Page
@@ -46,11 +52,33 @@ class Format(NamedTuple):
 
 _LABELS = "polygons scores texts ignore"
 _DOCUMENT = f"{_LABELS} name image_size line_ids block_ids text_scores right_to_left"
+#: Also of a format that gives one account of all that it leaves out.
+_ALL = f"{_DOCUMENT} classes angle dpi blocks cells"
 _JSON = (".json",)
 
 FORMATS = {
     "npz": Format(recognise=npy.is_npz, read=npy.read_npz, own_suffixes=(".npz",), binary=True),
     "npy": Format(recognise=npy.is_npy, read=npy.read_npy, own_suffixes=(".npy",), binary=True),
+    "alto": Format(
+        recognise=alto.recognise,
+        read=alto.read,
+        dump=alto.dump,
+        holds=f"{_DOCUMENT} angle dpi blocks",
+        suffix=".xml",
+        file_names=("*.alto.xml", "*.alto"),
+        own_suffixes=(".alto",),
+        many_pages=True,
+    ),
+    "hocr": Format(
+        recognise=hocr_reader.recognise,
+        read=hocr_reader.read,
+        dump=hocr.dump,
+        holds=f"{_DOCUMENT} angle dpi",
+        suffix=".hocr",
+        file_names=("*.hocr",),
+        own_suffixes=(".hocr",),
+        many_pages=True,
+    ),
     "page-xml": Format(
         recognise=page_xml.recognise,
         read=page_xml.read,
@@ -59,12 +87,12 @@ FORMATS = {
         suffix=".xml",
         file_names=("*.xml",),
     ),
-    "hocr": Format(
-        dump=hocr.dump,
-        holds=_DOCUMENT,
-        suffix=".hocr",
-        file_names=("*.hocr",),
-        many_pages=True,
+    "doctr": Format(recognise=doctr.recognise, read=doctr.read, many_pages=True),
+    "paddleocr-json": Format(recognise=paddleocr.recognise, read=paddleocr.read, many_pages=True),
+    "tesseract-tsv": Format(recognise=tesseract_tsv.recognise, read=tesseract_tsv.read, many_pages=True),
+    "text": Format(dump=prose.dump_text, holds=_ALL, many_pages=True),
+    "markdown": Format(
+        dump=prose.dump_markdown, holds=_ALL, suffix=".md", file_names=("*.md",), many_pages=True
     ),
     "labelme": Format(
         recognise=labelme.recognise,
@@ -88,7 +116,7 @@ FORMATS = {
         recognise=json.recognise,
         read=json.read,
         dump=json.dump,
-        holds=f"{_DOCUMENT} classes angle dpi blocks cells",
+        holds=_ALL,
         suffix=".json",
         file_names=("*.json",),
         own_suffixes=_JSON,

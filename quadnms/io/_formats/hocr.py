@@ -16,6 +16,7 @@ from quadnms.io._page import Page
 from quadnms.io._target import Target
 from quadnms.io._xml import require_xml_text
 
+_QUARTERS = np.array([1, 1j, -1, -1j])
 _CAPABILITIES = "ocr_page ocr_carea ocr_par ocr_line ocrx_word ocrp_poly ocrp_wconf"
 _DOCUMENT = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE html>
@@ -54,7 +55,9 @@ def _page_lines(page: Page, number: int, target: Target) -> Iterator[str]:
     line_starts = offsets_of(list(map(len, lines)))
     block_starts = line_starts[offsets_of(list(map(len, blocks)))]
     words = zip(_word_titles(outlines), _confidences(page, order, target), order.tolist(), strict=True)
-    line_titles = zip(_bboxes(outlines, line_starts), _baselines(outlines, line_starts), strict=True)
+    n_letters = np.add.reduceat(np.array(list(map(len, page.texts or [""] * len(page))))[order], line_starts[:-1])
+    baselines = _baselines(page, outlines, line_starts, n_letters)
+    line_titles = zip(_bboxes(outlines, line_starts), baselines, strict=True)
     texts = [escape(text, quote=False) for text in page.texts or [""] * len(page)]
     ids = (f"{number + 1}_{serial}" for serial in count(1))
     direction = ' dir="rtl"' if page.right_to_left else ""
@@ -63,6 +66,10 @@ def _page_lines(page: Page, number: int, target: Target) -> Iterator[str]:
     target.lose("a name with a quote or a semicolon", bool(page.name) and not image, unit="page", alters=True)
     image = escape(image).replace("\n", "&#10;").replace("\t", "&#9;")
     title = f"{image}bbox 0 0 {width} {height}; ppageno {number}"
+    if page.dpi:
+        dpi = max(round(page.dpi), 1)
+        target.lose("fractions of a dot per inch", dpi != page.dpi, unit="page")
+        title += f"; scan_res {dpi} {dpi}"
     yield f'    <div class="ocr_page" id="page_{next(ids)}" title="{title}">'
     for block, around in zip(blocks, _bboxes(outlines, block_starts), strict=True):
         yield f'      <div class="ocr_carea" id="carea_{next(ids)}" title="{around}">'
@@ -97,11 +104,16 @@ def _word_titles(outlines: Outlines) -> list[str]:
     return (form % tuple(numbers.tolist())).splitlines()
 
 
-def _confidences(page: Page, order: np.ndarray, target: Target) -> list[str]:
+def word_scores(page: Page, target: Target) -> np.ndarray | None:
     """A word has one confidence. It is the recogniser's, if the page has those."""
     both = page.scores is not None and page.text_scores is not None
     target.lose("the detector's scores beside the recogniser's", len(page) * both)
-    scores = target.unit_scores(page.scores if page.text_scores is None else page.text_scores)
+    target.lose("that scores are the detector's", len(page) * (page.scores is not None and not both))
+    return target.unit_scores(page.scores if page.text_scores is None else page.text_scores)
+
+
+def _confidences(page: Page, order: np.ndarray, target: Target) -> list[str]:
+    scores = word_scores(page, target)
     if scores is None:
         return [""] * len(page)
     percents = np.rint(100 * scores)
@@ -109,17 +121,44 @@ def _confidences(page: Page, order: np.ndarray, target: Target) -> list[str]:
     return [f"; x_wconf {percent}" for percent in percents[order].astype(int).tolist()]
 
 
-def _baselines(outlines: Outlines, line_starts: np.ndarray) -> list[str]:
-    """The slope of each line's bottom edges, and their offset from the bottom left of the line's box."""
-    (points, offsets), firsts = outlines, line_starts[:-1]
-    quads = points[(offsets[:-1, None] + np.arange(4)).clip(max=len(points) - 1)]
-    telling = (np.diff(offsets) == 4) & (quads[:, 3, 1] > quads[:, 0, 1])  # clockwise from the top left
-    run, rise = np.add.reduceat(quads[:, 2] - quads[:, 3], firsts).T
-    known = np.logical_and.reduceat(telling, firsts) & (abs(rise) < run)
-    middles = np.add.reduceat(quads[:, 2] + quads[:, 3], firsts) / (2 * np.diff(line_starts)[:, None])
-    x, y = (middles - Outlines(points, offsets[line_starts]).boxes()[:, [0, 3]]).T
-    slopes = rise / run.clip(1)
+def _baselines(page: Page, outlines: Outlines, starts: np.ndarray, n_letters: np.ndarray) -> list[str]:
+    """Each line's quarter turns, and with those undone, the slope of its bottom edges and their offset
+    from the bottom left of its box. Points are complex numbers, x + iy.
+    """
+    points, offsets, firsts = outlines.points @ np.array([1, 1j]), outlines.offsets, starts[:-1]
+    corners = (offsets[:-1, None] + np.arange(4)).clip(max=len(points) - 1)
+    quads = points[corners]
+    clockwise = ((quads[:, 2] - quads[:, 0]).conj() * (quads[:, 3] - quads[:, 1])).imag > 0
+    known = np.logical_and.reduceat((np.diff(offsets) == 4) & clockwise, firsts)
+
+    def boxes(directions: np.ndarray) -> np.ndarray:
+        level = points * directions.conj().repeat(np.diff(offsets[starts]))
+        return Outlines(np.column_stack([level.real, level.imag]), offsets[starts]).boxes()
+
+    # The text runs along one of the four edges. Its shape tells the axis, if it is more than a letter or two.
+    edges = np.exp(1j * np.angle(np.add.reduceat(quads[:, 2] - quads[:, 3], firsts))) ** known
+    ways = edges[:, None] * _QUARTERS
+    left, top, right, bottom = boxes(edges).T
+    long = np.column_stack([right - left > 1.5 * (bottom - top), bottom - top > 1.5 * (right - left)] * 2)
+    onward = np.sign((quads[starts[1:] - 1] - quads[firsts]).sum(1).imag) * (-1j if page.right_to_left else 1j)
+    votes = 32.0 * (long & (n_letters > 2)[:, None]) + (ways * (1 - 1j)).real / 4  # rightwards or downwards
+    hints = (8, np.exp(1j * np.radians(page.angle or 0)) * (page.angle is not None)), (3, edges), (1, onward)
+    for weight, hint in hints:
+        votes += weight * np.rint((ways.T * np.conj(hint)).real.T / np.sqrt(2))
+    sides = votes.argmax(1)
+
+    quarters = np.rint(np.angle(edges * _QUARTERS[sides]) / (np.pi / 2)).astype(int) % 4
+    side, quarter = sides.repeat(np.diff(starts)), quarters.repeat(np.diff(starts))
+    ends, begins = (quads[np.arange(len(quads)), (side + n) % 4] / _QUARTERS[quarter] for n in (2, 3))
+    runs = np.add.reduceat(ends - begins, firsts)
+    slopes = (runs.imag / runs.real.clip(1)).clip(-1, 1) + 0.0
+    left, _, _, bottom = boxes(_QUARTERS[quarters]).T
+    middles = np.add.reduceat(ends + begins, firsts) / (2 * np.diff(starts)) - (left + 1j * bottom)
+    heights = middles.imag - middles.real * slopes
     return [
-        f"baseline {slope:.4f} {round(offset)}" if is_known else "baseline 0 0"
-        for is_known, slope, offset in zip(known, slopes.tolist(), (y - x * slopes).tolist(), strict=True)
+        f"textangle {-90 * turn % 360}; " * bool(turn)
+        + (f"baseline {slope:.4f} {round(offset)}" if is_known else "baseline 0 0")
+        for is_known, turn, slope, offset in zip(
+            known, quarters.tolist(), slopes.tolist(), heights.tolist(), strict=True
+        )
     ]
