@@ -1,7 +1,7 @@
 """Read and write label files, candidates and detector maps."""
 
 from quadnms.io._arrays import read_maps
-from quadnms.io._files import dumps, read, read_page, write
+from quadnms.io._files import dumps, loads, read, read_page, write
 from quadnms.io._page import FormatError, Page
 
-__all__ = ["FormatError", "Page", "dumps", "read", "read_maps", "read_page", "write"]
+__all__ = ["FormatError", "Page", "dumps", "loads", "read", "read_maps", "read_page", "write"]

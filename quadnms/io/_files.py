@@ -32,7 +32,8 @@ def read(
         A file of one of the formats below, or .npy, or .npz with `quads` and `scores`.
     format : str, optional
         The format of a text file: "icdar", "polygons", "ctw1500", "paddle", "dota", "yolo-obb", "csv",
-        "json", "labelme", "coco" or "page-xml". By default its content tells.
+        "json", "labelme", "coco", "page-xml", "hocr", "alto", "tesseract-tsv", "paddleocr-json" or "doctr".
+        By default its content tells.
     ninth : {"score", "text"}, optional
         What follows the corners where no header says. By default, numbers from 0 to 1 on every line are
         scores, anything with words is text, and a file that could be either is refused.
@@ -46,7 +47,7 @@ def read(
     class_names : list of str, optional
         The names of classes that the file gives as numbers from 0.
     level : {"word", "line", "block"}, optional
-        What PAGE XML's regions are. By default, the finest that the file has.
+        What the regions of PAGE XML or an engine's file are. By default, the finest that the file has.
 
     Returns
     -------
@@ -100,6 +101,26 @@ def read_page(
     return pages[0]
 
 
+def loads(text: str | bytes, *, class_names: Sequence[str] | None = None, **options: Any) -> list[Page]:
+    """Read what a file would hold from memory, as from pytesseract. The options are those of `read`.
+
+    Examples
+    --------
+    >>> loads("0,0,40,0,40,10,0,10,EXIT")[0].texts
+    ['EXIT']
+    """
+    if isinstance(text, str):
+        text, options = text.removeprefix("\ufeff").encode(), options | {"encoding": "utf-8"}
+    if not isinstance(text, bytes):
+        raise TypeError(f"text must be a string or bytes, got {type(text).__name__}: io.read takes a path")
+    source = open_source("<text>", content=text, **options)
+    pages = read_source(source, class_names)
+    for page in pages:
+        page.name = "" if page.name == source.path else page.name
+    _warn("not read", source.losses)
+    return pages
+
+
 def write(
     path: FilePath,
     pages: Any,
@@ -121,9 +142,9 @@ def write(
         `Detections` and `Polygons` are one page for each image of their batch. In a list each item is one
         page, so write an item of `per_image()` as `[item]`. Groups and counts are not written.
     format : str, optional
-        "icdar", "polygons", "paddle", "dota", "yolo-obb", "json", "labelme", "coco", "page-xml" or "hocr".
-        By default the name tells: Label.txt is "paddle", any other .txt is "icdar", and .json, .xml and
-        .hocr are "json", "page-xml" and "hocr".
+        "icdar", "polygons", "paddle", "dota", "yolo-obb", "json", "labelme", "coco", "page-xml", "hocr",
+        "alto", "text" or "markdown". By default the name tells: Label.txt is "paddle", any other .txt is
+        "icdar", .alto.xml is "alto", any other .xml is "page-xml", and .json, .hocr and .md are as they say.
     decimals : int, optional
         Round the corners. With 0 they are written as integers, which ICDAR's own script requires. By
         default every digit is kept.

@@ -19,14 +19,15 @@ from quadnms.io._source import Source
 def open_source(
     path: FilePath,
     *,
-    format: str | None,
-    ninth: str | None,
-    encoding: str | None,
-    columns: str | Sequence[str] | None,
-    image_size: tuple[int, int] | None,
-    level: str | None,
+    format: str | None = None,
+    ninth: str | None = None,
+    encoding: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    image_size: tuple[int, int] | None = None,
+    level: str | None = None,
+    content: bytes | None = None,
 ) -> Source:
-    """Check the options of `read`, and load the file's bytes."""
+    """Check the options of `read`, and load the file's bytes unless they are given."""
     names = None if columns is None else check_columns(columns)
     size = None if image_size is None else check_image_size(image_size)
     if format is not None:
@@ -36,12 +37,12 @@ def open_source(
     if level is not None:
         check_choice("level", level, LEVELS)
     path = os.fspath(path)
-    if os.path.getsize(path) > get_output_limit():
+    if content is None and os.path.getsize(path) > get_output_limit():
         raise FormatError(
             f"{path}: the file is past the limit of {get_output_limit():,} bytes, which "
             "quadnms.set_output_limit() or QUADNMS_OUTPUT_LIMIT raises"
         )
-    content = Path(path).read_bytes()
+    content = Path(path).read_bytes() if content is None else content
     return Source(
         path,
         content,

@@ -35,7 +35,15 @@ def test_a_chain_of_formats_loses_nothing(convert):
         ("json", []),
         ("coco", ["form a line (3 lines)", "form a block (2 blocks)"]),
         ("page-xml", ["classes (4 regions)"]),
-        ("hocr", ["classes", "ignored regions, which are left out (1 region)", "whole percents (1 region)"]),
+        (
+            "hocr",
+            [
+                "classes",
+                "ignored regions, which are left out (1 region)",
+                "the detector's",
+                "whole percents (1 region)",
+            ],
+        ),
         ("paddle", ["size (1 page)", "classes", "a line", "a block", "the texts of ignored regions"]),
         ("icdar", ["name (1 page)", "size", "classes", "a line", "a block", "the texts of ignored regions"]),
         ("dota", ["name", "size", "polygons", "scores (4 regions)", "a line", "a block", "texts beside"]),

@@ -24,7 +24,10 @@ PADDLE = {
 PIECES = {
     "text_word": [["Caf", "é ", "7", ":", "45"], ["出", "口", "处"]],
     "text_word_boxes": [
-        [[left, 10, right, 50] for left, right in [(100, 160), (160, 200), (200, 220), (220, 240), (240, 300)]],
+        [
+            [left, 10, right, 50]
+            for left, right in [(100, 160), (160, 200), (200, 220), (220, 240), (240, 300)]
+        ],
         [[left, 60, left + 20, 80] for left in (10, 30, 50)],
     ],
 }
@@ -91,7 +94,7 @@ def test_doctrs_fractions_become_pixels():
     export = doctr_document().export()
     for page in (page_of(export), page_of(export["pages"][0])):
         np.testing.assert_allclose(page.boxes, [[20, 20, 60, 30], [20, 80, 60, 90]])
-        assert (page.text, page.image_size) == ("top\nend", (100, 200))
+        assert (page.texts, page.image_size) == (["top", "end"], (100, 200))
         assert (page.scores.tolist(), page.text_scores.tolist()) == ([0.5, 1], [0.75, 0.25])
     del export["pages"][0]["dimensions"]
     with pytest.raises(io.FormatError, match=r"fractions.*image_size="):

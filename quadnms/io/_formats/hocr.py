@@ -55,7 +55,9 @@ def _page_lines(page: Page, number: int, target: Target) -> Iterator[str]:
     line_starts = offsets_of(list(map(len, lines)))
     block_starts = line_starts[offsets_of(list(map(len, blocks)))]
     words = zip(_word_titles(outlines), _confidences(page, order, target), order.tolist(), strict=True)
-    n_letters = np.add.reduceat(np.array(list(map(len, page.texts or [""] * len(page))))[order], line_starts[:-1])
+    n_letters = np.add.reduceat(
+        np.array(list(map(len, page.texts or [""] * len(page))))[order], line_starts[:-1]
+    )
     baselines = _baselines(page, outlines, line_starts, n_letters)
     line_titles = zip(_bboxes(outlines, line_starts), baselines, strict=True)
     texts = [escape(text, quote=False) for text in page.texts or [""] * len(page)]
@@ -140,7 +142,9 @@ def _baselines(page: Page, outlines: Outlines, starts: np.ndarray, n_letters: np
     ways = edges[:, None] * _QUARTERS
     left, top, right, bottom = boxes(edges).T
     long = np.column_stack([right - left > 1.5 * (bottom - top), bottom - top > 1.5 * (right - left)] * 2)
-    onward = np.sign((quads[starts[1:] - 1] - quads[firsts]).sum(1).imag) * (-1j if page.right_to_left else 1j)
+    onward = np.sign((quads[starts[1:] - 1] - quads[firsts]).sum(1).imag) * (
+        -1j if page.right_to_left else 1j
+    )
     votes = 32.0 * (long & (n_letters > 2)[:, None]) + (ways * (1 - 1j)).real / 4  # rightwards or downwards
     hints = (8, np.exp(1j * np.radians(page.angle or 0)) * (page.angle is not None)), (3, edges), (1, onward)
     for weight, hint in hints:

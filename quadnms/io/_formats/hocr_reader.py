@@ -1,5 +1,6 @@
 """hOCR as engines write it. It is HTML, and often not well-formed XML."""
 
+import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -21,7 +22,10 @@ _LINES = ("ocr_line", "ocrx_line", "ocr_header", "ocr_caption", "ocr_textfloat")
 _DEPTHS = {"ocr_page": _PAGE, "ocrx_word": _WORD, "ocr_word": _WORD} | dict.fromkeys(_LINES, _LINE)
 _DEPTHS |= dict.fromkeys(("ocr_carea", "ocr_par", "ocrx_block", *_KINDS), _BLOCK)
 
-_START = re.compile(r"\s*<(?![^\t\n]*\t\[[{\]]).*?class\s*=\s*[\"']?[\w ]*\bocrx?_", re.DOTALL)
+_START = re.compile(
+    r"\s*<(?![^\t\n]*\t\[[{\]])(?!.*PcGts).*?=\s*[\"']?(ocr-system|[\w ]{0,40}\bocrx?_(page|line|word))",
+    re.DOTALL,
+)
 _PROPERTY = re.compile(r'(\w+)\s+((?:"[^"]*"|[^;])*)')
 #: The ids under which Tesseract lists the readings that it did not choose.
 _ALTERNATIVES = ("lstm_choices", "timestep", "symbol")
@@ -48,7 +52,8 @@ class _Sheet(Part):
 
 
 def recognise(source: Source) -> bool:
-    return source.file_name.endswith(".hocr") or _START.match(source.text) is not None
+    start = source.content[:65536].decode(json.detect_encoding(source.content), "ignore")
+    return _START.match(start) is not None
 
 
 def read(source: Source) -> list[Page]:
