@@ -117,7 +117,7 @@ def loads(text: str | bytes, *, class_names: Sequence[str] | None = None, **opti
     pages = read_source(source, class_names)
     for page in pages:
         page.name = "" if page.name == source.path else page.name
-    _warn("not read", source.losses)
+    _warn("not read", source.skip)
     return pages
 
 

@@ -50,7 +50,9 @@ def nested_page(blocks: Sequence[Part], level: str | None, skip: Skip, **facts: 
     """A row for each word, or for each line or block as `level` says. A line without words stands whole."""
     rows: list[Part] = []
     places: list[tuple[int, int, int]] = []
-    quads, kinds, cells, n_lines, divided = [], [], [], 0, False
+    kinds: list[str] = []
+    cells: list[tuple[np.ndarray, int, tuple[int, ...]]] = []
+    quads, n_lines, divided = [], 0, False
     for block in blocks:
         first = len(rows)
         for line in block.parts or [block] * bool(block.text):

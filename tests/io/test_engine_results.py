@@ -82,9 +82,10 @@ def test_damaged_results_of_paddleocr(key, value):
 def doctr_document(geometry=((0.1, 0.2), (0.3, 0.3)), **more):
     elements = pytest.importorskip("doctr.io.elements")
     upright = {"value": 0, "confidence": None}
+    end = np.array(corners(0.1, 0.8, 0.3, 0.9)) if len(geometry) == 4 else ((0.1, 0.8), (0.3, 0.9))
     words = [
         elements.Word("top", 0.75, geometry, 0.5, upright),
-        elements.Word("end", 0.25, ((0.1, 0.8), (0.3, 0.9)), 1.0, upright),
+        elements.Word("end", 0.25, end, 1.0, upright),
     ]
     block = elements.Block([elements.Line([word]) for word in words], geometry=((0, 0), (1, 1)))
     return elements.Document([elements.Page(np.zeros((100, 200, 3)), [block], 0, (100, 200), **more)])
@@ -104,7 +105,9 @@ def test_doctrs_fractions_become_pixels():
 
 def test_a_turned_word_of_doctr():
     quad = np.array([[0.3, 0.1], [0.3, 0.5], [0.2, 0.5], [0.2, 0.1]])
-    np.testing.assert_allclose(page_of(doctr_document(quad).export()).quads[0], quad * (200, 100))
+    np.testing.assert_allclose(
+        page_of(doctr_document(quad).export(reading_order=False)).quads[0], quad * (200, 100)
+    )
 
 
 def test_doctrs_tables_keep_their_words_and_their_place():
@@ -115,5 +118,7 @@ def test_doctrs_tables_keep_their_words_and_their_place():
         elements.TableCell("1.50", 0.8, ((0.5, 0.5), (1, 0.6)), 1, 1, 1, 1),
     ]
     table = elements.Table(cells, 2, 2, ((0, 0.4), (1, 0.6)))
-    page = page_of(doctr_document(tables=[table]).export())
+    title = elements.LayoutElement("Title", 0.9, ((0.05, 0.15), (0.35, 0.35)))
+    page = page_of(doctr_document(tables=[table], layout=[title]).export())
+    assert page.blocks.kinds == ["Title", "table", "text"]
     assert page.texts == ["top", "Total", "1.50", "end"] and page.tables()[0].rows == table.to_grid()

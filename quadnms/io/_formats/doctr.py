@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from quadnms._page.parts import TEXT
 from quadnms.io._formats import json
 from quadnms.io._json import errors_at, get_field
 from quadnms.io._nested import FIGURE, Part, Skip, box, nested_page, unreported
@@ -56,9 +57,11 @@ def _page(entry: Any, image_size: tuple[int, int] | None, level: str | None, ski
     def line(item: Any) -> Part:
         return part(item, parts=list(map(part, get_field(item, "words", list))))
 
+    regions = [part(item, kind=get_field(item, "type", str)) for item in get_field(entry, "layout", list, [])]
     blocks = []
     for block in entries:
         blocks.append(part(block, parts=list(map(line, get_field(block, "lines", list)))))
+        blocks[-1].kind = _kind(blocks[-1], regions)
         for artefact in get_field(block, "artefacts", list, []):
             blocks.append(part(artefact, kind=get_field(artefact, "type", str, FIGURE)))
     # A table's words are in no block, and it has no place in their order.
@@ -67,25 +70,31 @@ def _page(entry: Any, image_size: tuple[int, int] | None, level: str | None, ski
         for cell in cells:
             cell.score = _score(item, "confidence")  # the table's, since its words' own are gone
         table = part(item, parts=sorted(cells, key=lambda cell: (cell.span or ())[::2]), kind="table")
-        blocks = _with_table(blocks, table)
-    skip("the layout model's regions", len(get_field(entry, "layout", list, [])))
+        blocks.insert(
+            next((n for n, block in enumerate(blocks) if _is_under(block, table)), len(blocks)), table
+        )
+    skip("the layout model's own outlines", len(regions))
     return nested_page(blocks, level, skip, image_size=(height, width))
 
 
-def _with_table(blocks: list[Part], table: Part) -> list[Part]:
-    """The table goes before the first line that starts lower. By default docTR puts all lines in one block."""
-    for index, block in enumerate(blocks):
-        place = next((n for n, line in enumerate(block.parts) if _top(line) > _top(table)), None)
-        if place is not None and (place == 0 or block.kind == "table"):
-            return [*blocks[: index + bool(place)], table, *blocks[index + bool(place) :]]
-        if place is not None:
-            above, below = Part(parts=block.parts[:place]), Part(parts=block.parts[place:])
-            return [*blocks[:index], above, table, below, *blocks[index + 1 :]]
-    return [*blocks, table]
+def _kind(block: Part, regions: list[Part]) -> str:
+    """That of a layout region that holds most of the block's box."""
+    low, high = _box(block)
+    for region in regions:
+        start, stop = _box(region)
+        if (np.minimum(high, stop) - np.maximum(low, start)).clip(0).prod() > (high - low).prod() / 2:
+            return region.kind
+    return TEXT
 
 
-def _top(part: Part) -> float:
-    return 0 if part.outline is None else part.outline[:, 1].min()
+def _is_under(block: Part, table: Part) -> bool:
+    (low, high), (start, stop) = _box(block), _box(table)
+    return bool(low[1] > start[1] and low[0] < stop[0] and high[0] > start[0])
+
+
+def _box(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    points = np.zeros((1, 2)) if part.outline is None else part.outline
+    return points.min(0), points.max(0)
 
 
 def _span(cell: Any) -> tuple[int, int, int, int]:
