@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.backends import DEVICE
-
 SCRIPT = """
 import quadnms
 score, geometry = [[0.9, 0.9]], [[[1, 10, 2, 0, 0], [1, 6, 2, 4, 0]]]
@@ -18,7 +16,6 @@ print(quadnms.box_nms([[0, 0, 8, 2], [1, 0, 9, 2], [20, 0, 28, 2]], [0.5, 0.75, 
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 def test_maps_and_boxes_on_the_cpu():
     if pytest.importorskip("triton").__version__.startswith("3.9."):
         pytest.skip("Triton 3.9's interpreter refuses a mask that is combined with a scalar comparison")

@@ -226,7 +226,6 @@ def test_transform_maps_to_the_source_and_drops_the_padding(input_size):
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch")
 def test_tensors_come_back_on_their_device():
     import torch
 

@@ -179,7 +179,6 @@ def test_the_fixed_shape_flags_what_it_leaves_out(ops):
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 def test_waits_for_the_device():
     from tools.syncs import Activity
 

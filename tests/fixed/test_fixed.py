@@ -3,7 +3,7 @@ import pytest
 
 import quadnms
 from quadnms import fixed
-from tests.backends import DEVICE, to_device
+from tests.backends import to_device
 from tests.small import flags, patch, words
 from tools.samples import random_boxes, upright
 
@@ -63,7 +63,6 @@ def arguments_for(name):
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 @pytest.mark.parametrize("name", ["merge_quads", "quad_nms", "box_nms", "postprocess_east"])
 def test_waits_for_the_device(name):
     from tools.syncs import Activity
@@ -82,7 +81,6 @@ def test_waits_for_the_device(name):
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 def test_the_guard_sees_each_kind_of_wait():
     from tools.syncs import Activity
 

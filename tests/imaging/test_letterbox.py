@@ -164,7 +164,6 @@ def test_wide_loads_stay_within_the_image():
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch and triton")
 def test_triton_path_only_allocates_and_launches(monkeypatch):
     """No copy and no read of the device: nothing that a CUDA graph cannot hold."""
     import torch

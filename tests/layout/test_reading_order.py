@@ -236,7 +236,6 @@ def test_bad_input():
 
 
 @pytest.mark.triton
-@pytest.mark.skipif(DEVICE is None, reason="needs torch")
 def test_tensors_come_back_on_their_device():
     import torch
 
