@@ -39,6 +39,13 @@ def pytest_configure(config):
     ptxrun.settings.contract = True
 
 
+def pytest_collection_modifyitems(items):
+    """Triton warns once in a process, so whichever test comes first must fail, if the kernel is ours."""
+    for item in items:
+        if item.get_closest_marker("triton") and item.path.parent.name != "ptxrun":
+            item.add_marker(pytest.mark.filterwarnings("error::UserWarning:triton.knobs"))
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
     node.workerinput["ptx_seed"] = node.config.option.ptx_seed

@@ -36,7 +36,7 @@ BENCHMARKS = {
 }
 SANITIZERS = ("memcheck", "racecheck", "synccheck")
 #: Limits for a step that hangs. Compiling from cold takes about 2 minutes of a core for `quadnms check`, and
-#: 15 for the tests.
+#: 10 for the tests.
 STEP_MINUTES, TEST_MINUTES = 8, 40
 #: After an interrupt, for pytest to print its tracebacks.
 GRACE_SECONDS = 15
