@@ -9,7 +9,7 @@ import numpy as np
 
 from quadnms._page.parts import TEXT, Blocks, Cells
 from quadnms._page.text import join_words
-from quadnms.io._page import Page
+from quadnms.io._page import Page, brief
 
 FIGURE = "figure"
 #: `Source.skip`, or `unreported` where there is no file.
@@ -92,17 +92,30 @@ def _line_rows(line: Part, level: str | None, skip: Skip) -> list[Part]:
     """A word without coordinates is kept by reading its line whole, if the line has some."""
     placed = [word for word in line.parts if word.outline is not None]
     if line.parts and level != "line" and (len(placed) == len(line.parts) or line.outline is None):
-        skip("words without coordinates", len(line.parts) - len(placed), unit="word", alters=True)
+        for word in line.parts:
+            skip(
+                "words without coordinates",
+                word.outline is None,
+                unit="word",
+                alters=True,
+                at=brief(word.text),
+            )
         return placed
     outline = _around(placed) if line.outline is None else line.outline
+    text = join_words(word.text for word in line.parts) or line.text
     if outline is None:
-        skip("lines without coordinates", bool(line.text or line.parts), unit="line", alters=True)
+        skip("lines without coordinates", bool(text), unit="line", alters=True, at=brief(text))
         return []
     if not line.parts:
         return [line]
     if level != "line":
-        skip("the words' boxes in lines where some lack one", bool(placed), unit="line", alters=True)
-    text = join_words(word.text for word in line.parts)
+        skip(
+            "the words' boxes in lines where some lack one",
+            bool(placed),
+            unit="line",
+            alters=True,
+            at=brief(text),
+        )
     text_score = _mean([word.text_score for word in line.parts])
     return [Part(outline, text, text_score, _mean([word.score for word in line.parts]))]
 

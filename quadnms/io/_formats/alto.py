@@ -242,7 +242,7 @@ def _add(parent: Element, tag: str, name: str, outlines: list[np.ndarray], angle
     low, high = points.min(0), points.max(0)
     numbers = map(str, plain_numbers(np.concatenate([low, high - low])))
     element = SubElement(parent, tag, {"ID": name, **dict(zip(_BOX, numbers, strict=True))})
-    upright = box(*low, *high, *[angle])
+    upright = box(low[0], low[1], high[0], high[1], angle)
     if len(outlines) == 1 and not (np.array_equal(points, upright) and (points == points.round()).all()):
         text = " ".join(map(str, plain_numbers(points)))
         SubElement(SubElement(element, "Shape"), "Polygon", POINTS=text)

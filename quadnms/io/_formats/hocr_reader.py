@@ -78,6 +78,9 @@ def _page(sheet: _Sheet, system: str, source: Source) -> Page:
         for block in sheet.parts:
             block.text = " ".join(block.text.split())
             block.parts = [line for line in block.parts if _tidy(line)]
+    for part in (part for block in sheet.parts for part in (block, *block.parts)):
+        if part.parts and part.text.strip():
+            source.skip("text between words or lines", unit="place", alters=True, at=brief(part.text))
     if system.startswith("ocropus") and sheet.outline is None:
         _turn_over([line for block in sheet.parts for line in block.parts], source)
     return nested_page(
@@ -135,7 +138,7 @@ class _Parser(HTMLParser):
         element = _Open(tag, outer.path, outer.angle, right_to_left, outer.hidden or hidden)
         self.stack.append(element)
         name = next((name for name in given.get("class", "").split() if name in _DEPTHS), None)
-        if name and not element.hidden:
+        if name and not element.hidden and len(outer.path) <= _WORD:  # Tesseract 3.00 nests a word in a word
             self._begin(element, name, dict(_PROPERTY.findall(given.get("title", ""))))
 
     def handle_endtag(self, tag: str) -> None:
@@ -156,9 +159,12 @@ class _Parser(HTMLParser):
         depth = _DEPTHS[name]
         if "textangle" in title:  # which is anticlockwise
             element.angle = (45 - _numbers(title, "textangle", 1)[0]) % 360 - 45
-        outline = box(*_numbers(title, "bbox", 4), *[element.angle]) if "bbox" in title else None
-        if "poly" in title and len(points := _numbers(title, "poly")) >= 6:
+        outline = None
+        if "poly" in title and len(points := _numbers(title, "poly")) >= 6 and len(points) % 2 == 0:
             outline = np.reshape(points, (-1, 2))
+        elif "bbox" in title:
+            left, top, right, bottom = _numbers(title, "bbox", 4)
+            outline = box(left, top, right, bottom, element.angle)
         if depth == _PAGE or not self.sheets:
             self.sheets.append(_Sheet(outline, facts=_facts(title)) if depth == _PAGE else _Sheet())
         sheet = self.sheets[-1]
