@@ -1,5 +1,6 @@
 """What Tesseract 5.3 saved of two pages that we drew: `tesseract scan.tif scan hocr tsv alto txt`."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,12 @@ def test_tsv_as_people_keep_it(text):
     assert [page.text for page in io.loads(text)] == TEXTS
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_tsv_that_pandas_saved_again(quoting):
+    frame = pytest.importorskip("pandas").read_csv(FOLDER / "scan.tsv", sep="\t", quoting=csv.QUOTE_NONE)
+    assert [page.text for page in io.loads(frame.to_csv(sep="\t", quoting=quoting))] == TEXTS
+
+
 def test_tsv_files_joined_end_to_end():
     assert [(page.text, page.name) for page in io.loads(TSV + TSV)] == [(text, "") for text in TEXTS * 2]
 
@@ -65,3 +72,9 @@ def test_the_command_puts_its_words_in_order(tmp_path):
     arguments = ["convert", tmp_path / "scan.tsv", "-o", tmp_path / "scan.md", "--reading-order", "words"]
     assert main(list(map(str, arguments))) == 0
     assert (tmp_path / "scan.md").read_text("utf-8") == TEXTS[0] + "\n"
+
+
+@pytest.mark.parametrize("name", ["scan.hocr", "scan.alto"])
+def test_the_empty_file_of_a_run_that_failed_is_refused(read, name):
+    with pytest.raises(io.FormatError, match=name):
+        read("", name)

@@ -26,7 +26,7 @@ _BOX = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
 
 
 def recognise(source: Source) -> bool:
-    return has_root(source.content)
+    return has_root(source.content) or source.file_name.endswith(".alto")
 
 
 def has_root(content: bytes) -> bool:

@@ -53,7 +53,7 @@ class _Sheet(Part):
 
 def recognise(source: Source) -> bool:
     start = source.content[:65536].decode(json.detect_encoding(source.content), "ignore")
-    return _START.match(start) is not None
+    return _START.match(start) is not None or source.file_name.endswith(".hocr")
 
 
 def read(source: Source) -> list[Page]:

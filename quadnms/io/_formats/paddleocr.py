@@ -86,7 +86,9 @@ def _page(result: Any, image_size: tuple[int, int] | None, level: str | None, sk
 def _words(line: Part, turn: int, pieces: Any, boxes: np.ndarray) -> list[Part]:
     """PaddleOCR cuts at each change of kind, as in 'Caf', 'é ', and says only how far along a piece lies."""
     quad = line.outline
-    if quad is None or len(quad) != 4 or len(pieces) != len(boxes) or "".join(map(str, pieces)) != line.text:
+    if quad is None or len(quad) != 4 or not isinstance(pieces, list):
+        return []
+    if len(pieces) != len(boxes) or "".join(map(str, pieces)) != line.text:
         return []
     axis = turn % 2
     start, stop = quad[0, axis], quad[1 + axis, axis]

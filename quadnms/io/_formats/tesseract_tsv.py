@@ -1,6 +1,8 @@
-"""Tesseract's TSV: a row for each page, block, paragraph, line and word. It quotes nothing."""
+"""Tesseract's TSV: a row for each page, block, paragraph, line and word. It does not quote its texts."""
 
 import math
+import re
+from collections.abc import Iterator
 
 from quadnms.io._json import errors_at
 from quadnms.io._nested import Part, box, nested_page
@@ -10,10 +12,11 @@ from quadnms.io._source import Source
 _HEADER = "level page_num block_num par_num line_num word_num left top width height conf text"
 _COLUMNS = _HEADER.split()
 _PAGE, _LINE, _WORD = 1, 4, 5
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 def recognise(source: Source) -> bool:
-    return any("page_num" in line and "word_num" in line for _, line in source.lines[:1])
+    return any("page_num" in line.lower() and "word_num" in line.lower() for _, line in source.lines[:1])
 
 
 def read(source: Source) -> list[Page]:
@@ -21,11 +24,10 @@ def read(source: Source) -> list[Page]:
     pages: list[dict[tuple[float, float], dict[float, Part]]] = []
     sizes: list[tuple[int, int] | None] = []
     last_page = None
-    for number, line in source.lines:
-        if line.split() == _COLUMNS:
-            continue
+    for number, fields in _rows(source):
         with errors_at(f"{source.path}, line {number}"):
-            (level, page, block, paragraph, place, _, left, top, width, height, conf), text = _fields(line)
+            level, page, block, paragraph, place, _, left, top, width, height, conf = _numbers(fields)
+        text = fields[-1].strip()
         if level == _PAGE or page != last_page:
             pages.append({})
             sizes.append((round(height), round(width)) if level == _PAGE else None)
@@ -48,14 +50,31 @@ def read(source: Source) -> list[Page]:
     ]
 
 
-def _fields(line: str) -> tuple[list[float], str]:
-    fields = line.split("\t", 11)
+def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
+    """The fields in Tesseract's order. pandas and spreadsheets add columns, and quote the quotes in texts."""
+    rows = [(number, line.split("\t")) for number, line in source.lines]
+    marked = [field for _, fields in rows for field in fields if '"' in field]
+    quoted = all(map(_QUOTED.fullmatch, marked)) and any('""' in f[1:-1] or f == '"level"' for f in marked)
+    places, width = list(range(len(_COLUMNS))), len(_COLUMNS)
+    for number, fields in rows:
+        if quoted:
+            fields = [field[1:-1].replace('""', '"') if '"' in field else field for field in fields]
+        if set(_COLUMNS) <= set(names := [field.strip().lower() for field in fields]):
+            places, width = list(map(names.index, _COLUMNS)), len(names)
+        elif "".join(fields).strip():
+            if "".join(fields[width:]).strip():
+                raise source.error(number, f"expected {width} columns, got {len(fields)}")
+            yield number, [fields[place] if place < len(fields) else "" for place in places]
+
+
+def _numbers(fields: list[str]) -> list[float]:
     try:
-        numbers = list(map(float, fields[:11]))
+        numbers = list(map(float, fields[:-1]))
     except ValueError:
-        numbers = []
-    if len(numbers) < 11 or not all(map(math.isfinite, numbers)) or not _PAGE <= numbers[0] <= _WORD:
+        numbers = [math.nan]
+    if not all(abs(number) < 2**31 for number in numbers) or not _PAGE <= numbers[0] <= _WORD:
         raise ValueError(
-            f"expected Tesseract's columns with tabs between them ({_HEADER}), got {brief(line)}"
+            f"expected Tesseract's columns with tabs between them ({_HEADER}), and numbers in all but the "
+            f"last, got {brief(' '.join(fields))}"
         )
-    return numbers, "".join(fields[11:]).strip()
+    return numbers
