@@ -63,6 +63,18 @@ def test_a_second_process_loads_unless_a_setting_differs(home):
     assert run(home, NUMBA_BOUNDSCHECK="1") == "1 compiled"
 
 
+def test_python_can_call_a_kernel_that_was_loaded_while_another_compiled(home):
+    """It once had no machine code, so a small NMS and then a large one crashed the process."""
+    caller = """
+import numpy as np
+from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.search.rows import select
+caller = kernel(lambda shapes, scores, counts, rows: select(shapes, scores, counts, 0.0, False, rows))
+print(caller(np.ones((1, 4)), np.ones(1), np.ones(1, np.int64), np.zeros(1, np.uint32))[0])
+"""
+    assert run(home, caller + PROBE) == "1\n1 loaded"
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [

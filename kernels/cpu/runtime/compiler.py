@@ -49,6 +49,11 @@ class _Library(JITCodeLibrary):
         if ir_module.name != "cfunc_wrapper":  # Numba's own functions come with one, for callers in C
             super().add_ir_module(ir_module)
 
+    def _set_compiled_object(self, value: bytes) -> None:
+        """A kernel is loaded from the cache for one that is being compiled. Python may call it later."""
+        self._called_from_python = True
+        super()._set_compiled_object(value)
+
     def _optimize_final_module(self) -> None:
         if self._called_from_python:
             super()._optimize_final_module()
@@ -96,7 +101,7 @@ class Function(CPUDispatcher):
 
     def __init__(self, function: Any, **options: Any) -> None:
         super().__init__(function, targetoptions={"nopython": True, **options}, pipeline_class=Pipeline)
-        # Not around `compile`, which also loads from the cache: a loaded kernel needs Numba's own library.
+        # Not around `compile`, which also loads from the cache: that needs no shortcuts.
         compile_core = self._compiler._compile_core
 
         def compile_with_shortcuts(*signature: Any) -> Any:
