@@ -110,8 +110,7 @@ def _line_rows(line: Part, level: str | None, skip: Skip) -> list[Part]:
         return [line]
     if level != "line":
         skip(
-            "the words' boxes in lines where some lack one",
-            bool(placed),
+            "words without coordinates, whose lines are read whole",
             unit="line",
             alters=True,
             at=brief(text),

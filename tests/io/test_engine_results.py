@@ -103,6 +103,14 @@ def test_doctrs_fractions_become_pixels():
     np.testing.assert_allclose(page_of(export, image_size=(10, 10)).boxes[0], [1, 2, 3, 3])
 
 
+def test_one_word_of_doctr_without_a_box_takes_that_of_its_line():
+    export = doctr_document().export()
+    export["pages"][0]["blocks"][0]["lines"][0]["words"][0]["geometry"] = [[np.nan, 0], [None, 1]]
+    with pytest.warns(UserWarning, match="without coordinates.*top"):
+        page = page_of(export)
+    assert page.texts == ["top", "end"] and page.boxes[0].round().tolist() == [20, 20, 60, 30]
+
+
 def test_a_turned_word_of_doctr():
     quad = np.array([[0.3, 0.1], [0.3, 0.5], [0.2, 0.5], [0.2, 0.1]])
     np.testing.assert_allclose(

@@ -1,5 +1,6 @@
 """What `export()` of docTR and OnnxTR gives, for a document or for one page."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def _page(entry: Any, image_size: tuple[int, int] | None, level: str | None, ski
 
     def part(item: Any, **fields: Any) -> Part:
         text, outline = get_field(item, "value", str, ""), None
-        if item.get("geometry") is not None:
+        with contextlib.suppress(KeyError, ValueError):  # `nested_page` recovers it, or names it
             points = _array(item, "geometry", (2, 2), (4, 2)) * (width, height)
             outline = box(*points.ravel()) if len(points) == 2 else points
         return Part(outline, text, _score(item, "confidence"), _score(item, "objectness_score"), **fields)
