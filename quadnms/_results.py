@@ -72,6 +72,8 @@ class Detections(Regions):
             raise TypeError("Detections has one axis: select with a mask, a slice, an index or indices")
         if isinstance(rows, int) or getattr(rows, "ndim", None) == 0:
             rows = [int(rows)]
+        elif isinstance(rows, slice) and (rows.step or 1) < 0:  # which tensors refuse
+            rows = self._row_numbers(rows)
         else:
             rows = unwrapped("rows", rows) if is_tensor(self.quads) else host_index(rows)
         return Detections(

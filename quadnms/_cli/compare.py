@@ -54,7 +54,10 @@ def execute(options: argparse.Namespace) -> int:
 
 def _candidates(path: Path, options: argparse.Namespace) -> list[Any]:
     if not holds_maps(path):
-        return read_candidates(path, options)
+        pages = read_candidates(path, options)
+        if any(page.polygons is not None for page in pages):
+            raise ValueError("polygons are never merged: expected EAST maps or a file of quads")
+        return pages
     maps = read_maps(path)
     if "geometry" not in maps:
         kind = "DB" if "prob" in maps else "CRAFT"

@@ -14,7 +14,8 @@ def as_quads(name: str, value: Array) -> Array:
         return array
     if shape[1:] == (8,) or shape == (0,):
         return array.reshape(shape[0], 4, 2)
-    raise ValueError(f"{name} must have shape (N, 4, 2) or (N, 8), got {tuple(shape)}")
+    remedy = '. Turn upright boxes into quads with convert_boxes(boxes, "xyxy", "quad")' * (shape[1:] == (4,))
+    raise ValueError(f"{name} must have shape (N, 4, 2) or (N, 8), got {tuple(shape)}{remedy}")
 
 
 def as_boxes(name: str, value: Array, width: int = 4) -> Array:
@@ -29,6 +30,8 @@ def as_boxes(name: str, value: Array, width: int = 4) -> Array:
 
 def as_column(name: str, value: Array, n_rows: int) -> Array:
     """Require one number for each row."""
+    if value is None:
+        raise TypeError(f"these regions have no {name} of their own: pass {name}, one for each row")
     array = as_array(name, value)
     if array.shape != (n_rows,):
         raise ValueError(f"{name} must have shape ({n_rows},), one for each row, got {tuple(array.shape)}")

@@ -49,7 +49,12 @@ class Regions:
             return np.array([rows])
         if isinstance(rows, slice):
             return np.arange(*rows.indices(len(self)))
-        return np.arange(len(self))[host_index(rows)].reshape(-1)
+        kept = np.arange(len(self))[host_index(rows)]
+        if sum(size > 1 for size in kept.shape) > 1:
+            raise ValueError(
+                f"indices must have one axis, got shape {kept.shape}. Of a ReadingOrder, pass its .order"
+            )
+        return kept.reshape(-1)
 
     def _as_dict(self, **columns: Any) -> dict[str, list]:
         """The columns that are not None, and then the corners, as lists of plain values."""

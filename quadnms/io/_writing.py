@@ -78,7 +78,10 @@ def _pages(results: Any, *, numbered: bool) -> list[Page]:
     items = [results] if isinstance(results, Regions) or not isinstance(results, Iterable) else list(results)
     for item in items:
         if not isinstance(item, Regions):
-            raise TypeError(f"pages must be Page, Merged, Detections or Polygons, got {type(item).__name__}")
+            raise TypeError(
+                f"pages must be Page, Merged, Detections or Polygons, got {type(item).__name__}: "
+                "pass Page(quads) for plain quads or polygons"
+            )
     pages = list(map(Page, items))
     found = [page for page, item in zip(pages, items, strict=True) if hasattr(item, "class_ids")]
     if numbered or any(page.classes for page in found):

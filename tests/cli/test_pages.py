@@ -49,7 +49,7 @@ def test_polygons_overlap_as_polygons(method, capsys):
         [ARC, 0.78 * ARC, ARC + 1], scores=[0.9, 0.8, 0.7], texts=["outer", "inner", "copy"], name="a"
     )
     assert_same(through(page, f"run --method {method}"), page[:2])
-    assert main(["compare", "in.json"]) == 1 and "got polygons" in capsys.readouterr().err
+    assert main(["compare", "in.json"]) == 1 and "never merged" in capsys.readouterr().err
 
 
 def test_convert_orders_polygons_as_arrange_does():

@@ -95,6 +95,11 @@ def test_the_images_of_a_batch_stay_apart(module):
     assert len(module.quad_nms(merged)) == 3
 
 
+def test_tensors_are_selected_backwards():
+    found = Detections(*map(torch.as_tensor, (QUADS, SCORES, ZEROS, ZEROS)))
+    assert found[::-1].scores.tolist() == [0.25, 0.75, 0.5]
+
+
 def test_a_batch_where_one_image_is_meant():
     batch = Detections(QUADS, SCORES, np.array([0, 1, 1]), ZEROS, 2)
     assert_same(TRANSFORM.quads_to_source(batch), TRANSFORM.quads_to_source(QUADS, batch.image_ids))
@@ -119,8 +124,12 @@ def test_what_cannot_be_meant_is_refused():
     with pytest.raises(ValueError, match="fmt describes"):
         quadnms.box_nms(RESULTS["Page"], fmt="xywh")
     for regions in (QUADS, Page(QUADS)):
-        with pytest.raises(TypeError, match="scores must be an array"):
+        with pytest.raises(TypeError, match="no scores of their own: pass scores"):
             quadnms.quad_nms(regions)
+    with pytest.raises(ValueError, match="into quads with convert_boxes"):
+        Page(BOXES)
+    with pytest.raises(ValueError, match=r"pass its \.order"):  # it once gave each row twice
+        RESULTS["Page"].select(quadnms.reading_order(QUADS))
     with pytest.raises(TypeError, match=r"pass its \.quads"):  # it has padding
         quadnms.quad_nms(fixed.merge_quads(QUADS, SCORES, capacity=5), np.ones(5))
 
