@@ -1,7 +1,6 @@
 """Write label files in another format, and say what that format cannot hold."""
 
 import argparse
-import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -13,7 +12,7 @@ from quadnms._cli.candidates import bounded
 from quadnms._cli.images import bare_name, link_picture, name_page, size_page
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.order import add_order_options, check_order_options, in_order
-from quadnms._cli.paths import Input, find_inputs, guard_outputs
+from quadnms._cli.paths import Input, find_inputs, guard_outputs, is_folder
 from quadnms._cli.reading import add_reading_options, read_pages
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
@@ -47,10 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> int:
     check_order_options(options)
     output = None if options.output in (None, "-") else Path(options.output)
-    to_folder = output is not None and _is_folder(options.output)
+    to_folder = output is not None and is_folder(options.output)
     if not options.format and (to_folder or not output):
         raise ValueError("say which format to write with --format, or give -o a file's name")
-    format = format_of(output, options.format) if output and not to_folder else options.format
+    format = options.format = (
+        format_of(output, options.format) if output and not to_folder else options.format
+    )
     inputs = find_inputs(options.inputs, skip=output)
     unread = Losses()
     entries, n_failed = _read_all(inputs, options, unread)
@@ -63,7 +64,7 @@ def execute(options: argparse.Namespace) -> int:
         )
     guard_outputs([path for path, _ in files], [item.path for item in inputs])
     n_unnamed = sum(not (entry.named or entry.picture) for entry in entries)
-    if n_unnamed and format != "json" and "name" in FORMATS[format].holds.split():
+    if n_unnamed and format != "json" and FORMATS[format].read and "name" in FORMATS[format].holds.split():
         warn(f"{count(n_unnamed, 'image')} named after a label file: --images finds the pictures' own names")
 
     lost = Losses()
@@ -93,12 +94,6 @@ def execute(options: argparse.Namespace) -> int:
         failed = f"; {n_failed:,} failed" if n_failed else ""
         say(f"read {read}, and wrote {count(len(contents), 'file')} as {format}{failed}", sys.stderr)
     return 1 if n_failed else 0
-
-
-def _is_folder(output: str) -> bool:
-    if os.path.exists(output) or output.endswith(("/", os.sep)):
-        return os.path.isdir(output) or output.endswith(("/", os.sep))
-    return not Path(output).suffix[1:].isalpha()  # "labels.v2" has no suffix
 
 
 def _read_all(inputs: list[Input], options: argparse.Namespace, unread: Losses) -> tuple[list[_Entry], int]:

@@ -4,21 +4,18 @@ import argparse
 import dataclasses
 import json
 import os
-import re
-from pathlib import PurePosixPath
 
 import numpy as np
 
 import quadnms
 from quadnms._cli.candidates import bounded
+from quadnms._cli.images import PREFIX, bare_name
 from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
 from quadnms._cli.reading import add_reading_options, for_side, read_pages
 from quadnms._core.outlines import as_outlines
 from quadnms._page.page import Page
-
-#: A page's name may have dots of its own, so only these are taken off.
-_SUFFIX = re.compile(r"(\.(txt|json|csv|tsv|np[yz]|xml|hocr|jpe?g|png|bmp|gif|tiff?|webp))+$", re.IGNORECASE)
+from quadnms.io._source import CocoIds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,13 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    predictions, bad_predictions = _load(options.predictions, options, truth=False)
-    truth, bad_truth = _load(options.truth, options, truth=True)
+    ids = CocoIds()
+    truth, bad_truth = _load(options.truth, options, ids, truth=True)
+    true_ids = ids.images | ids.results
+    predictions, bad_predictions = _load(options.predictions, options, ids, truth=False)
+    # COCO's results name their images by the truth's ids.
+    found_ids = {page: ids.results[page] for page in predictions if page in ids.results}
+    by_id = true_ids | found_ids if set(found_ids.values()) & set(true_ids.values()) else {}
     if not truth or (bad_predictions and not predictions):
         raise ValueError("there is no page to evaluate")
     two_files = not os.path.isdir(options.predictions) and not os.path.isdir(options.truth)
     lone = two_files and len(predictions) == len(truth) == 1
-    pairs, strays = ([(predictions[0], truth[0])], []) if lone else _pair(predictions, truth)
+    pairs, strays = ([(predictions[0], truth[0])], []) if lone else _pair(predictions, truth, by_id)
     for name in strays:
         warn(f"{name}: these predictions have no page of truth, and are left out")
     results = [
@@ -69,11 +71,11 @@ def execute(options: argparse.Namespace) -> int:
     return 1 if bad_predictions or bad_truth or strays else 0
 
 
-def _load(argument: str, options: argparse.Namespace, *, truth: bool) -> tuple[list[Page], int]:
+def _load(argument: str, options: argparse.Namespace, ids: CocoIds, *, truth: bool) -> tuple[list[Page], int]:
     pages, n_bad = [], 0
     for item in find_inputs([argument]):
         try:
-            for page in read_pages(item.path, options, truth=truth):
+            for page in read_pages(item.path, options, truth=truth, ids=ids):
                 page.name = item.name.as_posix() if page.name == item.path.name else page.name
                 pages.append(page)
         except USER_ERRORS as error:
@@ -84,12 +86,14 @@ def _load(argument: str, options: argparse.Namespace, *, truth: bool) -> tuple[l
 
 def _key(name: str, with_folder: bool) -> str:
     """The same for gt_img_1.txt, res_img_1.txt, poly_gt_img_1.txt and img_1.jpg."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    stem = re.sub(r"^(poly_gt|gt|res)_", "", _SUFFIX.sub("", path.name))
+    path = bare_name(name)
+    stem = PREFIX.sub("", path.name)
     return f"{path.parent}/{stem}" if with_folder else stem
 
 
-def _pair(predictions: list[Page], truth: list[Page]) -> tuple[list[tuple[Page, Page]], list[str]]:
+def _pair(
+    predictions: list[Page], truth: list[Page], ids: dict[Page, str]
+) -> tuple[list[tuple[Page, Page]], list[str]]:
     """Give each true page its predictions, and name the predictions that have no truth."""
     # Folders count only where they must: PaddleOCR's names have them, and files of results seldom do.
     with_folder = any(
@@ -99,7 +103,9 @@ def _pair(predictions: list[Page], truth: list[Page]) -> tuple[list[tuple[Page, 
     sides: dict[str, tuple[list[Page], list[Page]]] = {}
     for side, pages in ((1, truth), (0, predictions)):
         for page in pages:
-            sides.setdefault(_key(page.name, with_folder), ([], []))[side].append(page)
+            sides.setdefault(f"id/{ids[page]}" if page in ids else _key(page.name, with_folder), ([], []))[
+                side
+            ].append(page)
     pairs, strays, n_missing = [], [], 0
     for found, true in sides.values():
         for pages in (found, true):

@@ -13,7 +13,8 @@ from quadnms._page.page import Page
 
 _PICTURES = "jpe?g|png|bmp|gif|tiff?|webp|jp2"
 #: A name may have dots of its own, so only these are taken off.
-_SUFFIX = re.compile(rf"(\.(txt|json|csv|tsv|np[yz]|xml|{_PICTURES}))+$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"(\.(txt|json|csv|tsv|np[yz]|xml|hocr|alto|{_PICTURES}))+$", re.IGNORECASE)
+PREFIX = re.compile("^(poly_gt|gt|res)_")
 _ORIENTATION, _SIDEWAYS = 0x112, (5, 6, 7, 8)
 
 
@@ -26,7 +27,7 @@ def bare_name(name: str) -> PurePosixPath:
 def find_picture(folder: Path, name: str) -> Path | None:
     """The picture named like a page or a label file. Of several, that whose folders are named likest."""
     wanted, pictures = bare_name(name), _pictures(folder, os.getcwd())
-    found = pictures.get(wanted.name) or pictures.get(re.sub("^(poly_gt|gt|res)_", "", wanted.name), [])
+    found = pictures.get(wanted.name) or pictures.get(PREFIX.sub("", wanted.name), [])
 
     def likeness(path: Path) -> tuple[int, bool]:
         pairs = zip(reversed(path.parent.parts), reversed(wanted.parent.parts), strict=False)
@@ -83,4 +84,7 @@ def size_page(page: Page, item: Input, options: argparse.Namespace, picture: Pat
 def link_picture(page: Page, picture: Path | None, format: str | None, path: Path | None) -> None:
     """labelme looks for the picture from the folder of its own file, which is to be at `path`."""
     if format == "labelme" and picture and path:
-        page.name = Path(os.path.relpath(picture, path.parent)).as_posix()
+        try:
+            page.name = Path(os.path.relpath(picture, path.parent)).as_posix()
+        except ValueError:  # on Windows, no relative path leads to another drive
+            page.name = picture.absolute().as_posix()

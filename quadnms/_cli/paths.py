@@ -1,11 +1,13 @@
 """Which files a command reads, and the guard that keeps it from writing over them."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from quadnms.io._formats import SUFFIXES, alto, page_xml
+from quadnms.io._formats import SUFFIXES
 
 
 class Input(NamedTuple):
@@ -48,14 +50,24 @@ def _walk(root: Path, skip: Path | None) -> Iterator[Input]:
 
 
 def _is_input(path: Path) -> bool:
-    """Other XML, such as a mets.xml, often lies beside PAGE XML."""
+    """Other XML, such as a mets.xml, often lies beside labels. A file with no root is a damaged input."""
     if path.suffix.lower() != ".xml" or not path.is_file():
         return path.name.lower().endswith(SUFFIXES)
     try:
         with open(path, "rb") as file:
-            return page_xml.has_root(start := file.read(4096)) or alto.has_root(start)
+            start = file.read(4096)
     except OSError:  # reading it will say why
         return True
+    text = re.sub("(?s)<!--.*?(-->|$)", "", start.decode(json.detect_encoding(start), "ignore"))
+    root = re.search(r"<(?:\w+:)?([\w.-]+)[\s/>]", text)
+    return root is None or root[1] in ("PcGts", "alto")
+
+
+def is_folder(output: str, *, bare: bool = True) -> bool:
+    """`bare` says it for a new name without a suffix, such as "labels.v2"."""
+    if os.path.exists(output) or output.endswith(("/", os.sep)):
+        return os.path.isdir(output) or output.endswith(("/", os.sep))
+    return bare and not Path(output).suffix[1:].isalpha()
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

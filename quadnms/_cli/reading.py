@@ -3,7 +3,6 @@
 import argparse
 import codecs
 import re
-import warnings
 from pathlib import Path
 
 from quadnms._cli.images import find_picture, picture_size
@@ -15,6 +14,7 @@ from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns
 from quadnms.io._losses import Losses
 from quadnms.io._reading import open_source, read_source
+from quadnms.io._source import CocoIds
 
 
 def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False) -> None:
@@ -37,11 +37,17 @@ def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False)
 
 
 def read_pages(
-    path: Path, options: argparse.Namespace, *, truth: bool = False, unread: Losses | None = None
+    path: Path,
+    options: argparse.Namespace,
+    *,
+    truth: bool = False,
+    unread: Losses | None = None,
+    ids: CocoIds | None = None,
 ) -> list[Page]:
     """A ninth number that could be either is a text in the truth, and a score anywhere else.
 
     Given `unread`, it is refused instead, and what the pages do not keep of the file is counted there.
+    Given `ids`, the pages are for `eval`.
     """
     picture = options.images and find_picture(options.images, str(path))
     source = open_source(
@@ -56,11 +62,16 @@ def read_pages(
     )
     if unread is None:
         source.default_ninth = "text" if truth else "score"
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        pages = read_source(source, options.class_names)
-    for warning in caught:
-        warn(for_side(str(warning.message), truth=truth))
+    if ids:
+        source.ids, source.whole_objects = ids, True
+    pages = read_source(source, options.class_names)
+    if (ids or not options.class_names) and any(set(page.texts or []) - {"text"} for page in pages):
+        if source.labels == "either" and getattr(options, "format", None) == "yolo-obb":
+            raise ValueError(
+                "its labels may be classes or texts: list them in --class-names, or give one name"
+            )
+        for page in pages if source.labels == "classes" else []:
+            page.classes = page.classes or page.texts
     if unread is not None:
         unread.add(source.skip, f"{path}, ")
         return pages

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
@@ -17,13 +16,15 @@ import quadnms
 from quadnms._cli.candidates import add_options, bounded, check_options, save_picture
 from quadnms._cli.messages import count, describe, duration, say, warn
 from quadnms._cli.order import add_order_options, check_order_options
-from quadnms._cli.paths import Input, find_inputs, guard_outputs
+from quadnms._cli.paths import Input, find_inputs, guard_outputs, is_folder
 from quadnms._cli.regions import find_regions
 from quadnms._cli.workers import Workers
 from quadnms._detectors.db_settings import PRESETS
-from quadnms.io import Page, dumps, write
+from quadnms.io import Page, dumps
+from quadnms.io._atomic import write_atomically
 from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
-from quadnms.io._writing import format_of
+from quadnms.io._target import Target
+from quadnms.io._writing import format_of, render
 
 
 @dataclass
@@ -76,12 +77,7 @@ def execute(options: argparse.Namespace) -> int:
         else:
             outcomes.append(outcome)
     if outcomes and not targets[0]:
-        pages = [page for outcome in outcomes for page in outcome.pages]
-        if output:
-            _write(output, pages, options)
-        else:
-            format = options.format or ("icdar" if len(pages) == 1 else "json")
-            sys.stdout.buffer.write(dumps(pages, format=format, **_writing(options)).encode())
+        _write(output, [page for outcome in outcomes for page in outcome.pages], options)
     n_failed = len(inputs) - len(outcomes)
     if outcomes and not options.quiet:
         regions = count(sum(outcome.n_regions for outcome in outcomes), "region")
@@ -109,7 +105,7 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
     targets: list[Path | None] = [None] * len(inputs)
     if output is None:
         options.format = options.format or ("json" if several else None)
-    elif _is_folder(options.output, several, options.format):
+    elif is_folder(options.output, bare=several or not options.format):
         suffix = FORMATS[options.format or "icdar"].suffix
         targets = [output / item.name.with_name(item.name.stem + suffix) for item in inputs]
     else:
@@ -121,13 +117,6 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
         )
     guard_outputs([output, *targets, options.draw], [options.image, *(item.path for item in inputs)])
     return inputs, output, targets
-
-
-def _is_folder(output: str, several: bool, format: str | None) -> bool:
-    if os.path.exists(output) or output.endswith(("/", os.sep)):
-        return os.path.isdir(output) or output.endswith(("/", os.sep))
-    has_suffix = Path(output).suffix[1:].isalpha()  # "iou_0.5" and "run.v2" have none
-    return not has_suffix and (several or not format)
 
 
 def _process_all(
@@ -166,15 +155,15 @@ def _process(item: Input, target: Path | None, options: argparse.Namespace, warm
         return Outcome(error=describe(error, item.path))
 
 
-def _write(path: Path, pages: list[Page], options: argparse.Namespace) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    format = options.format or (None if len(pages) == 1 else "paddle")
-    write(path, pages, format=format, **_writing(options))
-
-
-def _writing(options: argparse.Namespace) -> dict[str, Any]:
-    return {
-        "decimals": options.decimals,
-        "image_size": options.image_size,
-        "class_names": options.class_names,
-    }
+def _write(path: Path | None, pages: list[Page], options: argparse.Namespace) -> None:
+    format = options.format or ("icdar" if len(pages) == 1 else "paddle" if path else "json")
+    target = Target(format, path.name if path else "")
+    sizes, names = options.image_size, options.class_names
+    content = render(pages, target, decimals=options.decimals, image_size=sizes, class_names=names).encode()
+    for line in target.lose.lines():
+        warn(f"{path or 'standard output'}: the {format} format cannot hold: {line}")
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    else:
+        sys.stdout.buffer.write(content)

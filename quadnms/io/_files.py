@@ -31,9 +31,9 @@ def read(
     path : str or path
         A file of one of the formats below, or .npy, or .npz with `quads` and `scores`.
     format : str, optional
-        The format of a text file: "icdar", "polygons", "ctw1500", "paddle", "dota", "yolo-obb", "csv",
-        "json", "labelme", "coco", "page-xml", "hocr", "alto", "tesseract-tsv", "paddleocr-json" or "doctr".
-        By default its content tells.
+        The format of a text file: "icdar", "polygons", "ctw1500", "total-text", "paddle", "dota",
+        "yolo-obb", "csv", "json", "labelme", "coco", "page-xml", "hocr", "alto", "tesseract-tsv",
+        "paddleocr-json" or "doctr". By default its content tells.
     ninth : {"score", "text"}, optional
         What follows the corners where no header says. By default, numbers from 0 to 1 on every line are
         scores, anything with words is text, and a file that could be either is refused.
@@ -41,7 +41,7 @@ def read(
         The encoding of a text file that is not UTF-8, UTF-16 or UTF-32.
     columns : str or list of str, optional
         What each column of a delimited file is, in place of any header: x1, y1 ... x4, y4, score, text,
-        ignore, image, or _ for one to skip. For example "image,x1,y1,x2,y2,x3,y3,x4,y4,_,text".
+        class, ignore, image, or _ to skip it. For example "image,x1,y1,x2,y2,x3,y3,x4,y4,_,text".
     image_size : (height, width), optional
         For pages whose file gives none. YOLO's fractions cannot be read without it.
     class_names : list of str, optional

@@ -25,6 +25,7 @@ _ROLES = {
         "label|class|classname|category|word",
         "cls|classid|categoryid",
     ),
+    "class": ("class|classname|category", "cls|classid|categoryid"),
     "ignore": ("ignore|difficult|difficulty",),
     "page": (FILE_NAME, "(image|img|file|doc|document|page|frame)(id|idx|index|no|num|number)?"),
     "skipped": (f"{SERIAL.pattern}|angle|area",),
@@ -91,7 +92,7 @@ def check_columns(columns: str | Sequence[str]) -> list[str]:
     unknown = [name for column, name in enumerate(names) if column not in corners and not is_known(name)]
     if not corners or unknown:
         raise ValueError(
-            "columns must name x1, y1 ... x4, y4 once each, and every other column as score, text, ignore, "
-            f"image, or _ to skip it, got {brief(columns)}"
+            "columns must name x1, y1 ... x4, y4 once each, and every other column as score, text, class, "
+            f"ignore, image, or _ to skip it, got {brief(columns)}"
         )
     return names

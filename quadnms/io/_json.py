@@ -20,13 +20,15 @@ _KINDS = {
     int: "a whole number",
     bool: "true or false",
 }
+#: PaddleOCR's key information has the last two.
+_CLASS_KEYS = ("class", "label", "key_cls")
 
 
 @contextlib.contextmanager
 def errors_at(place: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OverflowError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise FormatError(f"{place}: {error}") from None
     except RecursionError:
         raise FormatError(f"{place}: the file is nested too deeply") from None
@@ -68,13 +70,22 @@ def get_column(regions: list[Any], key: str, kind: type) -> list[Any] | None:
     return None if None in values or not values else values
 
 
-def scores_of(regions: list[Any], source: Source) -> np.ndarray | None:
-    """Labelling tools leave a model's scores on its regions, and give none to those drawn beside them."""
-    scores = [get_field(region, "score", float, None) for region in regions]
-    if None not in scores:
-        return np.array(scores, np.float64)
-    source.skip("scores that some regions lack", len(scores) - scores.count(None))
-    return None
+def filled_scores(scores: list[Any], source: Source) -> np.ndarray | None:
+    """Labelling tools leave a model's scores on its regions, and give none to the sure ones drawn by hand."""
+    if scores and scores.count(None) == len(scores):
+        return None
+    for row in (row for row, score in enumerate(scores, 1) if score is None):
+        source.skip("that scores are missing, which become 1", alters=True, at=f"region {row}")
+    return np.array([1 if score is None else score for score in scores], np.float64)
+
+
+def filled_texts(texts: list[Any]) -> list[str] | None:
+    return None if texts.count(None) == len(texts) else [text or "" for text in texts]
+
+
+def first_field(entry: Any, keys: tuple[str, ...], kind: type) -> Any:
+    """The value under whichever of several names for one thing the entry uses, or None."""
+    return next((get_field(entry, key, kind) for key in keys if entry.get(key) is not None), None)
 
 
 def get_image_size(entry: Any, height_key: str, width_key: str) -> tuple[int, int] | None:
@@ -82,51 +93,57 @@ def get_image_size(entry: Any, height_key: str, width_key: str) -> tuple[int, in
     return size if min(size) > 0 else None
 
 
-def skip_other_keys(region: dict[str, Any], known: set[str], source: Source) -> None:
-    for key, value in region.items():
-        if key not in known and value is not False and value not in (None, "", [], {}):
-            source.skip(f"the key {brief(key)}")
+def skip_other_keys(entry: dict[str, Any], known: set[str], source: Source, unit: str = "region") -> None:
+    for key in entry:
+        if key not in known and entry[key] is not False and entry[key] not in (None, "", [], {}):
+            source.skip(f"the key {brief(key)}", unit=unit)
 
 
-def box_corners(left: float, top: float, right: float, bottom: float) -> np.ndarray:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float64)
+def joined(parts: list[np.ndarray]) -> np.ndarray:
+    """One outline that covers several: all wind the same way, and the paths between them have no area."""
+    areas = [x @ np.roll(y, 1) - y @ np.roll(x, 1) for x, y in (part.T for part in parts)]
+    loops = [part if area < 0 else part[::-1] for part, area in zip(parts, areas, strict=True)]
+    return np.vstack([piece for loop in loops for piece in (loop, loop[0], loops[0][0])])
 
 
-def read_regions(regions: list[Any], name: str) -> Page:
+def read_regions(regions: Any, name: str, source: Source, others: set[str] | None = None) -> Page:
+    """`others` has the further keys that the caller reads. Without it, a class is read here."""
     outlines, scores, texts, ignore = [], [], [], []
     for number, region in enumerate(regions, 1):
         with errors_at(f"region {number}"):
-            outlines.append(_coordinates(get_field(region, "points", list), "points", 3))
-            scores.append(get_field(region, "score" if "score" in region else "confidence", float, None))
-            if (scores[-1] is None) != (scores[0] is None):
-                raise ValueError("expected a 'score' in every region or in none")
-            texts.append(get_field(region, "text" if "text" in region else "transcription", str, None))
+            outlines.append(_coordinates(get_field(region, "points", list), "points"))
+            scores.append(first_field(region, ("score", "confidence"), float))
+            texts.append(first_field(region, ("text", "transcription"), str))
             ignore.append(get_field(region, "ignore", bool, False))
+    keys = [key for key in _CLASS_KEYS if others is None and {type(r.get(key)) for r in regions} == {str}][:1]
+    known = {"points", "score", "confidence", "text", "transcription", "ignore", *(others or keys)}
+    for region in regions:
+        skip_other_keys(region, known, source)
     points = np.fromiter(chain.from_iterable(outlines), np.float64).reshape(-1, 2)
     return Page(
         [],
         polygons=Outlines(points, offsets_of([len(numbers) // 2 for numbers in outlines])),
-        scores=None if None in scores else np.array(scores, np.float64),
-        texts=None if texts.count(None) == len(texts) else [text or "" for text in texts],
+        scores=filled_scores(scores, source),
+        texts=filled_texts(texts),
+        classes=[region[keys[0]] for region in regions] if keys else None,
         ignore=ignore,
         name=name,
     )
 
 
-def read_points(points: Any, *, key: str = "points", least: int = 3) -> np.ndarray:
+def read_points(points: Any, key: str = "points") -> np.ndarray:
     """A (V, 2) array from [x, y] pairs, or from x, y, x, y in one list."""
-    return np.array(_coordinates(points, key, least), np.float64).reshape(-1, 2)
+    return np.array(_coordinates(points, key), np.float64).reshape(-1, 2)
 
 
-def _coordinates(points: Any, key: str, least: int) -> list[float]:
+def _coordinates(points: Any, key: str) -> list[float]:
+    """Too few for an outline are no error: `read_source` leaves that region out. None become one point."""
     items = points if isinstance(points, list) else [points]
     pairs = all(isinstance(point, list) and len(point) == 2 for point in items)
     numbers = [value for point in items for value in point] if pairs else items
-    if len(numbers) < 2 * least or len(numbers) % 2 or not set(map(type, numbers)) <= {int, float}:
-        raise ValueError(
-            f"{key!r} must be {least} or more [x, y] corners, got {len(items)} items: {brief(points)}"
-        )
-    return numbers
+    if len(numbers) % 2 or not set(map(type, numbers)) <= {int, float}:
+        raise ValueError(f"{key!r} must be 3 or more [x, y] corners, got {len(items)} items: {brief(points)}")
+    return numbers or [0, 0]
 
 
 def point_lists(page: Page) -> list[list[tuple[float, float]]]:

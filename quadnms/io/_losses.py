@@ -42,10 +42,8 @@ class Losses:
         """The losses that alter regions, or else `every` one."""
         lines = []
         for loss, number in self.counts.items():
-            places = self.places[loss]
-            named = "; ".join(places[:_PLACES_NAMED] + ["..."] * (len(places) > _PLACES_NAMED))
+            places = self.places[loss][:_PLACES_NAMED] + ["..."] * (len(self.places[loss]) > _PLACES_NAMED)
             if every or loss.alters:
-                lines.append(
-                    f"{loss.what} ({number:,} {loss.unit}{'s' * (number != 1)}{named and ': '}{named})"
-                )
+                line = f"{loss.what} ({number:,} {loss.unit}{'s' * (number != 1)})"
+                lines.append(f"{line}: {'; '.join(places)}" if places else line)
         return lines

@@ -61,14 +61,14 @@ def nested_page(blocks: Sequence[Part], level: str | None, skip: Skip, **facts: 
             cell = -1
             if line.span and line.outline is not None:
                 cell = len(cells)
-                cells.append((_quad(line.outline), len(kinds), line.span))
+                cells.append((as_quad(line.outline), len(kinds), line.span))
                 words = words if line.text else []
             rows += words
             places += [(n_lines, len(kinds), cell)] * len(words)
             n_lines += bool(words)
         outline = _around(rows[first:]) if block.outline is None else block.outline
         if outline is not None and (len(rows) > first or block.kind != TEXT):
-            quads.append(_quad(outline))
+            quads.append(as_quad(outline))
             kinds.append(block.kind)
     line_ids, block_ids, cell_ids = np.array(places, np.int64).reshape(-1, 3).T
     if cells:
@@ -134,12 +134,12 @@ def _column(scores: list[float | None], what: str, skip: Skip) -> list[float] | 
 
 def _around(parts: list[Part]) -> np.ndarray | None:
     outlines = [part.outline for part in parts if part.outline is not None]
-    return _bounds(np.concatenate(outlines)) if outlines else None
+    return bounds(np.concatenate(outlines)) if outlines else None
 
 
-def _quad(outline: np.ndarray) -> np.ndarray:
-    return outline if len(outline) == 4 else _bounds(outline)
+def as_quad(outline: np.ndarray) -> np.ndarray:
+    return outline if len(outline) == 4 else bounds(outline)
 
 
-def _bounds(points: np.ndarray) -> np.ndarray:
+def bounds(points: np.ndarray) -> np.ndarray:
     return box(*points.min(0), *points.max(0))

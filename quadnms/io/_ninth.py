@@ -1,8 +1,6 @@
 """What follows a quad's eight numbers, and when that is in doubt. docs/formats.md states these rules."""
 
 import re
-from collections import defaultdict
-from enum import Enum
 from itertools import takewhile
 
 import numpy as np
@@ -23,14 +21,8 @@ _REMEDY = (
 )
 
 
-class _Numbers(Enum):
-    """Where the numbers among a text's cells are."""
-
-    COLUMNS = "at the start, as columns would be: 5,6,word"
-    FAR = "at the start, but too far from the quad to be a corner of it: 14,16,18 High Street"
-    ONLY = "all that it has, in a file of words: 12,50"
-    FIRST = "at the start, which means a column if every text has one: 3,word"
-    LATER = "after the start: word,3,en"
+#: A text may hide a column, or it does if every text of the file is like it.
+_ALONE, _IF_ALL = 2, 1
 
 
 def score_or_text(table: Table, parts: list[list[str]]) -> str:
@@ -68,13 +60,14 @@ def score_or_text(table: Table, parts: list[list[str]]) -> str:
 def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
     """Refuse rows whose corners seem to start at the second number: they would be read one place off."""
     ninths = _first_cells(table, parts)
-    if table.source.ninth or not all(map(is_number, ninths)):
+    if table.source.ninth or table.source.format == "icdar" or not all(map(is_number, ninths)):
         return
     corners = table.corners()
     values = np.column_stack([table.numbers(corners), [*map(to_float, ninths)]])
-    # What we write must open whatever its quads are like. If it is all fractions, it may be YOLO's as well.
+    # What we write must open whatever its quads are like. If they are fractions, its scores have exponents.
     as_written = table.separator == "," and all(map(_is_as_written, corners, ninths))
-    if as_written and np.abs(values[:, 1:]).max() > 2:
+    marked = all(re.search(r"\..*e", cells[0]) or cells[-1].endswith('"') for cells in parts)
+    if as_written and (np.abs(values[:, 1:]).max() > 2 or (marked and _may_be_ours(table))):
         return
     # Opposite corners of a text's quad have about the same sum. One place off they are far from it, unless
     # the number left out is near the one taken in, and then a side has next to no length.
@@ -84,16 +77,12 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
         collapsed = 4 * side < other_side and other_skew < skew + other_side / 4
     if (skewed and not (4 * other_side < side and skew < side / 2)) or (collapsed and not as_written):
         table.numbers([[*own, ninth] for own, ninth in zip(corners, ninths, strict=True)])  # a plainer cause
-        message = (
+        raise table.error(
+            table.rows[0],
             "the first column looks like a class, an index or a score, not x1: name the columns with "
             f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1. YOLO's "
-            "fractions need the image's size: image_size= (--image-size or --images)"
+            "fractions need the image's size: image_size= (--image-size or --images)",
         )
-        quoted = all(cell.startswith('"') for cells in parts for cell in cells[1:])
-        scored = "e" in ninths[0] or not table.source.file_name.startswith("gt_")
-        if not (as_written and quoted and scored and _may_be_ours(table)):
-            raise table.error(table.rows[0], message)
-        table.warn(table.rows[0], f"{message}. It is read as x1")
 
 
 def _measure(quads: np.ndarray) -> tuple[float, float]:
@@ -110,11 +99,14 @@ def _is_as_written(corners: list[str], score: str) -> bool:
 
 
 def _may_be_ours(table: Table) -> bool:
-    """Our own ICDAR txt must open with no option, so a doubt about a file of its form is only a warning."""
-    return table.separator == "," and not table.titles and not table.source.file_name.endswith(".csv")
+    """Our own ICDAR txt must open with no option, so a file of its form is read by that format's rules."""
+    plain = not (table.titles or table.names or table.source.file_name.endswith(".csv"))
+    return table.separator == "," and plain
 
 
 def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> None:
+    if table.source.format == "icdar":
+        return
     # A telephone number in a file of words is not a polygon, which would have company.
     if table.separator == "," or all(is_number(cells[0]) for cells in parts):
         for row, tail, cells in zip(table.rows, tails, parts, strict=True):
@@ -122,8 +114,8 @@ def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> N
                 raise table.error(
                     row,
                     f"expected four corners, got more numbers after them: {brief(tail)}. Pass format="
-                    "polygons (--input-format) if they are corners. If they are a transcription, put it in "
-                    "double quotes, or name the columns with columns= (--columns)",
+                    "polygons (--input-format) if they are corners. If they are a transcription, pass "
+                    "format=icdar and ninth=text (--ninth), or name the columns with columns= (--columns)",
                 )
 
 
@@ -133,73 +125,66 @@ def check_texts(table: Table, texts: list[str]) -> None:
         return
     rows = [(row, text) for row, text in zip(table.rows, texts, strict=True) if text]
     parts = table.split([text for _, text in rows])
-    _check_image_names(table, rows, parts)
+    if not (table.names or table.source.format == "icdar"):
+        _check_image_names(table, rows, parts)
     has_words = any(cell and not is_number(cell) for cells in parts for cell in cells)
-    n_texts = sum(text != IGNORED for _, text in rows)
-    found: dict[_Numbers | None, list[tuple[Row, str]]] = defaultdict(list)
-    for (row, text), cells in zip(rows, parts, strict=True):
-        found[_numbers_in(table, row, text, cells, has_words=has_words)].append((row, text))
-    n_leading = sum(len(cells) > 1 and is_number(cells[0]) for cells in parts)
-    common = found[_Numbers.FAR] if 2 * len(found[_Numbers.FAR]) >= n_texts else None
-    if refused := found[_Numbers.COLUMNS] or common or (n_leading == n_texts and found[_Numbers.FIRST]):
-        row, text = refused[0]
-        raise table.error(row, f"{brief(text)} may begin with more corners, a score or a flag: {_REMEDY}")
-    # These are texts as a rule, such as the price 12,50; and 0.1.0 wrote "Gate,1" without quotes.
-    noted = found[_Numbers.ONLY] + found[_Numbers.FAR]
-    others = found[_Numbers.FIRST] + found[_Numbers.LATER]
-    if table.separator != " " or 1 < n_texts == len(others):
-        noted += others
-    else:  # spaces part words too, as in "Route 66", so only a score stands out
-        noted += [(row, text) for row, text in others if any(map(is_fraction, text.split()))]
-    if noted:
-        row, text = noted[0]
-        table.warn(row, f"{brief(text)} is read as a text, numbers and all: {_REMEDY}")
+    several = sum(text != IGNORED for _, text in rows) > 1
+    doubts = [
+        _doubt(table, *pair, cells, has_words, several) for pair, cells in zip(rows, parts, strict=True)
+    ]
+    shared = all(doubt or text == IGNORED for doubt, (_, text) in zip(doubts, rows, strict=True))
+    for doubt, (row, text) in zip(doubts, rows, strict=True):
+        if doubt == _ALONE or (doubt and shared):
+            raise table.error(row, f"{brief(text)} may hold more corners, a score or a flag: {_REMEDY}")
 
 
 def _check_image_names(table: Table, rows: list[tuple[Row, str]], parts: list[list[str]]) -> None:
     """Names of several images at one end of every text may be a column, which would pool their quads."""
-    for end in (0, -1):
-        names = [cells[end] for cells in parts]
-        if len(set(names)) > 1 and all(map(IMAGE_FILE.fullmatch, names)) and not table.names:
-            message = (
-                f"{brief(names[0])} may be a text, or name the image: pass ninth=text (--ninth), or name the "
-                f"columns with columns= (--columns), such as {_CORNERS},image"
-            )
+    for names in ([cells[end] for cells in parts] for end in (0, -1)):
+        if len(set(names)) > 1 and all(map(IMAGE_FILE.fullmatch, names)):
             row, text = rows[0]
-            # A screenshot of a folder has such texts, but each only once. After a score, we quote a text.
-            if len(set(names)) < len(names) and not (_may_be_ours(table) and text == row.rest(8)):
-                raise table.error(row, message)
-            table.warn(row, f"{message}. It is read as a text")
-            return
+            if not (_may_be_ours(table) and text == row.rest(8)):  # after a score, we quote a text
+                raise table.error(
+                    row,
+                    f"{brief(names[0])} may be a text, or name the image: pass ninth=text (--ninth), or name "
+                    f"the columns with columns= (--columns), such as {_CORNERS},image",
+                )
 
 
-def _numbers_in(table: Table, row: Row, text: str, cells: list[str], *, has_words: bool) -> _Numbers | None:
-    """Where a text has cells that are numbers, unless they are plainly its own."""
+def _doubt(table: Table, row: Row, text: str, cells: list[str], has_words: bool, several: bool) -> int:
+    """Whether the numbers among a text's cells may be columns."""
     if len(cells) == 1:
-        return None
-    spaced, gap = table.separator == " ", table.separator + " "
+        return 0
+    if table.source.format == "icdar":  # which has no column but the score
+        return _ALONE * (is_fraction(cells[0]) and text == row.rest(8))
+    separator, is_icdar = table.separator, table.separator == "," and not table.names
     n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not ZERO_PADDED.match(cell), cells)))
     goes_on = n_numbers < len(cells)
-    if table.separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
-        # 1,250 among words, or where it cannot be corners
-        return _Numbers.ONLY if not (goes_on or n_numbers % 2) and _may_be_column(row, cells) else None
+    if (
+        not n_numbers
+        and (is_fraction(cells[-1]) or cells[-1] in ("0", "1"))
+        and table.source.file_name.startswith("gt_")
+    ):
+        return 0  # the truth has no scores
+    if separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
+        return 0  # 1,250 among words, or where it cannot be corners
     if (n_numbers >= 2 and not goes_on) or (not cells[0] and is_number(cells[1])):
-        return _Numbers.ONLY if has_words else _Numbers.COLUMNS
-    if n_numbers >= 2 and not (spaced and n_numbers % 2):
-        return _Numbers.COLUMNS if _may_be_column(row, cells) else _Numbers.FAR
-    if spaced:  # one line's "10 Downing Street" says nothing of columns
-        if n_numbers:
-            return _Numbers.FIRST if len(table.rows) > 1 or is_fraction(cells[0]) else None
-        return _Numbers.LATER if any(map(is_number, cells)) else None
+        return 0 if has_words and is_icdar else _ALONE  # a price, such as 12,50
+    if n_numbers >= 2 and not (separator == " " and n_numbers % 2):
+        return _ALONE if _may_be_column(row, cells) or not is_icdar else _IF_ALL
+    if separator == " ":  # which parts words too, as in "Route 66", so only a score stands out
+        weak = len(table.rows) > 1 and any(map(is_number, cells)) and (n_numbers or several)
+        return _ALONE if any(map(is_fraction, cells)) else _IF_ALL if weak else 0
     if n_numbers and (is_fraction(cells[0]) or cells[1].startswith(('"', IGNORED))):
-        return _Numbers.COLUMNS
+        return _ALONE
     # The commas of "10, Downing Street" and "$1,250" part no columns, unless the corners' have a space too.
-    if gap not in row.line[: row.starts[7]]:
-        text = text.replace(gap, "_")
-    cells = table.split([_AMOUNT.sub("_", text) if table.separator == "," else text])[0]
-    if n_numbers and len(cells) > 1 and is_number(cells[0]):
-        return _Numbers.FIRST
-    return _Numbers.LATER if any(map(is_number, cells[1:])) else None
+    if separator + " " not in row.line[: row.starts[7]]:
+        text = text.replace(separator + " ", "_")
+    cells = table.split([_AMOUNT.sub("_", text) if separator == "," else text])[0]
+    if len(cells) == 1 or not any(map(is_number, cells[not n_numbers :])):
+        return 0
+    # ICDAR's text runs to the end of the line, and 0.1.0 wrote "Gate,1" without quotes.
+    return _ALONE if not is_icdar else _IF_ALL if n_numbers or not _may_be_ours(table) else 0
 
 
 def _may_be_column(row: Row, cells: list[str]) -> bool:

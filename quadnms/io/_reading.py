@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from quadnms._core.checks import check_choice
 from quadnms._core.settings import get_output_limit
 from quadnms._page.columns import check_class_names, check_image_size
@@ -12,7 +14,7 @@ from quadnms.io._formats import FORMATS, READ_FORMATS
 from quadnms.io._formats.page_xml import LEVELS
 from quadnms.io._header import check_columns
 from quadnms.io._json import errors_at
-from quadnms.io._page import FilePath, FormatError, Page
+from quadnms.io._page import FilePath, FormatError, Page, brief
 from quadnms.io._source import Source
 
 
@@ -56,14 +58,34 @@ def open_source(
 
 
 def read_source(source: Source, class_names: Sequence[str] | None) -> list[Page]:
-    names = None if class_names is None else check_class_names(class_names)
-    pages = _reader(source)(source)
+    names = source.class_names = None if class_names is None else check_class_names(class_names)
+    pages = _with_outlines(_reader(source)(source), source)
     for page in pages:
+        if max(page.image_size or [0]) >= 2**31:
+            raise FormatError(f"{source.path}: no image has the height and width {brief(page.image_size)}")
         page.name = page.name or os.path.basename(source.path)
         page.image_size = page.image_size or source.image_size
         if names and page.classes and all(map(is_class_number, page.classes)):
             with errors_at(source.path):
                 page.classes = named_classes(page.classes, names)
+    return pages
+
+
+def _with_outlines(pages: list[Page], source: Source) -> list[Page]:
+    """A slip of the mouse costs its own shape. A file of nothing else holds some other kind of shape."""
+    places = []
+    for index, page in enumerate(pages):
+        short = [row for row, outline in enumerate(page.polygons or []) if len(outline) < 3]
+        for row in short:
+            text = f" {brief(page.texts[row])}" if page.texts else ""
+            places.append(f"region {row + 1}{text}" + f" of {brief(page.name)}" * (len(pages) > 1))
+            source.skip("outlines of fewer than three points", alters=True, at=places[-1])
+        if short:
+            pages[index] = page[np.delete(np.arange(len(page)), short)]
+            for ids in (source.ids.images, source.ids.results):
+                ids.update({pages[index]: ids.pop(page)} if page in ids else {})
+    if len(places) > 1 and not any(map(len, pages)):
+        raise FormatError(f"{source.path}, {places[0]}: expected outlines of three or more points, got none")
     return pages
 
 

@@ -9,9 +9,18 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from quadnms.io._losses import Losses
-from quadnms.io._page import FormatError
+from quadnms.io._page import FormatError, Page
 
 T = TypeVar("T")
+
+
+@dataclass
+class CocoIds:
+    """What COCO's results refer to. `eval` reads the truth and then the results with one of these."""
+
+    images: dict[Page, str] = field(default_factory=dict)
+    results: dict[Page, str] = field(default_factory=dict)
+    categories: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -32,6 +41,12 @@ class Source:
     image_size: tuple[int, int] | None = None
     #: Of PAGE XML: "word", "line" or "block".
     level: str | None = None
+    class_names: list[str] | None = None
+    ids: CocoIds = field(default_factory=CocoIds)
+    #: Whether an object of several polygons is one row, whose outline goes round them all.
+    whole_objects: bool = False
+    #: What the reader's texts are to the tool that wrote them: "texts", "classes" or "either".
+    labels: str = field(default="texts", init=False)
     #: Call it with whatever the file has and the pages do not.
     skip: Losses = field(default_factory=Losses, init=False)
     _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import re
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,12 +42,10 @@ class Table:
     #: The columns' names, from the caller or from a header. Empty if neither gives them.
     names: list[str]
     rows: list[Row]
+    n_commented: int = 0
 
     def error(self, row: Row, message: str) -> FormatError:
         return self.source.error(row.number, message)
-
-    def warn(self, row: Row, message: str) -> None:
-        warnings.warn(f"{self.source.path!r}, line {row.number}: {message}", stacklevel=1)
 
     def no_quad(self, row: Row) -> FormatError:
         remedy = _TRIANGLE if count_numbers(row.cells) in (6, 7) else ""
@@ -119,11 +116,12 @@ class Table:
         titles = [row for row in self.titles if not _is_comment(row.line)]
         if titles and not self.has_dota_title() and not _header.names_corners(titles[-1].line):
             raise self.no_quad(titles[0])
-        for row in [row for row in self.titles if holds_quad(row.cells)][:1]:
-            self.warn(
-                row,
-                "every quad's line starts with # and is read as a comment. If that begins a text or a name, "
-                "name the columns with columns= (--columns)",
+        commented = [row for row in self.titles if holds_quad(row.cells)]
+        if commented and not (self.source.columns or self.source.format):
+            raise self.error(
+                commented[0],
+                "every quad's line starts with #. If that begins a text or a name, name the columns with "
+                "columns= (--columns). If these are comments, name the format with format= (--input-format)",
             )
         return Page(np.zeros((0, 8)), scores=np.zeros(0))
 
@@ -159,6 +157,9 @@ def read_table(source: Source, n_numbers: int = 8) -> Table:
                 table.rows.append(row)
         elif labelled and count_numbers(row.cells) >= least:  # even a damaged row must not pass for a comment
             table.rows.append(row)
+    kept = {row.number for row in table.rows}
+    comments = [row for row in rows if row.number not in kept and _is_comment(row.line)]
+    table.n_commented = sum(holds_quad(row.cells, 7) for row in comments)  # the first may be "#10"
     _drop_column_numbers(table)
     _refuse_open_quotes(table, rows)
     return table

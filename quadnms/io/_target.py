@@ -7,6 +7,7 @@ import numpy as np
 
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._page.parts import TEXT
+from quadnms._page.text import nested_rows
 from quadnms.io._losses import Losses
 from quadnms.io._page import IGNORED, Page, brief
 
@@ -47,6 +48,16 @@ class Target:
             return None
         return scores
 
+    def check_rounding(self, outlines: Outlines, rounded: np.ndarray) -> None:
+        before, after = outlines.boxes(), Outlines(rounded, outlines.offsets).boxes()
+        gone = ((before[:, 2:] > before[:, :2]) & (after[:, 2:] == after[:, :2])).any(1)
+        if gone.any() and (abs(outlines.points) <= 2).all():
+            raise ValueError(
+                f"row {gone.argmax()} would be rounded to no size in the {self.format} format: if these are "
+                "fractions of the image, multiply them by its size first"
+            )
+        self.lose("regions so thin that they are rounded to no size", gone.sum(), alters=True)
+
     def whole_pixels(self, page: Page) -> Outlines:
         """The outlines of a page, for a format whose coordinates are whole and never negative."""
         points, offsets = as_outlines("page", page)
@@ -55,19 +66,17 @@ class Target:
         def n_regions(flags: np.ndarray) -> np.integer:
             return np.logical_or.reduceat(flags.ravel(), 2 * offsets[:-1]).sum()
 
-        before, after = (Outlines(own, offsets).boxes() for own in (points, rounded))
-        gone = ((before[:, 2:] > before[:, :2]) & (after[:, 2:] == after[:, :2])).any(1)
-        if gone.any() and (abs(points) <= 2).all():
-            raise ValueError(
-                f"the {self.format} format holds whole pixels, and row {gone.argmax()} would have no size: "
-                "if these are fractions of the image, multiply them by its size first"
-            )
-        self.lose("regions thinner than a pixel, which get no size", gone.sum(), alters=True)
+        self.check_rounding(Outlines(points, offsets), rounded)
         self.lose("fractions of a pixel, which are rounded", n_regions(rounded != points))
         self.lose("negative coordinates, which become 0", n_regions(rounded < 0), alters=True)
         if (rounded >= 2**31).any():
             raise ValueError(f"the {self.format} format cannot hold coordinates of {2**31:,} or more")
         return Outlines(rounded.clip(0).astype(np.int64), offsets)
+
+
+def both(page: Page) -> bool:
+    """Whether a page has texts and classes that differ. DOTA's labels stand for either."""
+    return bool(page.texts and page.classes and page.texts != page.classes)
 
 
 def count_dropped(page: Page, holds: list[str], target: Target) -> None:
@@ -90,6 +99,11 @@ def count_dropped(page: Page, holds: list[str], target: Target) -> None:
         "right_to_left": ("that the text runs from the right", page.right_to_left, "page"),
         "dpi": ("the resolution", page.dpi is not None, "page"),
     }
+    if page.texts == page.classes and {"texts", "classes"} & set(holds):
+        del dropped["texts"], dropped["classes"]
+    if "block_ids" in holds and "classes" not in holds:  # such a format nests its rows
+        rows = [row for lines in nested_rows(page).values() for line in lines for row in line]
+        target.lose("the order of rows whose lines or blocks interleave", rows != sorted(rows), unit="page")
     for name, (what, number, unit) in dropped.items():
         if name not in holds:
             target.lose(what, number, unit=unit)

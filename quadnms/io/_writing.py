@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.checks import check_choice, check_integer
+from quadnms._core.outlines import as_outlines
 from quadnms._core.regions import Regions, is_one_image
 from quadnms._page.columns import check_class_names, check_image_size
 from quadnms._polygons import Polygons
@@ -64,6 +65,8 @@ def render(
         if page.polygons:
             _fit_polygons(page, target, held="polygons" in holds)
         if decimals is not None:
+            exact = as_outlines("page", page)
+            target.check_rounding(exact, exact.points.round(min(decimals, 17)))
             parts = [part.quads for part in (page.blocks, page.cells) if part is not None]
             for outline in (page.polygons or [page.quads]) + parts:
                 outline.flat[:] = [round(number, decimals) for number in outline.ravel().tolist()]

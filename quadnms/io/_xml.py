@@ -8,12 +8,18 @@ from quadnms.io._source import Source
 
 #: XML 1.0 has no way to write these, not even as references.
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_DECLARED = re.compile(rb"<\?xml[^>]*encoding\s*=\s*.([\w.-]+)")
 
 
 def parse_xml(source: Source) -> Element:
     """The root, with the namespace taken off every tag. A file that declares an entity is refused."""
     from defusedxml import DefusedXmlException, ElementTree
 
+    if not source.content.strip():
+        raise FormatError(f"{source.path}: expected XML, and the file is empty")
+    # The parser itself knows no encoding of several bytes, such as GBK, other than the UTFs.
+    if not source.encoding and (declared := _DECLARED.match(source.content)):
+        source.encoding = declared[1].decode()
     try:
         root = ElementTree.fromstring(source.text if source.encoding else source.content)
     except DefusedXmlException:

@@ -95,7 +95,7 @@ def test_forms_of_one_table(read, name, text):
         (f"{HEADER},score,score\n{QUAD},0.5,0.6\n", "each once"),
         (f"{HEADER},score\n{QUAD.replace(',', ';')};0.5\n", "line 1: expected the header to have the same"),
         ("Dear reader,\nthis is no label file.\n", "line 1: expected a quad's eight numbers"),
-        ('a.jpg\t[]\nb.jpg\t[{"points": [[0, 0], [1, 1]]}]', "line 2: region 1: 'points' must be 3 or"),
+        ('a.jpg\t[]\nb.jpg\t[{"points": [[0, 0], [1]]}]', "line 2: region 1: 'points' must be 3 or"),
         ('a.jpg\t[{"points": [[0, 0]', "line 1: not valid JSON"),
         ("a.jpg\t[]\nb.jpg\n", "line 2: expected an image's name, a tab"),
         ('{"format": "quadnms",\n"version": 1,\n"pages": [,]}', "line 3, not valid JSON"),

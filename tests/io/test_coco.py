@@ -62,6 +62,32 @@ def test_coco_text_and_a_list_of_results(read):
     assert (page.name, page.classes, content(page)[:2]) == ("9", ["2"], ([BOX], [0.5]))
 
 
+@pytest.mark.filterwarnings("error")
+def test_where_other_tools_put_things(read):
+    cvat = {"segmentation": [], "attributes": {"rotation": 90.0, "text": "007", "difficult": True}}
+    curves = [0, 0, 9, 0, 18, 0, 27, 0, 27, 5, 18, 5, 9, 5, 0, 5]
+    entries = [
+        cvat,
+        {"polys": FLAT, "rec": [40, 73, 0, 1, 96, 96]},
+        {"poly": FLAT[:8]},
+        {"bezier_pts": curves},
+    ]
+    entries += [{"points": FLAT, "utf8_string": "."}, {"polygon": FLAT, "utf8_string": "."}]
+    outlines, _, texts, ignore = content(read(document(*entries))[0])
+    assert outlines[:3] + outlines[4:] == [[[8, -1], [8, 9], [4, 9], [4, -1]], ARC, ARC[:4], ARC, ARC]
+    along = np.arange(0, 28, 3)
+    np.testing.assert_allclose(outlines[3], np.c_[[*along, *along[::-1]], [0] * 10 + [5] * 10], atol=1e-9)
+    assert (texts, np.flatnonzero(ignore).tolist()) == (["007", "Hi !", "", "", ".", "."], [0, 4])
+    assert read(document({"rec": [1, 2, 37, 37]}))[0].texts is None  # another alphabet
+
+
+def test_a_speck_is_left_out_or_gives_way_to_the_box(read):
+    speck = [1, 2, 3, 4]
+    with pytest.warns(UserWarning, match="fewer than three points .*: annotation 1; annotation 2"):
+        page, _ = read(document({"segmentation": [speck, FLAT]}, {"segmentation": [speck]}))
+    assert content(page)[0] == [ARC, BOX]
+
+
 @pytest.mark.parametrize(
     ("entry", "message"),
     [

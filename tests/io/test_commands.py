@@ -1,7 +1,15 @@
-"""The reading options, as the commands take them."""
+"""What the commands make of label files."""
 
 import json
+import ntpath
+import os
+from pathlib import Path
 
+import numpy as np
+import pytest
+from PIL import Image
+
+from quadnms import io
 from quadnms._cli import main
 from tests.io.samples import HEADER, QUAD
 
@@ -17,10 +25,108 @@ def test_eval_takes_columns_for_each_side(tmp_path, monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out)["f_score"] == 1
 
 
-def test_a_readers_warning_is_one_line(tmp_path, capsys):
-    (tmp_path / "a.txt").write_text(f"{QUAD},Total\n{QUAD},12,50\n")
-    assert main(["eval", str(tmp_path / "a.txt"), str(tmp_path / "a.txt")]) == 0
-    lines = capsys.readouterr().err.splitlines()
-    assert [
-        line.startswith("quadnms: ") and "line 2: '12,50' is read as a text" in line for line in lines
-    ] == [True] * 2
+def box(x, y):
+    return [x, y, x + 40, y, x + 40, y + 10, x, y + 10]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def command(line, **files):
+        for name, value in files.items():
+            Path(name.replace("_", ".")).write_text(value if isinstance(value, str) else json.dumps(value))
+        return main(line.split()), *capsys.readouterr()
+
+    return command
+
+
+def test_results_pair_with_the_truth_by_id(command):
+    names = ["2.jpg", "1.jpg", "same.jpg", "same.jpg"]
+    pages = [io.Page([box(0, 20 * n)], name=name, classes=["sign"]) for n, name in enumerate(names)]
+    io.write("t.json", pages, format="coco", image_size=(99, 99), class_names=["car", "sign"])
+    results = [entry | {"score": 0.5} for entry in json.loads(Path("t.json").read_text())["annotations"]]
+    status, out, err = command("eval r.json t.json --json", r_json=results[::-1])
+    assert (status, json.loads(out)["n_matches"], json.loads(out)["f_score"]) == (0, 4, 1)
+    assert io.read("r.json", class_names=["car", "sign"])[0].classes == ["sign"]
+    status, _, err = command("eval r.json t.json", r_json=[*results, results[0] | {"image_id": 9}])
+    assert status == 1 and "9: these predictions have no page of truth" in err
+
+
+@pytest.mark.parametrize(("threshold", "n_matches"), [(0.66, 1), (0.67, 0)])
+def test_an_object_of_several_polygons_is_one_region(command, threshold, n_matches):
+    parts = [box(0, 0), np.reshape(box(80, 0), (4, 2))[::-1].ravel().tolist(), box(0, 0)]
+    coco = {"images": [{"id": 1, "file_name": "a"}], "annotations": [{"image_id": 1, "segmentation": parts}]}
+    labelme = {"shapes": [{"label": "a", "group_id": 0, "points": part} for part in parts]}
+    for truth in coco, labelme:  # they cover two thirds of the prediction
+        line = f"eval a.txt t.json --json --iou-threshold {threshold}"
+        figures = json.loads(command(line, a_txt="0,0,120,0,120,10,0,10,0.9", t_json=truth)[1])
+        assert (figures["n_truth"], figures["n_matches"]) == (1, n_matches)
+
+
+@pytest.mark.parametrize("verb", ["convert", "run --by-class"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 0 9 0 9 9 0 9 plane 0\n0 20 9 20 9 29 0 29 ship 0\n",
+        f"{HEADER},class\n{QUAD},plane\n{QUAD},ship\n",
+        f"{HEADER},class,text\n{QUAD},plane,a\n{QUAD},ship,a\n",
+        [{"points": box(0, 0), "class": name} for name in ("plane", "ship")],
+        {"shapes": [{"points": box(0, 0), "label": name, "difficult": False} for name in ("plane", "ship")]},
+    ],
+)
+def test_classes_stay_apart(command, verb, text):
+    start = f"{verb} a.txt --image-size 200x200 --format"
+    assert io.loads(command(f"{start} coco", a_txt=text)[1])[0].classes == ["plane", "ship"]
+    status, out, err = command(f"{start} yolo-obb")
+    assert status and not out and "--class-names" in err
+    assert [line[0] for line in command(f"{start} yolo-obb --class-names ship,plane")[1].splitlines()] == [
+        *"10"
+    ]
+
+
+def test_labelmes_labels_may_be_either(command):
+    start = "convert a.json --image-size 99x99 --format yolo-obb"
+    status, _, err = command(start, a_json={"shapes": [{"points": box(0, 0), "label": "EXIT"}]})
+    assert status == 1 and "may be classes or texts" in err
+    assert command(f"{start} --class-names text")[1].startswith("0 0 0 ")
+
+
+@pytest.mark.parametrize(
+    ("text", "what"),
+    [
+        ("a.jpg\t" + json.dumps([{"points": box(0, 0), "linking": [[1, 2]]}]), "the key 'linking'"),
+        ({"format": "quadnms", "version": 1, "pages": [{"regions": [], "dpi": 3}]}, "the key 'dpi'"),
+        (f"{HEADER},score,angle\n{QUAD},0.5,3\n", "the column 'angle'"),
+        (f"{QUAD},a\n#{QUAD},b\n", "quads in comments (1 line)"),
+        ([{"points": box(0, 0)}, {"points": [1, 2, 3, 4], "text": "x"}], "a.txt, region 2 'x'"),
+        (
+            [{"points": box(0, 0)}, {"points": box(0, 0), "score": 0.5}],
+            "become 1 (1 region): a.txt, region 1",
+        ),
+    ],
+)
+def test_strict_refuses_whatever_is_not_read(command, text, what):
+    status, out, err = command("convert a.txt --format json --strict", a_txt=text)
+    assert (status, out) == (1, "") and what in err
+    assert command("convert a.txt --format json")[0] == 0
+
+
+@pytest.mark.parametrize("flags", ["page-xml", "hocr", "icdar --decimals 0"])
+def test_fractions_are_not_rounded_to_nothing(command, flags):
+    text = "0.1,0.1,0.3,0.1,0.3,0.2,0.1,0.2,a"
+    status, out, err = command(f"convert a.txt --image-size 99x99 --format {flags}", a_txt=text)
+    assert (status, out) == (1, "") and "rounded to no size" in err
+
+
+@pytest.mark.parametrize("text", ["", "\0\0\0", '<?xml version="1.0"?>\n<PcG', "<PcGts><Page"])
+def test_damaged_xml_in_a_folder_is_reported(command, text):
+    status, _, err = command("convert . -o out --format json", a_txt=QUAD, b_xml=text, mets_xml="<m:mets/>")
+    assert status == 1 and "b.xml" in err and "mets" not in err and Path("out/a.json").exists()
+
+
+def test_a_picture_on_another_drive(command, monkeypatch):
+    monkeypatch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("C:/a.png", "D:/labels"))
+    Image.new("L", (200, 99)).save("a.png")
+    assert command("convert a.txt -o a.json --format labelme --images .", a_txt=QUAD)[0] == 0
+    assert Path(io.read_page("a.json").name) == Path("a.png").absolute()

@@ -48,6 +48,11 @@ def test_what_the_csv_module_writes_reads_back(tmp_path, separator, quoting, pla
     assert io.read_page(tmp_path / "a.csv").texts == texts
 
 
+def test_a_blank_score_costs_no_other(read):
+    with pytest.warns(UserWarning, match="scores are missing, which become 1 .*: region 2"):
+        assert read(f"{HEADER},score\n{QUAD},0.25\n{QUAD},\n")[0].scores.tolist() == [0.25, 1]
+
+
 def test_a_line_break_needs_no_header(read):
     assert read(f'{QUAD},"Order\n#123"\n{QUAD},b\n')[0].texts == ["Order\n#123", "b"]
 
@@ -101,8 +106,9 @@ def test_an_index_may_name_images_only_if_a_page_repeats_it(read, column):
 
 def test_rows_that_all_start_with_a_hash_do_not_vanish_unnoticed(read):
     text = f"#1,{QUAD}\n#2,{FAR}\n"
-    with pytest.warns(UserWarning, match="line 1: every quad's line starts with #"):
-        assert len(read(text)[0]) == 0
+    with pytest.raises(io.FormatError, match="line 1: every quad's line starts with #"):
+        read(text)
+    assert len(read(text, format="icdar")[0]) == 0
     assert read(text, columns=f"text,{HEADER}")[0].texts == ["#1", "#2"]
 
 
@@ -115,10 +121,10 @@ def test_a_known_page_column_does_not_hide_another(read):
 
 
 @pytest.mark.parametrize(("column", "values"), [("language", ["en", "de"]), ("sample", [1, 2])])
-def test_a_column_that_only_might_name_images_is_pointed_out(read, column, values):
+def test_a_column_that_only_might_name_images_is_refused(read, column, values):
     text = f"{column},{HEADER},score\n{values[0]},{QUAD},0.5\n{values[1]},{FAR},1\n"
-    with pytest.warns(UserWarning, match=f"'{column}' may tell images apart.*read as one image"):
-        assert [len(page) for page in read(text)] == [2]
+    with pytest.raises(io.FormatError, match=f"'{column}' may tell images apart"):
+        read(text)
 
 
 @pytest.mark.filterwarnings("error")
@@ -139,19 +145,16 @@ def test_other_columns_are_skipped(read, columns, first, second, quad):
     assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
 
 
-def test_overlapping_quads_of_one_file_that_differ_in_a_column_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="'language' may tell images apart"):
-        (page,) = read(f"{HEADER},score,image,language\n{QUAD},0.5,a,en\n{QUAD},1,a,de\n")
-    assert (page.scores.tolist(), page.texts) == ([0.5, 1], None)
+def test_overlapping_quads_of_one_file_that_differ_in_a_column_are_refused(read):
+    with pytest.raises(io.FormatError, match="'language' may tell images apart"):
+        read(f"{HEADER},score,image,language\n{QUAD},0.5,a,en\n{QUAD},1,a,de\n")
 
 
 def test_files_of_one_name_are_not_pooled_unnoticed(read):
     rows = f"{QUAD},train,1.jpg,x\n{QUAD},test,1.jpg,x\n"
-    for column in "folder", "video", "image_dir":
+    for column in "folder", "video", "image_dir", "split":
         with pytest.raises(io.FormatError, match="may tell images apart"):
             read(f"{HEADER},{column},file,text\n{rows}")
-    with pytest.warns(UserWarning, match="'split' may tell images apart"):
-        read(f"{HEADER},split,file,text\n{rows}")
     assert [page.name for page in read(rows, columns=f"{HEADER},image,image,text")] == ["train", "test"]
 
 
@@ -173,9 +176,8 @@ def test_the_padding_of_a_spreadsheet(read):
     rows = f"{QUAD},Hello, world\n{QUAD},b,\n{FAR},###,\n"
     (page,) = read(rows)
     assert (page.texts, page.ignore.tolist()) == (["Hello, world", "b", "###"], [False, False, True])
-    with pytest.warns(UserWarning) as caught:
+    with pytest.raises(io.FormatError, match="line 2: 'world' is in a column with no name"):
         read(f"{HEADER},text,\n{QUAD},Hello, world\n{FAR},b,\n")
-    assert "line 2: 'world' is in a column with no name" in str(caught[0].message)
     (page,) = read(f"{QUAD},0,abc\n{FAR},1,###\n", "gt_1.txt", ninth="text")
     assert page.ignore.tolist() == [False, True]
 
@@ -185,8 +187,12 @@ def test_the_padding_of_a_spreadsheet(read):
 @pytest.mark.parametrize("texts", [["word,0.9,en", "b"], ["word,0.9", "b"], ["a,95,en", "b,80,de"]])
 def test_no_number_slides_into_a_text_unnoticed(read, header, separator, texts):
     text = header + "".join(f"{QUAD},{own}\n" for own in texts)
-    with pytest.warns(UserWarning, match="numbers and all"):
-        assert read(text.replace(",", separator))[0].texts == [own.replace(",", separator) for own in texts]
+    text, options = text.replace(",", separator), {}
+    if header or separator != ",":  # in ICDAR's own form, the text runs to the end of the line
+        with pytest.raises(io.FormatError, match="ninth=text"):
+            read(text)
+        options = {"ninth": "text"}
+    assert read(text, **options)[0].texts == [own.replace(",", separator) for own in texts]
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,11 +1,11 @@
 """ICDAR txt and its relatives: what follows the eight numbers."""
 
-import warnings
-
 import pytest
 
 from quadnms import io
 from tests.io.samples import EXPECTED, HEADER, QUAD, QUADS, content
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,7 @@ def test_a_score_may_follow_the_text(read, separator):
     (page,) = read(text)
     assert (page.texts, page.scores.tolist()) == (["plane", "big ship"], [0.9, 1])
     assert read(text, ninth="text")[0].scores is None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        assert read(text, "gt_a.txt")[0].scores is None
+    assert read(text, "gt_a.txt")[0].scores is None
 
 
 def test_ignored_regions_beside_a_script_or_prices(read):
@@ -112,51 +110,52 @@ def test_further_numbers_do_not_slide_into_a_text(read, name, tails):
     assert read(text, name, columns=f"{HEADER},text")[0].texts == tails
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("text", ["1,000", "2,500", "1,250,000 won", "10, Downing Street", "May 5, 2015"])
 def test_a_texts_own_numbers_stay_in_it(read, text):
     assert read(f"{QUAD},{text}\n{QUAD},###\n", "gt_a.txt")[0].texts == [text, "###"]
 
 
 @pytest.mark.parametrize("texts", [["12,50", "Total"], ["Gate,1", "Gate,2"]])
-def test_numbers_that_are_most_likely_text_are_pointed_out(read, texts):
-    with pytest.warns(UserWarning, match="line 1: .* is read as a text"):
-        assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
+def test_numbers_that_are_most_likely_text_stay_in_it(read, texts):
+    assert read("".join(f"{QUAD},{text}\n" for text in texts))[0].texts == texts
 
 
 def test_an_address_among_words_is_no_fifth_corner(read):
     low = "10,300,400,300,400,320,10,320"
     lines = f"{QUAD},Shop\n{QUAD},Total\n{low},"
-    with pytest.warns(UserWarning, match="line 3: .* is read as a text"):
-        assert read(f"{lines}14,16,18 High Street\n")[0].texts[2] == "14,16,18 High Street"
-    with pytest.raises(io.FormatError, match=r"line 3: .* may begin with more corners"):
+    assert read(f"{lines}14,16,18 High Street\n")[0].texts[2] == "14,16,18 High Street"
+    with pytest.raises(io.FormatError, match=r"line 3: .* may hold more corners"):
         read(f"{lines}5,310,High Street\n")
-    with pytest.warns(UserWarning, match="line 3: .* is read as a text"):  # thousands, or a corner
-        assert read(f"{lines}5,310\n")[0].texts[2] == "5,310"
+    assert read(f"{lines}5,310\n")[0].texts[2] == "5,310"
 
 
 @pytest.mark.parametrize("texts", [["a.jpg", "b.jpg", "a.jpg"], ["x,a.jpg", "y,b.jpg", "y,b.jpg"]])
 def test_our_own_file_opens_if_its_texts_name_images(read, texts):
     written = "".join(f"{QUAD},{text}\n" for text in texts)
     assert io.dumps(io.Page([[int(n) for n in QUAD.split(",")]] * 3, texts=texts), format="icdar") == written
-    with pytest.warns(UserWarning, match="may be a text, or name the image"):
-        assert read(written)[0].texts == texts
+    assert read(written)[0].texts == texts
 
 
 @pytest.mark.parametrize("texts", [None, ["a"]])
 def test_our_own_file_opens_if_it_looks_like_yolos(read, texts):
     page = io.Page([[3, 0.1, 0.1, 0.5, 0.1, 0.5, 0.3, 0.1]], scores=[0.3], texts=texts)
     written = io.dumps(page, format="icdar")
-    with pytest.warns(UserWarning, match="the first column looks like .* It is read as x1"):
-        assert list(map(content, read(written))) == [content(page)]
-    for text, name in [(written, "a.csv"), (written, "gt_a.txt"), (written.replace(",", " "), "a.txt")]:
+    assert list(map(content, read(written))) == [content(page)]
+    yolo = "3,0.1,0.1,0.5,0.1,0.5,0.3,0.1,0.3"
+    for text, name in [
+        (yolo, "a.txt"),
+        (yolo, "a.csv"),
+        (yolo, "gt_a.txt"),
+        (yolo.replace(",", " "), "a.txt"),
+    ]:
         with pytest.raises(io.FormatError, match="the first column looks like"):
             read(text, name)
 
 
 def test_our_own_files_do_not_pass_for_xml(read):
-    with pytest.warns(UserWarning, match="the file is empty"):
-        assert [len(page) for page in read("", "a.xml")] == [0]
+    with pytest.raises(io.FormatError, match="the file is empty"):
+        read("", "a.xml")
+    assert [len(page) for page in read("", "a.xml", format="icdar")] == [0]
     assert read(io.dumps(io.Page(QUADS, name="<!--.jpg"), format="paddle"))[0].name == "<!--.jpg"
 
 
@@ -195,8 +194,16 @@ def test_an_images_name_after_the_corners_pools_nothing(read, tail, columns):
     with pytest.raises(io.FormatError, match="may be a text, or name the image"):
         read("".join(lines), "a.csv")
     assert [len(page) for page in read("".join(lines), columns=f"{HEADER},{columns}")] == [1, 2]
-    with pytest.warns(UserWarning, match="may be a text, or name the image"):
-        assert len(read("".join(lines[:2]), "a.csv")) == 1
+    with pytest.raises(io.FormatError, match="may be a text, or name the image"):
+        read("".join(lines[:2]), "a.csv")
+
+
+@pytest.mark.parametrize("tail", ["1,2,3,4", "5,6,word", "0.9,word", "a.jpg", "48", '0,"a"'])
+def test_what_is_stated_is_not_guessed(read, tail):
+    for options in {"format": "icdar", "ninth": "text"}, {"columns": f"{HEADER},text"}:
+        assert read(f"3,10,20,110,20,110,50,10,{tail}", **options)[0].texts == [tail]
+    (page,) = read(f"{QUAD},0.9,3", ninth="score")
+    assert (page.scores.tolist(), page.texts) == ([0.9], ["3"])
 
 
 def test_quotes_that_pair_up_across_lines_are_the_words_own(read):

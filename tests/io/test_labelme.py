@@ -42,4 +42,26 @@ def test_a_description_is_the_text_only_if_the_labels_are_not(read):
 
 def test_an_error_names_the_shape(read):
     with pytest.raises(io.FormatError, match=r"a\.txt: shape 2: 'points' must be 3 or more"):
-        read(document({"label": "a", "points": ARC}, {"label": "b", "points": ARC[:2]}))
+        read(document({"label": "a", "points": ARC}, {"label": "b", "points": [1, 2, 3]}))
+    with pytest.raises(io.FormatError, match=r"a\.txt: .*image_size"):
+        read(json.dumps({"shapes": [], "imageHeight": 10**30, "imageWidth": 1}))
+
+
+def test_an_odd_shape_costs_only_itself(read):
+    shapes = [{"label": "a", "points": ARC, "score": 0.25}, {"label": "c", "points": ARC, "score": None}]
+    specks = [{"label": "b", "points": ARC[:n], "score": 0.5} for n in range(3)]
+    with pytest.warns(UserWarning) as caught:
+        (page,) = read(document(*shapes, *specks))
+    assert content(page)[:3] == ([ARC, ARC], [0.25, 1], ["a", "c"])
+    assert "(3 regions): region 3 'b'; region 4" in str(caught[-1].message)
+    with pytest.raises(io.FormatError, match="expected outlines of three or more points, got none"):
+        read(document(*specks))
+
+
+def test_x_anylabeling(read):
+    base = {"points": ARC[:4], "shape_type": "quadrilateral", "kie_linking": []}
+    shapes = [("question", "Total:", False), ("answer", None, True)]
+    keys = ("label", "description", "difficult")
+    (page,) = read(document(*(base | dict(zip(keys, shape, strict=True)) for shape in shapes)))
+    assert content(page) == ([ARC[:4]] * 2, [], ["Total:", ""], [False, True])
+    assert page.classes == ["question", "answer"]

@@ -9,6 +9,8 @@ import shapely
 
 from quadnms import io
 from tests.io.samples import AWKWARD, CURVED, FILES, QUADS, SIZE, WORDS, content
+from tests.page.samples import invoice
+from tests.same import assert_same
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,7 @@ def region(name):
     "page",
     [
         WORDS,
+        invoice(),
         CURVED,
         io.Page([]),
         io.Page(QUADS, scores=[1, 2, 3, 4]),
@@ -106,6 +109,51 @@ def test_no_text_is_lost_between_levels(read):
         read(document(body))
 
 
+@pytest.mark.parametrize("words", [True, False])
+def test_tables_come_back(read, validate, words):
+    page = invoice()._with(classes=None, ignore=[0, 0, 0, 1, 0, 0], cell_ids=[-1, -1, -1, 2, 1, 2])
+    page = page._with(line_ids=[0, 0, 1, 2, 2, 2] if words else None)  # a line that comes back to a cell
+    validate(text := io.dumps(page, format="page-xml"))
+    (back,) = read(text)
+    assert (content(back), back.text, back.blocks.kinds) == (content(page), page.text, ["title", "table"])
+    assert back.tables()[0].rows == [["", ""], ["tea", "green 1.50"], ["", ""]]
+    assert_same((back.cells.quads, back.cells.spans), (page.cells.quads, page.cells.spans))
+    assert_same((back.cell_ids, back.line_ids), (page.cell_ids, page.line_ids))
+
+
+def test_a_table_of_transkribus(read):
+    cells = [
+        element("TableCell", name, element("TextLine", f"{name}l", text=name)).replace(
+            " id", f" {place} id", 1
+        )
+        for name, place in (("a", 'row="0" col="0" colSpan="2"'), ("b", 'row="1" col="1"'))
+    ]
+    for level in None, "block":
+        (page,) = read(document(element("TableRegion", "t", "".join(cells))), level=level)
+        assert page.tables()[0].rows == [["a", ""], ["", "b"]]
+
+
+@pytest.mark.parametrize("level", ["word", "line", "block"])
+@pytest.mark.parametrize("holder", range(3))
+def test_every_level_keeps_texts_and_flags(read, level, holder):
+    word, line, block = ("EXIT\n" if place == holder else "" for place in range(3))
+    body = element("TextRegion", "2", element("TextLine", "1", element("Word", "0", text=word), line), block)
+    (page,) = read(
+        document(body.replace(f'id="{holder}"', 'id="x" custom="ignore {value:true;}"')), level=level
+    )
+    assert (page.texts, page.ignore.tolist()) == (["EXIT"], [True])
+
+
+def test_an_element_without_an_outline_costs_only_itself(read):
+    lost = '<TextLine id="lost"><Baseline points="0,0 9,0"/></TextLine>'
+    found = f'<TextLine id="found"><Coords points=""/>{element("Word", "w", text="a")}</TextLine>'
+    text = document(f'<TextRegion id="eSc_dummyblock_">{lost}{found}</TextRegion>')
+    expected = ([[[0, 0], [9, 0], [9, 4], [0, 4]]], [], ["a"], [False])
+    with pytest.warns(UserWarning, match="without an outline .*: TextLine 'lost'"):
+        assert content(read(text, level="line")[0]) == expected
+    assert content(read(text, level="block")[0]) == expected
+
+
 def test_older_points_and_several_readings(read):
     points = "".join(f'<Point x="{x}" y="{y}"/>' for x, y in [(0, 0), (9, 0), (9, 4)])
     readings = "".join(
@@ -117,7 +165,7 @@ def test_older_points_and_several_readings(read):
     assert content(page) == ([[[0, 0], [9, 0], [9, 4]]], [0.1], ["1"], [False])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1", "gbk"])
 def test_the_declared_encoding_holds(read, encoding):
     text = f'<?xml version="1.0" encoding="{encoding}"?>' + document(region("é"))
     assert read(text.encode(encoding))[0].texts == ["é"]

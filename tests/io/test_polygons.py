@@ -47,6 +47,20 @@ def test_total_text(read):
     assert read(f"{QUAD},550\n", "poly_gt_img1.txt")[0].texts == ["550"]
 
 
+def test_total_texts_own_files(read):
+    text = (
+        'x: [[ -1 50 90\n 85]], y: [[40 10 40 60]], ornt: [], transcriptions: [u"it\'s, caf\\xe9]"]\n'
+        "x: [[718]], y: [[303]], ornt: [u'#'], transcriptions: [u'#']\n"
+        "x: [[1 9 9]], y: [[1 1 5]], ornt: [u'#'], transcriptions: [u'#'\n"
+    )
+    with pytest.warns(UserWarning, match="fewer than three points .*: region 2 '#'"):
+        (page,) = read(text)
+    outlines = [[[-1, 40], [50, 10], [90, 40], [85, 60]], [[1, 1], [9, 1], [9, 5]]]
+    assert content(page) == (outlines, [], ["it's, café]", "#"], [False, True])
+    with pytest.raises(io.FormatError, match="line 4: expected as many x as y"):
+        read(text.replace("1 1 5", "1 1"))
+
+
 def test_a_spreadsheet_pads_and_quotes_rows(read):
     text = f"{HEXAGON},2015\n{PENTAGON},b,,\n"
     quoted = "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines())
@@ -98,7 +112,6 @@ def test_what_may_be_quads_needs_the_format(read, text, size):
         (f"{HEXAGON},3,word\n{HEXAGON},4,other\n", "line 1: the ninth field, '3', may be"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*numbers and all")
 def test_nothing_slides_between_the_points_and_the_text(read, text, message):
     for format in (None, "polygons"):
         with pytest.raises(io.FormatError, match=message):

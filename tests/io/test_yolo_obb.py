@@ -1,5 +1,7 @@
 """YOLO's oriented boxes."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,6 @@ def test_what_ultralytics_saves(tmp_path):
     page = io.read_page(tmp_path / "a.txt", image_size=SIZE)
     np.testing.assert_allclose(page.quads, result.obb.xyxyxyxy, atol=1e-3)
     assert (page.classes, page.scores.tolist()) == (["1"], [0.75])
+    (page,) = io.loads(json.dumps(result.summary()))  # what its to_json() writes
+    np.testing.assert_allclose(page.quads, result.obb.xyxyxyxy, atol=1e-3)
+    assert (page.classes, page.scores.tolist()) == (["b"], [0.75])

@@ -18,9 +18,11 @@ from quadnms.io._formats import (
     paddle,
     paddleocr,
     page_xml,
+    page_xml_writer,
     polygons,
     prose,
     tesseract_tsv,
+    total_text,
     yolo_obb,
 )
 from quadnms.io._page import Page
@@ -82,8 +84,8 @@ FORMATS = {
     "page-xml": Format(
         recognise=page_xml.recognise,
         read=page_xml.read,
-        dump=page_xml.dump,
-        holds=f"{_DOCUMENT} angle dpi",
+        dump=page_xml_writer.dump,
+        holds=f"{_DOCUMENT} angle dpi blocks cells",
         suffix=".xml",
         file_names=("*.xml",),
     ),
@@ -130,6 +132,7 @@ FORMATS = {
         file_names=("label.txt",),
         many_pages=True,
     ),
+    "total-text": Format(recognise=total_text.recognise, read=total_text.read),
     "ctw1500": Format(read=polygons.read_ctw1500),
     "polygons": Format(recognise=polygons.recognise, read=polygons.read, dump=polygons.dump, holds=_LABELS),
     "yolo-obb": Format(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from quadnms.io import _header
+from quadnms.io._json import filled_scores
 from quadnms.io._ninth import check_texts, score_or_text
 from quadnms.io._page import Page, brief
 from quadnms.io._rows import is_number, to_float, unquote
@@ -34,6 +35,7 @@ def reader(read_unnamed: Callable[[Table], Page]) -> Callable[[Source], list[Pag
 
     def read(source: Source) -> list[Page]:
         table = source.parsed(read_table)
+        source.skip("quads in comments", table.n_commented, unit="line")
         if not table.rows:
             return [table.empty_page()]
         return _read_named(table) if table.names else [read_unnamed(table)]
@@ -57,6 +59,9 @@ def _read_named(table: Table) -> list[Page]:
             f"expected a header with x1, y1 ... x4, y4, each once, got {brief(names)}: rename them, or "
             "name them with columns= (--columns)",
         )
+    labels = [c for c in _header.columns_of("text", names) if names[c] == "label"]
+    classes = [c for c in _header.columns_of("class", names) + labels if c != roles.get("text")]
+    source.labels = "classes" if roles.get("text") in _header.columns_of("class", names) else "texts"
     cells = _cells(table, ends_in_text=roles.get("text") == len(names) - 1)
     quads = table.numbers([[row[column] for column in corners] for row in cells])
     pages = _pages(cells, page_columns)
@@ -69,11 +74,15 @@ def _read_named(table: Table) -> list[Page]:
                 _check_column(table, column, values, quads, pages, is_lone=column == ninth)
     if ninth is not None:
         roles[score_or_text(table, [[row[ninth]] for row in cells])] = ninth
+    for column in set(range(len(names))) - {*used, *page_columns, *roles.values(), *classes[:1]}:
+        if not _header.SERIAL.fullmatch(names[column]):
+            source.skip(f"the column {brief(names[column])}", sum(bool(row[column]) for row in cells))
     scores = texts = ignore = None
     if "score" in roles:  # with the corners, since they must have the same decimal mark
-        scores = table.numbers([[row[column] for column in (*corners, roles["score"])] for row in cells])[
-            :, 8
-        ]
+        given = [unquote(row[roles["score"]]) for row in cells]
+        rows = [[*(row[c] for c in corners), cell or "1"] for row, cell in zip(cells, given, strict=True)]
+        pairs = zip(given, table.numbers(rows)[:, 8], strict=True)
+        scores = filled_scores([value if cell else None for cell, value in pairs], source)
     if "text" in roles:
         texts = [unquote(row[roles["text"]]) for row in cells]
     if "ignore" in roles:
@@ -83,6 +92,7 @@ def _read_named(table: Table) -> list[Page]:
             quads[own],
             scores=None if scores is None else scores[own],
             texts=None if texts is None else [texts[row] for row in own],
+            classes=[unquote(cells[row][classes[0]]) for row in own] if classes else None,
             ignore=None if ignore is None else ignore[own],
             name="_".join(key),
         )
@@ -107,9 +117,9 @@ def _cells(table: Table, *, ends_in_text: bool) -> list[list[str]]:
         check_texts(table, [own[-1] for own in cells])
     elif not table.names[-1] and not table.source.columns:  # a spreadsheet pads the header as well
         for row in [row for row, own in zip(table.rows, cells, strict=True) if own[-1]][:1]:
-            table.warn(
+            raise table.error(
                 row,
-                f"{brief(row.rest(width - 1))} is in a column with no name, and is skipped: quote a text "
+                f"{brief(row.rest(width - 1))} is in a column with no name: quote a text "
                 "that holds a separator, or name every column with columns= (--columns)",
             )
     return cells
@@ -145,7 +155,7 @@ def _may_name_images(name: str, values: list[str], pages: _Pages) -> bool:
 def _check_column(
     table: Table, column: int, values: list[str], quads: np.ndarray, pages: _Pages, *, is_lone: bool
 ) -> None:
-    """Refuse a column that likely tells images apart, and point out one that might."""
+    """Refuse a column that may tell images apart."""
     names, stated = table.names, bool(table.source.ninth)
     corners = _header.corner_columns(names)
     has_files = any(re.fullmatch(_header.FILE_NAME, name) for name in names)
@@ -158,11 +168,16 @@ def _check_column(
     is_ninth = is_lone and (stated or column > max(corners))
     settled = is_serial or (is_ninth and (stated or all(map(is_number, values))))
     named = _ABOUT_PAGES.search(names[column]) or _are_files(values)
-    overlaps = not (named or settled) and _overlap(quads, values, pages)
-    if named or (overlaps and not has_files):
-        raise table.error(table.rows[0], _two_meanings(names, column, corners))
-    if overlaps or not (is_serial or is_ninth or has_files):
-        table.warn(table.rows[0], _two_meanings(names, column, corners) + ". It is read as one image")
+    harmless = is_serial or is_ninth or has_files
+    if named or not harmless or (not settled and _overlap(quads, values, pages)):
+        given = [name if name and _header.is_known(name) else "_" for name in names]
+        for place, name in zip([*corners, column], [*_header.CORNERS, "image"], strict=True):
+            given[place] = name
+        raise table.error(
+            table.rows[0],
+            f"the column {brief(names[column])} may tell images apart, or describe regions of one image. If "
+            f"it names images, pass columns= (--columns) {','.join(given)}; if not, put _ or text there",
+        )
 
 
 def _are_files(values: list[str]) -> bool:
@@ -182,13 +197,3 @@ def _overlap(quads: np.ndarray, values: list[str], pages: _Pages) -> bool:
             if (labels[start + outer] != labels[inner]).any():
                 return True
     return False
-
-
-def _two_meanings(names: list[str], column: int, corners: list[int]) -> str:
-    given = [name if name and _header.is_known(name) else "_" for name in names]
-    for place, name in zip([*corners, column], [*_header.CORNERS, "image"], strict=True):
-        given[place] = name
-    return (
-        f"the column {brief(names[column])} may tell images apart, or describe regions of one image. If it "
-        f"names images, pass columns= (--columns) {','.join(given)}; if not, put _ or text in its place"
-    )

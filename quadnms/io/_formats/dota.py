@@ -6,7 +6,7 @@ from quadnms.io._page import Page, brief
 from quadnms.io._rows import is_number, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import Table, read_table, require_one_line, write_corners
-from quadnms.io._target import Target
+from quadnms.io._target import Target, both
 
 
 def recognise(source: Source) -> bool:
@@ -28,6 +28,7 @@ def read_rows(table: Table) -> Page:
             raise table.error(
                 row, f"expected eight numbers, a class and a difficulty of 0, 1 or 2, got {brief(row.line)}"
             )
+    table.source.labels = "classes"
     return Page(
         table.numbers(corners),
         texts=[unquote(cells[0]) for cells in parts],
@@ -41,7 +42,7 @@ def _fits(cells: list[str]) -> bool:
 
 def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
-    target.lose("texts beside classes", len(page) if page.texts and page.classes else 0)
+    target.lose("texts beside classes", len(page) * both(page))
     classes = page.classes or page.texts or ["text"] * len(page)
     require_one_line(classes, "dota")
     for row, name in enumerate(classes):

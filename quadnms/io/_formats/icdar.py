@@ -59,7 +59,8 @@ def _read_rctw(table: Table, tails: list[str]) -> Page | None:
 
 
 def _check_scores(table: Table, parts: list[list[str]]) -> None:
-    if all(len(cells) > 1 and is_number(cells[1]) for cells in parts):
+    stated = table.source.ninth or table.source.format == "icdar"
+    if not stated and all(len(cells) > 1 and is_number(cells[1]) for cells in parts):
         raise table.error(
             table.rows[0],
             "every line has ten numbers or more: name the columns with columns= (--columns), or pass "
@@ -97,9 +98,9 @@ def dump(pages: list[Page], target: Target) -> str:
     columns = [write_corners(page, ",")]
     if page.scores is not None:
         # Only a score is ever written with an exponent, so that form settles what would be in doubt.
-        plain = ((page.scores >= 0) & (page.scores <= 1)).all() and not target.file_name.lower().startswith(
-            "gt_"
-        )
+        plain = ((page.scores >= 0) & (page.scores <= 1)).all()
+        plain &= not target.file_name.lower().startswith("gt_")
+        plain &= page.polygons is not None or bool((abs(page.quads.reshape(-1, 8)[:, 1:]) > 2).any())
         spell = np.format_float_positional if plain else np.format_float_scientific
         columns.append([spell(score, trim="0") for score in page.scores])
     if (texts := target.marked_texts(page)) is not None:

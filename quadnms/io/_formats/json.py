@@ -7,6 +7,7 @@ import numpy as np
 
 from quadnms._page.parts import Blocks, Cells
 from quadnms.io._formats import paddle
+from quadnms.io._header import CORNERS
 from quadnms.io._json import (
     errors_at,
     get_column,
@@ -17,6 +18,7 @@ from quadnms.io._json import (
     read_points,
     read_regions,
     region_objects,
+    skip_other_keys,
     to_json,
 )
 from quadnms.io._page import Page, brief, plain_numbers
@@ -72,7 +74,7 @@ def read(source: Source) -> list[Page]:
     document = source.parsed(parse)
     with errors_at(source.path):
         if isinstance(document, list):
-            return [read_regions(document, "")]
+            return [read_regions(list(map(_from_ultralytics, document)), "", source)]
         if not isinstance(document, dict) or document.get("format") != "quadnms":
             raise ValueError(
                 'expected a list of regions, or an object with "format": "quadnms", with labelme\'s '
@@ -87,20 +89,30 @@ def read(source: Source) -> list[Page]:
     pages = []
     for number, entry in enumerate(entries, 1):
         with errors_at(f"{source.path}, page {number}"):
-            pages.append(_read_page(entry, version))
+            pages.append(_read_page(entry, version, source))
     return pages
 
 
-def _read_page(entry: Any, version: int) -> Page:
+def _from_ultralytics(region: Any) -> Any:
+    """`Results.to_json()` has the corners of an oriented box in an object."""
+    if not isinstance(region, dict) or "points" in region or "x4" not in get_field(region, "box", dict, {}):
+        return region
+    points = [get_field(region["box"], key, float) for key in CORNERS]
+    return region | {"points": points, "class": region.get("name"), "box": None, "name": None}
+
+
+def _read_page(entry: Any, version: int, source: Source) -> Page:
     regions = get_field(entry, "regions", list)
-    page = read_regions(regions, get_field(entry, "name", str, ""))
-    if version == 1:  # keys that a version does not know are the user's own, and may hold anything
-        return page
-    fields: dict[str, Any] = {"image_size": get_image_size(entry, "height", "width")}
-    for name, (key, kind) in _COLUMNS.items():
-        if version > 2 or name in _ADDED[2]:
-            values = get_column(regions, key, kind)
-            fields[name] = values if values is None or kind is str else np.array(values, _DTYPES[kind])
+    # Keys that a version does not know are the user's own, and may hold anything.
+    known = {name for number, names in _ADDED.items() if number <= version for name in names}
+    columns = {name: column for name, column in _COLUMNS.items() if name in known}
+    page = read_regions(regions, get_field(entry, "name", str, ""), source, {k for k, _ in columns.values()})
+    sides = ["height", "width"] * (version > 1)
+    skip_other_keys(entry, {"name", "regions", *sides, *known & {*_FACTS, "blocks", "cells"}}, source, "page")
+    fields: dict[str, Any] = {"image_size": get_image_size(entry, *sides) if sides else None}
+    for name, (key, kind) in columns.items():
+        values = get_column(regions, key, kind)
+        fields[name] = values if values is None or kind is str else np.array(values, _DTYPES[kind])
     if version > 2:
         fields |= {name: get_field(entry, name, kind, None) for name, kind in _FACTS.items()}
         fields |= _read_parts(entry)

@@ -4,26 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from quadnms.io import _nested
 from quadnms.io._formats import json
 from quadnms.io._json import (
-    box_corners,
     errors_at,
+    filled_scores,
     get_field,
     get_image_size,
+    joined,
     read_points,
     region_objects,
-    scores_of,
     skip_other_keys,
     to_json,
 )
 from quadnms.io._page import Page, brief
 from quadnms.io._source import Source
-from quadnms.io._target import Target
+from quadnms.io._target import Target, both
 
 #: labelme warns of a file whose major version is not its own, and has kept this layout since.
 _VERSION = "5.0.1"
-_WITHOUT_OUTLINE = ("point", "points", "line", "linestrip", "mask")
-_READ_KEYS = {"label", "points", "shape_type", "flags", "score"}
+_WITHOUT_OUTLINE = ("point", "points", "line", "linestrip", "mask", "cuboid")
+_OUTLINES = ("polygon", "rectangle", "oriented_rectangle", "rotation", "quadrilateral")
+_READ_KEYS = {"label", "points", "shape_type", "flags", "score", "difficult", "direction"}
 _POINTS_IN_CIRCLE = 64
 
 
@@ -34,29 +36,41 @@ def recognise(source: Source) -> bool:
 def read(source: Source) -> list[Page]:
     document = source.parsed(json.parse)
     with errors_at(source.path):
-        shapes, outlines, labels, notes, ignore = [], [], [], [], []
-        for number, shape in enumerate(get_field(document, "shapes", list), 1):
-            with errors_at(f"shape {number}"):
+        shapes = get_field(document, "shapes", list)
+        objects: dict[Any, list[tuple]] = {}
+        for number, shape in enumerate(shapes, 1):
+            with errors_at(place := f"shape {number}"):
                 kind = get_field(shape, "shape_type", str, "polygon")
                 if kind in _WITHOUT_OUTLINE:
-                    source.skip(f"shapes of the type {kind}", unit="shape", alters=True)
+                    source.skip(f"shapes of the type {kind}", unit="shape", alters=True, at=place)
                     continue
-                shapes.append(shape)
-                outlines.append(_outline(kind, get_field(shape, "points", list)))
-                labels.append(get_field(shape, "label", str))
-                notes.append(get_field(shape, "description", str, ""))
                 flags = get_field(shape, "flags", dict, {})
-                ignore.append(get_field(flags, "ignore", bool, False))
                 skip_other_keys(flags, {"ignore"}, source)
-        # X-AnyLabeling labels every shape "text", and keeps the transcription as its description.
-        described = set(labels) == {"text"} and any(notes)
+                ignored = get_field(flags, "ignore", bool, False) or get_field(
+                    shape, "difficult", bool, False
+                )
+                label, note = get_field(shape, "label", str), get_field(shape, "description", str, "")
+                score, outline = get_field(shape, "score", float, None), _outline(kind, shape)
+                # Shapes with one label and one group are parts of one object.
+                grouped = source.whole_objects and shape.get("group_id") is not None and len(outline) > 2
+                key = (label, note, shape["group_id"]) if grouped else number
+                objects.setdefault(key, []).append((outline, label, note, score, ignored))
+        labels, notes, scores, ignore = ([own[0][n] for own in objects.values()] for n in range(1, 5))
+        # In X-AnyLabeling, which alone has `difficult`, a label is a class and a description the text.
+        are_classes = set(labels) == {"text"} or any("difficult" in shape for shape in shapes)
+        described = are_classes and any(notes)
+        texts = notes if described else None if document.get("labels") == "classes" else labels
+        if texts is labels:
+            source.labels = "classes" if are_classes else "either"
         for shape in shapes:
             skip_other_keys(shape, _READ_KEYS | {"description"} if described else _READ_KEYS, source)
+        skip_other_keys(get_field(document, "flags", dict, {}), set(), source, "page")
         source.skip("the embedded image", bool(document.get("imageData")), unit="page")
         page = Page(
-            outlines,
-            scores=scores_of(shapes, source),
-            texts=notes if described else labels,
+            [joined([part[0] for part in own]) if own[1:] else own[0][0] for own in objects.values()],
+            scores=filled_scores(scores, source),
+            texts=texts,
+            classes=None if texts is labels or set(labels) == {"text"} else labels,
             ignore=ignore,
             name=get_field(document, "imagePath", str, ""),
             image_size=get_image_size(document, "imageHeight", "imageWidth"),
@@ -64,29 +78,30 @@ def read(source: Source) -> list[Page]:
     return [page]
 
 
-def _outline(kind: str, points: list[Any]) -> np.ndarray:
-    if kind in ("rectangle", "circle") and len(points) == 2:
-        pair = read_points(points, least=2)
-        if kind == "rectangle":
-            return box_corners(*pair.min(0), *pair.max(0))
+def _outline(kind: str, shape: Any) -> np.ndarray:
+    points = read_points(get_field(shape, "points", list))
+    if kind == "rectangle" and len(points) == 2:
+        return _nested.bounds(points)
+    if kind == "circle" and len(points) == 2:
         angles = np.linspace(0, 2 * np.pi, _POINTS_IN_CIRCLE, endpoint=False)
-        return pair[0] + np.hypot(*(pair[1] - pair[0])) * np.column_stack([np.cos(angles), np.sin(angles)])
-    if kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation"):
+        return points[0] + np.hypot(*(points[1] - points[0])) * np.c_[np.cos(angles), np.sin(angles)]
+    if kind not in _OUTLINES and len(points) > 1:
         raise ValueError(f"expected a polygon, a rectangle or a circle, got the type {brief(kind)}")
-    return read_points(points)
+    return points
 
 
 def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
     height, width = target.image_size(page)
-    target.lose("classes beside texts", len(page) if page.texts and page.classes else 0)
+    target.lose("classes beside texts", len(page) * both(page))
     regions = region_objects(page, "label", page.texts or page.classes or ["text"] * len(page))
     shapes = [
         region | {"group_id": None, "shape_type": "polygon", "flags": {"ignore": True} if ignored else {}}
         for region, ignored in zip(regions, page.ignore, strict=True)
     ]
     body = ",".join(f"\n  {to_json(shape)}" for shape in shapes)
+    mark = ', "labels": "classes"' if page.classes and not page.texts else ""  # labelme keeps unknown keys
     return (
         f'{{"version": "{_VERSION}", "flags": {{}}, "shapes": [{body}\n], "imagePath": {to_json(page.name)}, '
-        f'"imageData": null, "imageHeight": {height}, "imageWidth": {width}}}\n'
+        f'"imageData": null, "imageHeight": {height}, "imageWidth": {width}{mark}}}\n'
     )

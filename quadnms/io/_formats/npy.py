@@ -30,5 +30,7 @@ def read_npz(source: Source) -> list[Page]:
         names = array_names(archive)
         if "quads" not in names:
             raise ValueError(f"expected the arrays 'quads' and 'scores', got {brief(names)}")
+        for name in sorted(set(names) - {"quads", "scores"}):
+            source.skip(f"the array {brief(name)}", unit="page")
         scores = read_member(archive, "scores") if "scores" in names else None
         return [Page(read_member(archive, "quads"), scores=scores)]

@@ -38,7 +38,7 @@ def read(source: Source) -> list[Page]:
                 name, regions = match.groups()
             regions = unquote(regions.strip())  # as a spreadsheet saves it
             if regions.startswith("["):
-                page = read_regions(parse_json(regions), name.strip())
+                page = read_regions(parse_json(regions), name.strip(), source)
                 page.ignore[[row for row, text in enumerate(page.texts or []) if text == _IGNORED_TOO]] = True
                 pages.append(page)
                 continue
