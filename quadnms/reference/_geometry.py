@@ -7,6 +7,7 @@ import shapely
 
 from quadnms._core.call import Array, to_numpy
 from quadnms._core.coercion import boxes_of, scored_quads
+from quadnms._core.inputs import as_quads
 from quadnms._core.regions import own_groups
 from quadnms._core.settings import HEAP, check_output_size, get_work_limit, too_much_work
 
@@ -17,7 +18,7 @@ _STEPS_PER_PAIR, _PAIRS_PER_ROW = 200, 1000
 
 
 def as_corners(quads: Array) -> np.ndarray:
-    return to_numpy(scored_quads(quads, None, None)[0]).astype(np.float64).reshape(-1, 4, 2)
+    return to_numpy(as_quads("quads", scored_quads(quads, None, None)[0])).astype(np.float64)
 
 
 def box_corners(boxes: Array, fmt: str) -> np.ndarray:

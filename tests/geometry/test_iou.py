@@ -97,6 +97,11 @@ def test_rows_that_are_not_finite_give_nan(ops, bad):
         np.testing.assert_allclose(function(shapes[[0, 0]], shapes, aligned=True), [1, np.nan], atol=1e-5)
 
 
+def test_the_reference_does_not_take_two_boxes_for_a_quad():
+    with pytest.raises(ValueError, match=r"must have shape \(N, 4, 2\)"):
+        reference.quad_iou(np.ones((2, 4)), [SQUARE])
+
+
 def test_empty(ops):
     none, one = np.empty((0, 8), np.float32), np.float32([SQUARE])
     assert ops.quad_iou(none, one).shape == (0, 1)

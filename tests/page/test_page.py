@@ -57,8 +57,8 @@ def test_results_keep_their_scores_and_classes(kind, convert):
 
 @pytest.mark.parametrize("kind", [Detections, Polygons])
 def test_a_batch_leaves_its_device_in_one_copy(kind, monkeypatch):
-    found, copies, cpu = batch(kind, torch.tensor), [], torch.Tensor.cpu
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: copies.append(tensor) or cpu(tensor))
+    found, copies, read = batch(kind, torch.tensor), [], torch.Tensor.numpy
+    monkeypatch.setattr(torch.Tensor, "numpy", lambda own, **how: copies.append(own) or read(own, **how))
     assert_same(Page.from_batch(found), Page.from_batch(batch(kind)))
     assert len(copies) == 1
 
