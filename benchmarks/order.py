@@ -1,21 +1,22 @@
-"""Reading order: its speed, and its accuracy on labelled pages. `python -m benchmarks.order [FOLDER]`.
+"""Reading order and tables: `python -m benchmarks.order [FOLDER MODELS]`.
 
-FOLDER, or each folder in it, holds an .npz file for each page: `quads` (N, 4, 2) in their true order, with
-`line_ids` and `block_ids`.
+Without arguments it measures their speed. With them it scores the labelled pages of FOLDER, by the networks
+in MODELS that have not seen them. tools/layout_model/README.md describes both.
 """
 
 import argparse
-import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import quadnms
 from benchmarks.harness import Table, duration, medians, ratio, show
-from benchmarks.released import run_python
-from quadnms import merge_blocks, merge_lines, order_corners, reading_order
+from quadnms import arrange, reading_order
+from quadnms._layout import network
+from tools.layout_model import labelled, scores
 from tools.samples import DATA
 
 PAGES = {
@@ -25,20 +26,8 @@ PAGES = {
     "small print, words": ("east/page_small_print", "merged_quads"),
 }
 
-#: Prints the CPU seconds of the first call with an empty cache, then of warm calls on each page.
-TIMING = """
-import json, os, statistics, sys, tempfile, time
-with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
-    import numpy as np, quadnms
-    def seconds(quads, columns):
-        start = time.process_time()
-        quadnms.reading_order(quads, columns=columns)
-        return time.process_time() - start
-    pages = [np.load(path)[key] for path, key in json.loads(sys.argv[1])]
-    times = [seconds(pages[0], False)]
-    times += [statistics.median(seconds(q, c) for _ in range(61)) for q in pages for c in (False, True)]
-    print(json.dumps(times))
-"""
+#: The settings were chosen by looking at the documents of fold 0, so only the others are scored.
+UNSEEN_FOLDS = (1, 2)
 
 
 def xy_cut(quads: np.ndarray) -> np.ndarray:
@@ -61,98 +50,71 @@ def xy_cut(quads: np.ndarray) -> np.ndarray:
     return np.array(order)
 
 
-def paddleocr_sort(quads: np.ndarray) -> np.ndarray:
-    """By the top-left corner's y. A box then moves ahead of those on its right that are within 10 pixels."""
-    x, y = order_corners(quads)[:, 0].T
-    order: list[int] = []
-    for row in np.lexsort((x, y)):
-        place = len(order)
-        while place and abs(y[row] - y[order[place - 1]]) < 10 and x[row] < x[order[place - 1]]:
-            place -= 1
-        order.insert(place, row)
-    return np.array(order)
-
-
-def by_columns(quads: np.ndarray) -> np.ndarray:
-    return reading_order(quads, columns=True).order
-
-
-def followed(sort: Callable[[np.ndarray], np.ndarray], quads: np.ndarray) -> float:
-    """The share of boxes that the true next box follows, when the input is shuffled."""
-    rows = np.random.default_rng(0).permutation(len(quads))
-    return float((np.diff(rows[sort(quads[rows])]) == 1).mean()) if len(quads) > 1 else 1.0
-
-
-def exact_share(truth: np.ndarray, found: np.ndarray) -> float:
-    """The share of true sets of rows that were found with no row more or less."""
-    true_ids, found_ids = np.unique(np.stack([truth, found]), axis=1)
-    once = [np.unique(ids, return_inverse=True, return_counts=True) for ids in (true_ids, found_ids)]
-    exact = np.all([counts[inverse] == 1 for _, inverse, counts in once], axis=0)
-    return float(exact.sum() / len(set(true_ids)))
-
-
-def boundary_agreement(truth: np.ndarray, found: np.ndarray) -> tuple[float, float]:
-    """The precision and recall of the places in the true order where a new block begins."""
-    true_ends, found_ends = np.diff(truth) != 0, np.diff(found) != 0
-    precision, recall = (
-        float((true_ends & found_ends)[ends].mean()) if ends.any() else 1.0
-        for ends in (found_ends, true_ends)
-    )
-    return precision, recall
-
-
-def score_page(path: Path) -> list[float]:
-    with np.load(path) as page:
-        quads, line_ids, block_ids = page["quads"], page["line_ids"], page["block_ids"]
-    return [
-        *(followed(sort, quads) for sort in (by_columns, xy_cut, paddleocr_sort)),
-        exact_share(line_ids, merge_lines(quads, columns=True).labels),
-        *boundary_agreement(block_ids, merge_blocks(quads).labels),
-    ]
-
-
-def accuracy(folder: Path) -> Table:
+def score_unseen(path: Path, models: Path, score: Callable[[dict], list]) -> np.ndarray:
+    """Join the rows that `score` gives for each page, with the weights that were fitted without its fold."""
     rows = []
-    for pages in sorted({path.parent for path in folder.rglob("*.npz")}):
-        scores = np.array([score_page(path) for path in sorted(pages.glob("*.npz"))])
-        ours, *others = (f"{score:.3f}" for score in scores.mean(0))
-        rows.append([pages.name, len(scores), ours, f"{scores[:, 0].min():.3f}", *others])
-    if not rows:
-        raise ValueError(f"there are no .npz pages in {folder}")
-    return Table(
-        "Reading order on labelled pages",
-        "Means over pages, with `columns=True`. [Documents](documents.md#accuracy) defines the scores.",
-        [
-            "set",
-            "pages",
-            "order",
-            "worst page",
-            "XY-cut",
-            "PaddleOCR's sort",
-            "exact lines",
-            "block precision",
-            "block recall",
-        ],
-        rows,
+    for fold in UNSEEN_FOLDS:
+        weights = network.read_weights(models / f"without_{fold}.npz")
+        with mock.patch.object(network, "load_weights", return_value=weights):
+            for page in labelled.read_pages(path):
+                rows += score(page) if labelled.fold_of(page["name"]) == fold else []
+    return np.array(rows)
+
+
+def order_scores(page: dict, right_to_left: bool) -> list:
+    given = scores.shuffled(page)
+    regions = scores.around(page["quads"], page["region"])
+    options = [{}, {"regions": regions} if len(regions) > 1 else {}, {"columns": False}]
+    orders = [scores.true_rows(arrange(given, right_to_left=right_to_left, **each)) for each in options]
+    orders.append(scores.true_rows(given)[xy_cut(given.quads * (-1 if right_to_left else 1, 1))])
+    return [[scores.successors_kept(page, order) for order in orders]]
+
+
+def accuracy(folder: Path, models: Path) -> Iterator[Table]:
+    rows = []
+    for path in sorted(folder.glob("order/*.npz")):
+        found = score_unseen(path, models, partial(order_scores, right_to_left=path.stem.startswith("rtl")))
+        if len(found):
+            rows.append(
+                [path.stem, len(found), *(f"{mean:.3f}" for mean in found.mean(0)), (found[:, 0] < 0.5).sum()]
+            )
+    columns = ["set", "pages", "default", "with regions", "`columns=False`", "XY-cut", "pages under 0.5"]
+    yield Table("Order", "The share of true successors kept, as a mean over pages.", columns, rows)
+
+    def cell_scores(page: dict) -> list:
+        return [scores.adjacency_f1(page, number) for number in np.unique(page["table"][page["table"] >= 0])]
+
+    def box_counts(page: dict) -> list:
+        found, true = scores.in_tables(page), page["table"] != -1
+        return [[(found & true).sum(), found.sum(), true.sum()]]
+
+    rows = []
+    for path in sorted(folder.glob("tables/*.npz")):
+        f1 = score_unseen(path, models, cell_scores)
+        rows.append([path.stem, len(f1), f"{f1.mean():.3f}", "", ""])
+        if path.stem.startswith("icdar"):  # only there is every table labelled
+            both, found, true = score_unseen(path, models, box_counts).T
+            false = f"{np.count_nonzero(found[true == 0])} of {(true == 0).sum()}"
+            rows[-1][3:] = f"{2 * both.sum() / (found + true).sum():.3f}", false
+    columns = ["set", "tables", "adjacency F1", "F of boxes in tables", "pages with a false table"]
+    yield Table(
+        "Tables", "Cells are scored with the table's region given, and finding on whole pages.", columns, rows
     )
 
 
-def against_the_release() -> Table:
-    pages = json.dumps([(str(DATA / f"{name}.npz"), key) for name, key in PAGES.values()])
-    runs = [
-        [json.loads(run_python("-c", TIMING, pages, released=old)) for old in (True, False)] for _ in range(3)
-    ]
-    names = ["first call, empty cache", *(page + flag for page in PAGES for flag in ("", ", `columns=True`"))]
-    return Table(
-        "Reading order",
-        "CPU time of `reading_order`, as the median of three new processes. The first call includes loading "
-        "Numba and compiling. Target for it: 1.5x.",
-        ["page", "0.1.0", quadnms.__version__, "speed-up"],
-        [
-            [name, duration(old), duration(new), ratio(old / new, at_least=1.5 if name == names[0] else None)]
-            for name, (old, new) in zip(names, np.median(runs, 0).T, strict=True)
-        ],
-    )
+def speed() -> Table:
+    rows = []
+    for name, (file, key) in PAGES.items():
+        quads = np.load(DATA / f"{file}.npz")[key]
+        assert np.array_equal(arrange(quads).quads, quads[reading_order(quads).order])
+        calls = (
+            partial(reading_order, quads),
+            partial(reading_order, quads, columns=False),
+            partial(arrange, quads),
+        )
+        rows.append([name, len(quads), *map(duration, medians(*calls))])
+    columns = ["page", "boxes", "`reading_order`", "with `columns=False`", "`arrange`"]
+    return Table("Reading order", "A real detector's boxes, on one thread.", columns, rows)
 
 
 def scattered(count: int) -> np.ndarray:
@@ -169,30 +131,37 @@ def in_columns(count: int) -> np.ndarray:
     return np.stack([205.0 * column, 13.0 * line], 1)[:, None] + [[0, 0], [200, 0], [200, 10], [0, 10]]
 
 
+def drawing(count: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    places, sizes = rng.uniform(0, 100 * count**0.5, (count, 2)), rng.uniform((20, 8), (200, 20), (count, 2))
+    return quadnms.convert_boxes(np.c_[places, sizes, rng.choice([0, 0, 90, 37], count)], "opencv", "quad")
+
+
 def growth() -> Table:
-    assert followed(by_columns, in_columns(5000)) == 1
+    assert (np.diff(reading_order(in_columns(5000)).order) == 1).all()
     rows = []
-    for name, layout in [("scattered boxes", scattered), ("columns of 100 lines", in_columns)]:
-        few, many = layout(5000), layout(50_000)
-        times = medians(partial(by_columns, few), partial(by_columns, many), rounds=3)
-        rows.append([name, *map(duration, times), ratio(times[1] / times[0], at_most=30)])
-    return Table(
-        "Reading order of very many boxes",
-        "`reading_order(columns=True)`. Target: ten times the boxes take under 30 times as long.",
-        ["layout", "5,000", "50,000", "growth"],
-        rows,
-    )
+    layouts = {
+        "scattered boxes": scattered,
+        "columns of 100 lines": in_columns,
+        "labels at three angles": drawing,
+    }
+    for name, layout in layouts.items():
+        times = medians(partial(arrange, layout(5000)), partial(arrange, layout(50_000)), rounds=3)
+        rows.append([name, *map(duration, times), ratio(times[1] / times[0], at_most=15)])
+    method = "`arrange`. Target: ten times the boxes take at most 15 times as long."
+    return Table("Reading order of very many boxes", method, ["layout", "5,000", "50,000", "growth"], rows)
 
 
-def tables(folder: Path | None = None) -> Iterator[Table]:
-    if folder:
-        yield accuracy(folder)
-    else:
-        yield against_the_release()
-        yield growth()
+def tables() -> Iterator[Table]:
+    yield speed()
+    yield growth()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="score these pages; default: measure the speed")
-    show(tables(parser.parse_args().folder))
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("models", nargs="?", type=Path)
+    options = parser.parse_args()
+    if options.folder and not options.models:
+        parser.error("FOLDER needs MODELS, the output of `python -m tools.layout_model`")
+    show(accuracy(options.folder, options.models) if options.folder else tables())

@@ -1,6 +1,6 @@
 """Print the text of a scan that is too large for one pass of the detector, at its full resolution.
 
-    python examples/read_scan.py scan.png [--columns] [--tile 1024] [--overlap 128] [--models FOLDER]
+    python examples/read_scan.py scan.png [--no-columns] [--tile 1024] [--overlap 128] [--models FOLDER]
 
 The detector sees one tile at a time, and its maps are stitched before any box is fitted, so no line is cut or
 doubled at a seam. The networks, and what they need, are those of read_text.py.
@@ -51,7 +51,7 @@ class ScanReader(Reader):
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", type=Path)
-    parser.add_argument("--columns", action="store_true", help="read column by column")
+    parser.add_argument("--columns", action=argparse.BooleanOptionalAction, default=True, help="find columns")
     parser.add_argument("--tile", type=int, default=1024, help="a tile's side, in pixels")
     parser.add_argument("--overlap", type=int, default=128, help="at least twice the height of the text")
     parser.add_argument("--models", type=Path, metavar="FOLDER", help="default: those of rapidocr")

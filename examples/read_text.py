@@ -1,6 +1,6 @@
 """Print a picture's text in reading order, whichever way up, with the PP-OCR networks under ONNX Runtime.
 
-    python examples/read_text.py data/images/page_skewed.jpg [--columns] [--curved] [--models FOLDER]
+    python examples/read_text.py data/images/page_skewed.jpg [--no-columns] [--curved] [--models FOLDER]
 
 Needs `onnxruntime`, and the models: those that the `rapidocr` package ships, or a folder of your own with one
 `*det*.onnx` and one `*rec*.onnx`. Nothing is downloaded.
@@ -48,7 +48,7 @@ class Reader:
             raise ValueError(f'the recogniser in {folder} does not list its alphabet as "character" metadata')
         self.alphabet = ["", *characters.splitlines(), " "]
 
-    def __call__(self, image: np.ndarray, columns: bool = False) -> quadnms.Page:
+    def __call__(self, image: np.ndarray, columns: bool = True) -> quadnms.Page:
         page = self.find_lines(image)
         readings = self.recognise(image, page.quads)
         # A doubtful line may be upside down. Starting its quad at the opposite corner turns its crop over.
@@ -71,7 +71,7 @@ class Reader:
         page.quads = start_along(page.quads, page.angle)
         return page
 
-    def read_curved(self, image: np.ndarray, columns: bool = False) -> quadnms.Page:
+    def read_curved(self, image: np.ndarray, columns: bool = True) -> quadnms.Page:
         """Outline each line with a polygon, and straighten it."""
         prob, transform = self.text_map(image)
         polygons = quadnms.postprocess_db_polygons(prob, transform=transform, score_threshold=0.5)
@@ -171,7 +171,7 @@ def shipped_models() -> Path:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("image", type=Path)
-    parser.add_argument("--columns", action="store_true", help="read column by column")
+    parser.add_argument("--columns", action=argparse.BooleanOptionalAction, default=True, help="find columns")
     parser.add_argument("--curved", action="store_true", help="straighten arcs, waves and seals")
     parser.add_argument(
         "--models", type=Path, metavar="FOLDER", help="default: those of the rapidocr package"

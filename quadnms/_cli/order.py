@@ -1,9 +1,12 @@
 """The options of `arrange`, for the commands that write pages."""
 
 import argparse
+import functools
+from pathlib import Path, PurePosixPath
 
 import quadnms
 from quadnms._cli.candidates import bounded
+from quadnms._cli.images import bare_name
 
 
 def add_order_options(parser: argparse.ArgumentParser) -> None:
@@ -11,8 +14,9 @@ def add_order_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--reading-order",
         choices=("words", "lines"),
-        help="put the regions, which are words or lines, in reading order, and find their blocks",
+        help="put the regions, which are words or lines, in reading order, and find their blocks and tables",
     )
+    add("--regions", type=Path, metavar="FILE", help="a layout detector's regions and classes, by image name")
     add("--no-columns", action="store_true", help="read each line across the whole page")
     add(
         "--angle", type=bounded(float, -360, 360), metavar="DEGREES", help="of the text, clockwise from level"
@@ -21,15 +25,40 @@ def add_order_options(parser: argparse.ArgumentParser) -> None:
 
 
 def check_order_options(options: argparse.Namespace) -> None:
-    given = options.no_columns or options.angle is not None or options.right_to_left is not None
+    given = (
+        options.regions
+        or options.no_columns
+        or options.angle is not None
+        or options.right_to_left is not None
+    )
     if given and not options.reading_order:
-        raise ValueError("--no-columns, --angle and --right-to-left need --reading-order words or lines")
+        raise ValueError(
+            "--regions, --no-columns, --angle and --right-to-left need --reading-order words or lines"
+        )
+    if options.regions and options.output and Path(options.output).resolve() == options.regions.resolve():
+        raise ValueError(f"{options.regions} is an input, and is never written over")
+
+
+@functools.lru_cache(maxsize=1)
+def _read_regions(path: Path, changed: int) -> dict[PurePosixPath, quadnms.Page]:
+    return {bare_name(page.name): page for page in quadnms.io.read(path)}
+
+
+def _regions_of(page: quadnms.Page, path: Path) -> quadnms.Page:
+    regions = _read_regions(path, path.stat().st_mtime_ns).get(bare_name(page.name))
+    if regions is None:
+        raise ValueError(f"--regions: {path} has no page for the image {page.name!r}")
+    return regions
 
 
 def in_order(page: quadnms.Page, options: argparse.Namespace) -> quadnms.Page:
     if not options.reading_order:
         return page
     page = quadnms.arrange(
-        page, columns=not options.no_columns, angle=options.angle, right_to_left=options.right_to_left
+        page,
+        regions=options.regions and _regions_of(page, options.regions),
+        columns=not options.no_columns,
+        angle=options.angle,
+        right_to_left=options.right_to_left,
     )
     return page if options.reading_order == "words" else page._with(line_ids=None)

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, as_array, to_numpy
-from quadnms._core.checks import check_integer
+from quadnms._core.checks import check_flag, check_integer
 from quadnms._core.dlpack import unwrapped
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._core.settings import check_output_size
 from quadnms._imaging.pictures import read_picture, rgb_pixels
-from quadnms._page.page import as_page
+from quadnms._page.page import Page, as_page
+from quadnms._page.parts import TEXT
 from quadnms.io._page import FilePath
 
 _CANVAS_MARGIN = 10
 _LONGEST_LABEL = 200
 #: Hues this far apart never repeat, and neighbours in the series differ well.
 _GOLDEN_RATIO = 0.618034
+_BLOCK_COLOR, _CELL_COLOR, _PATH_COLOR = (0, 80, 220), (255, 150, 0), (230, 0, 60)
 
 
 def draw(
@@ -29,6 +31,7 @@ def draw(
     thickness: int | None = None,
     labels: Any = None,
     font: FilePath | None = None,
+    layout: bool = True,
 ) -> np.ndarray:
     """Return a copy of a picture with the outline of each region, a dot on its first point, and its label.
 
@@ -49,6 +52,9 @@ def draw(
         Such as places in the reading order, line ids, scores or recognised words. None and "" write nothing.
     font : path of a TrueType or OpenType file, optional
         For labels outside ASCII, which Pillow's built-in font mostly lacks.
+    layout : bool
+        For a `Page` with `blocks`, as `arrange` returns: also draw them in blue, with their numbers and
+        kinds, its cells in orange, and a red path through its lines and cells in the order of the rows.
 
     Returns
     -------
@@ -63,14 +69,46 @@ def draw(
     """
     from quadnms._imaging.strokes import draw_outlines  # importing quadnms does not import shapely
 
-    outlines = as_outlines("page", as_page(regions)).on_host()
+    page = as_page(regions)
+    outlines = as_outlines("page", page).on_host()
     if thickness is not None and check_integer("thickness", thickness, 1) > 1000:
         raise ValueError(f"thickness must be at most 1000, got {thickness}")
     texts = None if labels is None else _texts(unwrapped("labels", labels), outlines.n_polygons)
     colors = _colors(color, texts, outlines.n_polygons)
     canvas = _blank(outlines.points) if image is None else _canvas(image)
-    draw_outlines(canvas, outlines, colors, int(thickness or max(round(max(canvas.shape) / 1000), 1)))
-    return _with_labels(canvas, outlines, texts, colors, font) if texts else canvas
+    thickness = int(thickness or max(round(max(canvas.shape) / 1000), 1))
+    draw_outlines(canvas, outlines, colors, thickness)
+    if check_flag("layout", layout) and page.blocks:
+        cells = page.quads[:0] if page.cells is None else page.cells.quads
+        names = [f"{number} {kind}".removesuffix(f" {TEXT}") for number, kind in enumerate(page.blocks.kinds)]
+        for shapes, ink in [
+            (cells, _CELL_COLOR),
+            (_steps(page), _PATH_COLOR),
+            (page.blocks.quads, _BLOCK_COLOR),
+        ]:
+            if len(shapes):
+                canvas = draw(canvas, shapes, color=ink, thickness=thickness)
+        canvas = _with_labels(
+            canvas,
+            as_outlines("blocks", page.blocks.quads).on_host(),
+            names,
+            np.tile(_BLOCK_COLOR, (len(names), 1)),
+            font,
+            outlines,
+        )
+    return _with_labels(canvas, outlines, texts, colors, font, outlines) if texts else canvas
+
+
+def _steps(page: Page) -> np.ndarray:
+    """A flat quad from the middle of each line, or of its part in one cell, to the middle of the next."""
+    ids = np.c_[
+        np.arange(len(page)) if page.line_ids is None else page.line_ids,
+        page.cell_ids if page.cells else page.block_ids,
+    ]
+    starts = np.flatnonzero(np.diff(ids, axis=0, prepend=ids[:1] - 1).any(1))
+    boxes = page.boxes.astype(np.float64)
+    middles = (np.minimum.reduceat(boxes[:, :2], starts) + np.maximum.reduceat(boxes[:, 2:], starts)) / 2
+    return np.stack([middles[:-1], middles[1:], middles[1:], middles[:-1]], 1)
 
 
 def _texts(labels: Any, n_regions: int) -> list[str]:
@@ -104,14 +142,27 @@ def _colors(color: Any, texts: list[str] | None, n_regions: int) -> np.ndarray:
 
 
 def _with_labels(
-    canvas: np.ndarray, outlines: Outlines, texts: list[str], colors: np.ndarray, font: FilePath | None
+    canvas: np.ndarray,
+    outlines: Outlines,
+    texts: list[str],
+    colors: np.ndarray,
+    font: FilePath | None,
+    rows: Outlines,
 ) -> np.ndarray:
-    """Write each text on a tag of its region's colour, from the region's first point."""
+    """Write each text on a tag of its region's colour, from its first point. `rows` give its size."""
     from PIL import Image, ImageDraw, ImageFont
 
     points, starts = outlines.points, outlines.offsets[:-1]
     height, width = canvas.shape[:2]
-    size = round(max(min(0.6 * float(np.median(_text_heights(outlines))), max(height, width) / 50), 10))
+    size = round(
+        max(
+            min(
+                0.6 * float(np.median(_text_heights(rows if rows.n_polygons else outlines))),
+                max(height, width) / 50,
+            ),
+            10,
+        )
+    )
     try:
         face = ImageFont.load_default(size) if font is None else ImageFont.truetype(os.fspath(font), size)
     except OSError as error:

@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from quadnms._core import forks
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag, check_number
 from quadnms._core.inputs import as_ids
 from quadnms._layout.breaks import BLOCK_GAP, LINE_GAP, split_lines, split_paragraphs
-from quadnms._layout.levelling import Ordered, order_quads
+from quadnms._layout.levelling import Ordered, is_vertical, read_across
+from quadnms._layout.regions import Cover
 from quadnms._layout.shapes import Shapes
 from quadnms._page.page import Page
 from quadnms._page.text import directions
+
+if TYPE_CHECKING:
+    from quadnms._layout.flow import Stretch
 
 
 class Reading(NamedTuple):
@@ -53,7 +58,9 @@ class Analysis(NamedTuple):
     order: np.ndarray
     #: The direction of the text, in degrees.
     angle: float
+    right_to_left: bool
     ordered: Ordered
+    tables: list["Stretch"]
     #: Where each place of `order` is in `ordered`. They differ within a phrase in the other direction.
     places: np.ndarray
 
@@ -68,21 +75,38 @@ class Analysis(NamedTuple):
         """Number the blocks, which are runs of whole lines."""
         return np.cumsum(split_paragraphs(self.ordered, max_gap)) - 1
 
+    def corners(self, boxes: np.ndarray) -> np.ndarray:
+        """Turn (K, 4) left, top, right and bottom, in the units of `ordered`, into quads on the image."""
+        x, y = boxes[:, [0, 2, 2, 0]], boxes[:, [1, 1, 3, 3]]
+        quarters = round(self.angle / 90)
+        forward = 1j ** (quarters % 4) * np.exp(1j * np.radians(self.angle - 90 * quarters))
+        points = ((-x[:, [1, 0, 3, 2]] if self.right_to_left else x) + 1j * y) * forward * self.ordered.scale
+        return np.stack([points.real, points.imag], 2)
 
-def analyse(shapes: Shapes, reading: Reading, groups: Array = None) -> Iterator[tuple[int, Analysis]]:
+
+def analyse(
+    shapes: Shapes, reading: Reading, groups: Array = None, cover: Cover | None = None
+) -> Iterator[tuple[int, Analysis]]:
     """Yield the id and the analysis of each group that has finite rows, by ascending id."""
-    sign = -1 if reading.right_to_left else 1
+    with forks.loading:  # importing quadnms does not import Numba
+        from quadnms._layout.flow import follow
+
     for group, rows in _split_groups(shapes, groups):
-        quads = shapes.quads[rows]
-        for _ in range(reading.quarters):  # without rounding, so that upright boxes stay upright
+        quads, quarters, sign = shapes.quads[rows], reading.quarters, -1 if reading.right_to_left else 1
+        if reading.columns and reading.skew is None and is_vertical(quads):
+            quarters, sign = 1, 1
+        for _ in range(quarters):  # without rounding, so that upright boxes stay upright
             quads = quads[..., ::-1] * (1, -1)
         skew = None if reading.skew is None else sign * reading.skew
-        ordered = order_quads(np.ascontiguousarray(quads * (sign, 1)), columns=reading.columns, skew=skew)
+        ordered = read_across(np.ascontiguousarray(quads * (sign, 1)), skew)
+        tables: list[Stretch] = []
+        if reading.columns or cover:
+            ordered, tables = follow(ordered, cover, columns=reading.columns)
         order, places = rows[ordered.lines.order], np.arange(len(rows))
         if reading.along is not None:
             places = _turn_phrases(reading.along[order], split_lines(ordered, LINE_GAP))
-        angle = 90 * reading.quarters + sign * math.degrees(ordered.skew)
-        yield group, Analysis(order[places], angle, ordered, places)
+        angle = 90 * quarters + sign * math.degrees(ordered.skew)
+        yield group, Analysis(order[places], angle, sign < 0, ordered, tables, places)
 
 
 def _turn_phrases(along: np.ndarray, begins: np.ndarray) -> np.ndarray:

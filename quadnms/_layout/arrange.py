@@ -1,19 +1,25 @@
-"""A page in reading order, with its lines and blocks."""
+"""A page in reading order, with its lines, blocks and tables."""
 
 from typing import Any
 
 import numpy as np
 
-from quadnms._layout.analysis import Reading, analyse
+from quadnms._layout.analysis import Analysis, Reading, analyse
+from quadnms._layout.regions import HOLDER, TABLE, Cover, place_empty
 from quadnms._layout.shapes import Shapes
 from quadnms._page.page import Page
-from quadnms._page.parts import TEXT, Blocks
+from quadnms._page.parts import TEXT, Blocks, Cells
 
 
 def arrange(
-    page: Any, *, columns: bool = True, angle: float | None = None, right_to_left: bool | None = None
+    page: Any,
+    *,
+    regions: Any = None,
+    columns: bool = True,
+    angle: float | None = None,
+    right_to_left: bool | None = None,
 ) -> Page:
-    """Put one image's words or lines in reading order, and find their lines and blocks, in one pass.
+    """Put one image's words or lines in reading order, and find their lines, blocks and tables.
 
     With the same options, `reading_order` gives the same order and lines, and `merge_blocks` the same blocks.
     It computes on the CPU.
@@ -21,14 +27,19 @@ def arrange(
     Parameters
     ----------
     page : a `Page`, or whatever `Page` takes: quads, polygons or one image's result
+    regions : a layout detector's regions on the same image, as a `Page` or whatever that takes, optional
+        Each is read whole and becomes a block, with its class as the kind. Tables are then those of the class
+        "table", in any case, and no others. A row belongs to a table that its centre is in, or else to the
+        smallest such region. Rows outside all regions keep their place, in blocks of their own.
     columns, angle, right_to_left
-        As in `reading_order`.
+        As in `reading_order`. With `columns=False`, no tables are sought.
 
     Returns
     -------
     Page
         A copy with its rows in order, and with `line_ids`, `block_ids`, `blocks`, `angle` and
-        `right_to_left`. These replace any lines, blocks and cells that it had. Its other fields are kept.
+        `right_to_left`. If it has tables, also `cells` and `cell_ids`. These replace any lines, blocks and
+        cells that it had. Its other fields are kept.
 
     Examples
     --------
@@ -38,18 +49,76 @@ def arrange(
     Hello world
     again
     """
-    page = Page(page)
+    page = page if isinstance(page, Page) else Page(page)
     reading = Reading.of(page, columns=columns, angle=angle, right_to_left=right_to_left)
     shapes = Shapes.of(page)
-    page = page._with(right_to_left=reading.right_to_left, cells=None, cell_ids=None)
+    regions = None if regions is None else _checked(Page(regions), page)
+    cover = Cover.of(shapes.quads, regions) if regions else None
     if not len(page):
-        return page._with(line_ids=[], block_ids=[], blocks=Blocks(np.empty((0, 4, 2), shapes.dtype), []))
-    ((_, analysis),) = analyse(shapes, reading)
+        quads, kinds = (regions.quads, cover.kinds) if regions and cover else (shapes.quads, [])
+        order = place_empty(quads[:0], quads, page.angle or 0.0)
+        blocks = Blocks(quads[order].astype(shapes.dtype), [kinds[row] for row in order])
+        return page._with(
+            line_ids=[],
+            block_ids=[],
+            blocks=blocks,
+            right_to_left=reading.right_to_left,
+            cells=None,
+            cell_ids=None,
+        )
+
+    ((_, analysis),) = analyse(shapes, reading, cover=cover)
     block_ids = analysis.blocks()
-    quads = shapes.enclose(analysis.order, block_ids, analysis.angle).astype(shapes.dtype)
+    quads = shapes.enclose(analysis.order, block_ids, analysis.angle)
+    parts = analysis.ordered.parts[np.searchsorted(block_ids, np.arange(len(quads)))]
+    kinds = [TEXT if part < 0 else TABLE for part in parts.tolist()]
+    if regions and cover:
+        quads, kinds, order = _with_regions(quads, parts, regions, cover, analysis.angle)
+        block_ids = np.argsort(order)[block_ids]
     return page[analysis.order]._with(
         line_ids=analysis.lines(),
         block_ids=block_ids,
-        blocks=Blocks(quads, [TEXT] * len(quads)),
+        blocks=Blocks(quads.astype(shapes.dtype), kinds),
         angle=analysis.angle,
+        right_to_left=analysis.right_to_left,
+        **_cells(analysis, block_ids, shapes.dtype),
     )
+
+
+def _checked(regions: Page, page: Page) -> Page:
+    if page.image_size and regions.image_size and page.image_size != regions.image_size:
+        raise ValueError(
+            f"regions are on an image of size {regions.image_size}, but the page has {page.image_size}. "
+            "Move them to the page's image, with transform= or Page.warped"
+        )
+    return regions
+
+
+def _with_regions(
+    quads: np.ndarray, parts: np.ndarray, regions: Page, cover: Cover, angle: float
+) -> tuple[np.ndarray, list[str], np.ndarray]:
+    """Return quads and kinds for the blocks and the regions without rows, and their order."""
+    sources = np.where(parts <= HOLDER, HOLDER - parts, parts.clip(-1))
+    quads[parts >= 0] = regions.quads[parts[parts >= 0]]
+    empty = np.setdiff1d(np.flatnonzero(~cover.repeats), sources)
+    order = place_empty(quads, regions.quads[empty], angle)
+    kinds = [TEXT if source < 0 else cover.kinds[source] for source in np.append(sources, empty)[order]]
+    return np.concatenate([quads, regions.quads[empty]])[order], kinds, order
+
+
+def _cells(analysis: Analysis, block_ids: np.ndarray, dtype: str) -> dict[str, Any]:
+    if not analysis.tables:
+        return {"cells": None, "cell_ids": None}
+    cell_ids, boxes, spans = np.full(len(block_ids), -1), [], []
+    owners: list[int] = []
+    for table in analysis.tables:
+        grid = table.grid()
+        cell_ids[table.places] = grid.cell_ids + len(owners)
+        boxes.append(grid.boxes)
+        spans.append(grid.spans)
+        owners += [block_ids[table.places.start]] * len(grid.spans)
+    quads = analysis.corners(np.concatenate(boxes)).astype(dtype)
+    return {
+        "cells": Cells(quads, np.array(owners), np.concatenate(spans)),
+        "cell_ids": cell_ids[analysis.places],
+    }

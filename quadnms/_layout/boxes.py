@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadnms._core.call import Call
-
 
 class Boxes(NamedTuple):
     """Centres, sizes, and the slope that each box has left. Lines run along +x, and the next is below."""
@@ -61,8 +59,3 @@ def gaps_before(boxes: Boxes, lines: np.ndarray) -> np.ndarray:
     gaps[1:] -= ends[:-1]
     gaps[changes(lines)] = np.inf
     return gaps
-
-
-def find_ceilings(first: np.ndarray, end: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """The kernel of this name, which is loaded on first use."""
-    return Call("cpu").kernels("layout.channels").find_ceilings(first, end, probes)

@@ -4,7 +4,7 @@ import numpy as np
 
 from quadnms._layout.boxes import changes, gaps_before, median
 from quadnms._layout.levelling import Ordered
-from quadnms._layout.order import SURELY_VERTICAL_ASPECT
+from quadnms._layout.lines import SURELY_VERTICAL_ASPECT
 
 #: By default, in text heights: the widest gap within a piece of a line, and within a paragraph.
 LINE_GAP, BLOCK_GAP = 1.0, 1.5
@@ -38,8 +38,9 @@ def split_paragraphs(page: Ordered, max_gap: float) -> np.ndarray:
     # Each of these compares a line with the next.
     step, indent, longer = np.diff(y), np.diff(left), np.diff(right)
     low, high = np.minimum(height[:-1], height[1:]), np.maximum(height[:-1], height[1:])
-    same_column = np.diff(page.columns[starts]) == 0
-    joined = same_column & (left[1:] < right[:-1]) & (left[:-1] < right[1:])
+    parts = page.parts[starts]
+    same_part = np.diff(parts) == 0
+    joined = same_part & (parts[1:] < 0) & (step > 0) & (left[1:] < right[:-1]) & (left[:-1] < right[1:])
     joined &= (high < _OTHER_PRINT * low) & (step - (low + high) / 2 <= max_gap * low)
     if joined.any():
         size = np.maximum((low + high) / 2 / median(height), 1)  # large print has long steps
@@ -54,7 +55,7 @@ def split_paragraphs(page: Ordered, max_gap: float) -> np.ndarray:
     joined &= ~ends
     vertical = boxes.height[starts] >= SURELY_VERTICAL_ASPECT * (right - left)
     initials = page.lines.initials[starts] & ~vertical
-    joined = (joined & ~initials[1:]) | (initials[:-1] & same_column)
+    joined = (joined & ~initials[1:]) | (same_part & (initials[:-1] | (parts[1:] >= 0)))
     begins = np.zeros(len(lines), bool)
     begins[starts] = np.append(True, ~joined)
     return begins

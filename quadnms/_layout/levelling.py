@@ -1,36 +1,45 @@
-"""One page's quads in reading order: find the skew, level the boxes, then find columns and lines."""
+"""The first step: find a page's direction and skew, level its boxes, and read them straight across."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from quadnms._layout.boxes import Boxes, median
-from quadnms._layout.columns import find_columns
-from quadnms._layout.order import Lines, order_lines
+from quadnms._layout.lines import SURELY_VERTICAL_ASPECT, Lines, order_lines
 from quadnms._layout.skew import skew_of_margins, skew_of_neighbours, skew_of_sides, wrap
 from quadnms._page.enclosing import measure, mostly_upright
-from quadnms.kernels.cpu.geometry.corners import cross
+from quadnms.kernels.cpu.geometry.corners import as_points, cross
 
 #: The quads' own skew corrects a given angle by up to this much.
 _MAX_CORRECTION = np.radians(15)
 #: Boxes less than this many times longer than wide may be single characters, which can stand either way.
 _TELLING_ASPECT = 2.0
+#: The logarithms of their widths and of their heights clearly differ in spread from here.
+_TELLING_SPREAD = 0.1
+#: More tall boxes than this are no columns or paragraphs.
+_MOST_PARAGRAPHS = 30
 
 
 class Ordered(NamedTuple):
-    """`boxes` are in reading order, turned by -`skew` and rescaled. `columns` has the column of each."""
+    """A page's `boxes` in reading order, turned by -`skew`, in units of `scale`.
+
+    `parts` has a number for each. A block never holds two numbers, and from 0 up, holds all of its number.
+    """
 
     lines: Lines
     boxes: Boxes
-    columns: np.ndarray
+    parts: np.ndarray
     skew: float
+    scale: float
 
 
-def order_quads(quads: np.ndarray, *, columns: bool, skew: float | None = None) -> Ordered:
+def read_across(quads: np.ndarray, skew: float | None = None) -> Ordered:
     """Order one or more finite, contiguous float64 quads. `skew` is in radians, within 45 degrees."""
     centres, along, down = measure(quads)
+    # From here on, no tie and no rounding depends on the order of the input.
+    rows = np.lexsort((abs(along) + np.pi * abs(down) + along.imag, centres.real, centres.imag))
+    centres, along, down = centres[rows], along[rows], down[rows]
     sides = np.where(abs(along) >= abs(down), along, down)
-    blocks = np.zeros(len(quads), np.int64)
     if mostly_upright(along, down):
         boxes, lines, skew = _read_upright(_level(centres, along, down, 0.0), skew or 0.0)
     else:
@@ -40,12 +49,29 @@ def order_quads(quads: np.ndarray, *, columns: bool, skew: float | None = None) 
         elif abs(correction := float(wrap(measured - skew))) <= _MAX_CORRECTION:
             skew += correction
         boxes = _level(centres, along, down, skew)
-        lines = order_lines(boxes, blocks)
-    if columns:
-        blocks = find_columns(boxes, lines)
-        if blocks.any():
-            lines = order_lines(boxes, blocks)
-    return Ordered(lines, boxes.take(lines.order), blocks[lines.order], skew)
+        lines = order_lines(boxes)
+    scale = float(np.ldexp(0.5, np.frexp(abs(quads).max())[1])) * 2
+    return Ordered(
+        lines._replace(order=rows[lines.order]), boxes.take(lines.order), np.full(len(rows), -1), skew, scale
+    )
+
+
+def is_vertical(quads: np.ndarray) -> bool:
+    """Tell whether most of the text is in vertical lines. Narrow letters and tall paragraphs are none."""
+    points = as_points(quads)
+    first, second = points[:, 1] - points[:, 0], points[:, 2] - points[:, 1]
+    longer = np.where(abs(first) >= abs(second), first, second)
+    lengths, steep = abs(longer), abs(longer.imag) > 1.2 * abs(longer.real)
+    if 2 * lengths[steep].sum() <= lengths.sum():
+        return False
+    aspects = lengths / np.maximum(np.minimum(abs(first), abs(second)), lengths / 100 + 1e-300)
+    tall = steep & (aspects >= _TELLING_ASPECT)
+    most = (
+        2 * lengths[tall].sum() > lengths.sum()
+        and (aspects[tall] - 1).sum() > 2 * (aspects[~steep] - 1).sum()
+    )
+    sure = aspects >= (SURELY_VERTICAL_ASPECT if len(quads) <= _MOST_PARAGRAPHS else 2 * _TELLING_ASPECT)
+    return bool(most and lengths[tall & sure].sum() > lengths.sum() / 10)
 
 
 def line_direction(quads: np.ndarray) -> float:
@@ -57,27 +83,34 @@ def line_direction(quads: np.ndarray) -> float:
     longer, shorter = np.maximum(level.width, turned.width), np.minimum(level.width, turned.width)
     sideways = turned.width.sum() > level.width.sum()
     if longer.sum() < _TELLING_ASPECT * shorter.sum():
+        # Short words differ in length more than in height. Characters of one size tell by their spacing.
+        lengths, heights = (np.log(each.height).std() for each in (turned, level))
         level_step, turned_step = _step_along_lines(level), _step_along_lines(turned)
-        if not np.isclose(level_step, turned_step, rtol=0.05, atol=0):
+        if abs(lengths - heights) > _TELLING_SPREAD:
+            sideways = heights > lengths
+        elif not np.isclose(level_step, turned_step, rtol=0.05, atol=0):
             sideways = turned_step < level_step
     if sideways:
         quads = np.ascontiguousarray(quads[..., ::-1] * (1, -1))
     # Upright boxes show their skew only once they are on lines.
-    return 90 * bool(sideways) + float(np.degrees(order_quads(quads, columns=False).skew))
+    return 90 * bool(sideways) + float(np.degrees(read_across(quads).skew))
 
 
 def _step_along_lines(boxes: Boxes) -> float:
-    """The usual distance from a box to the next on its line. Characters are closer than lines are."""
-    order, ids, _ = order_lines(boxes, np.zeros(len(boxes.x), np.int64))
+    """The usual distance from a box to the next on its line. Characters are closer than lines are.
+
+    It is infinite where the boxes are too far apart to be characters.
+    """
+    order, ids, _ = order_lines(boxes)
     steps = np.diff(boxes.x[order])[np.diff(ids) == 0]
-    return median(steps) if 2 * len(steps) >= len(order) else np.inf
+    close = 2 * len(steps) >= len(order) and median(steps) < 1.5 * median(boxes.width)
+    return median(steps) if close else np.inf
 
 
 def _read_upright(level: Boxes, skew: float) -> tuple[Boxes, Lines, float]:
     """Upright boxes show a skew only by where they lie, so lines and skew are found in turns."""
-    one_block = np.zeros(len(level.x), np.int64)
     boxes = _level_upright(level, skew) if skew else level
-    lines = order_lines(boxes, one_block)
+    lines = order_lines(boxes)
     for attempt in range(4):
         turn = skew_of_neighbours(boxes.take(lines.order), lines.ids)
         if turn is None:
@@ -86,7 +119,7 @@ def _read_upright(level: Boxes, skew: float) -> tuple[Boxes, Lines, float]:
             break
         skew += turn
         boxes = _level_upright(level, skew)
-        lines = order_lines(boxes, one_block)
+        lines = order_lines(boxes)
     return boxes, lines, skew
 
 

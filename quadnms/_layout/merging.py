@@ -19,7 +19,7 @@ def merge_lines(
     scores: Array = None,
     *,
     max_gap: float = LINE_GAP,
-    columns: bool = False,
+    columns: bool = True,
     right_to_left: bool | None = None,
     angle: float | None = None,
     groups: Array = None,
@@ -39,7 +39,7 @@ def merge_lines(
         Split where a gap is wider than this many heights of the tallest word close to it. `math.inf` never
         does.
     columns : bool
-        Also split at gutters, however narrow, and return the lines column by column.
+        Split at gutters too, however narrow. If false, lines run across the whole page, from the top.
     right_to_left, angle, groups
         As in `reading_order`.
     on_invalid : "raise" or "drop"
@@ -77,9 +77,9 @@ def merge_blocks(
 ) -> Merged:
     """Enclose each paragraph, heading or other block of lines in one rectangle.
 
-    A block is a run of the lines of `reading_order`. It ends with its column, at a wider step between lines
-    than the page's usual one, at a change of print size, before an indent, and after a short line of
-    justified text. It computes on the CPU, and returns tensors to their device.
+    A block is a table, or a run of the lines of `reading_order`. That ends with its column, at a wider step
+    between lines than the page's usual one, at a change of print size, before an indent, and after a short
+    line of justified text. It computes on the CPU, and returns tensors to their device.
 
     Parameters
     ----------

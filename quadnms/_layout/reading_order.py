@@ -27,18 +27,19 @@ class ReadingOrder(NamedTuple):
 def reading_order(
     quads: Array,
     *,
-    columns: bool = False,
+    columns: bool = True,
     right_to_left: bool | None = None,
     angle: float | None = None,
     groups: Array = None,
     on_invalid: str = "raise",
 ) -> ReadingOrder:
-    """Order the quads of words or lines as they are read: line by line from the top, and along each line.
+    """Order the quads of words, lines or paragraphs as they are read.
 
-    It follows the page's skew, up to 45 degrees, and measures in text heights, never in pixels. Two quads can
-    share a line, however far apart, if the centre of one is level with some part of the other. Quads that lie
-    one above the other never do. A vertical line has a line id of its own, and so has a tall initial, which
-    comes before the lines beside it. It computes on the CPU, and returns tensors to their device.
+    Columns are read one after another, and tables, forms and lists of labels and values row by row, with each
+    cell whole. A page of vertical lines is read downwards and from the right. It follows the page's skew, up
+    to 45 degrees, and measures in text heights, never in pixels. A line runs across its column or table. A
+    vertical line among level ones has a line id of its own, and so has a tall initial. It computes on the
+    CPU, and returns tensors to their device.
 
     Parameters
     ----------
@@ -46,16 +47,14 @@ def reading_order(
         Or polygons, any result or a `Page`. A curved line counts as a straight one of its own area, along the
         middle of its tightest rectangle.
     columns : bool
-        Read columns of running text one after another, with what spans them in its place, and notes
-        in the margin after their text. Most tables of short cells are still read by rows. By default, every
-        line runs across the whole page.
+        If false, every line runs across the whole page, and lines are read from the top.
     right_to_left : bool, optional
         Read lines, and columns, from the right. By default, only a `Page` that says so, or most of whose
         letters run that way. Where its texts mix the two, a phrase in the other direction keeps its order.
     angle : float, optional
         The direction of the text, in degrees clockwise from +x: 180 for a page upside down. The quads' own
         skew corrects it by up to 15 degrees. With `right_to_left`, an upright page is still at 0. By default
-        it is a `Page`'s own, or else measured, within 45 degrees of level. See `text_angle`.
+        it is a `Page`'s own, or else measured, within 45 degrees of level or of 90. See `text_angle`.
     groups : (N,) integers, optional
         Each row's page. Pages are ordered on their own, and follow each other by ascending id. By default,
         the `image_ids` of a batch.

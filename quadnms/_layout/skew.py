@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quadnms._core.call import Call
 from quadnms._layout.boxes import Boxes, gaps_before, median, quantile, weighted_median
 
 _QUARTER = np.pi / 2
@@ -10,6 +11,8 @@ _MAX_SKEW = np.radians(48)
 _MAX_UPRIGHT_SKEW = np.radians(10)
 #: Fewer upright boxes than this may lie on a slope by chance.
 _ENOUGH = 8
+#: A quad with more slope than this has a direction of its own, as a label on a drawing has.
+_LEVEL = 0.25
 
 
 def wrap(angles: np.ndarray | float) -> np.ndarray:
@@ -30,14 +33,22 @@ def skew_of_sides(sides: np.ndarray) -> float:
 
 def skew_of_neighbours(boxes: Boxes, lines: np.ndarray) -> float | None:
     """The median direction from a word to the next, or 0 within their scatter. None if words are too few."""
-    x, y, width, height, _ = boxes
+    x, y, width, height, slope = boxes
     gaps = gaps_before(boxes, lines)
     near = (-width / 2 < gaps) & (gaps < height) & (width < 12 * height)
-    angles = np.arctan2(np.diff(y), np.diff(x))[near[1:]]
+    level = abs(slope) < _LEVEL
+    angles = np.arctan2(np.diff(y), np.diff(x))[near[1:] & level[1:] & level[:-1]]
     if len(angles) < _ENOUGH:
         return None
     angle = median(angles)
-    return angle if abs(angle) > max(0.003, 5 * median(abs(angles - angle)) / len(angles) ** 0.5) else 0.0
+    if abs(angle) <= max(0.003, 5 * median(abs(angles - angle)) / len(angles) ** 0.5):
+        return 0.0
+    # In a table, the words with descenders may all stand on one side of their neighbours. Its rows are level.
+    turns, step = np.array([0, angle]), median(height) / 10
+    before, after = _count_near(y - height / 2, -x, turns, step) + _count_near(
+        y + height / 2, -x, turns, step
+    )
+    return angle if after >= 0.9 * before else 0.0
 
 
 def skew_of_margins(boxes: Boxes) -> float:
@@ -49,20 +60,20 @@ def skew_of_margins(boxes: Boxes) -> float:
     steepest = min(quantile(np.arctan2(height, width), 0.1), _MAX_UPRIGHT_SKEW)
     near = median(height) / 10
     n_steps = int(min(steepest * max(np.ptp(x), np.ptp(y)) / near, 40)) + 1
-    turns = np.arange(-n_steps, n_steps + 1)[:, None] * (steepest / n_steps)
-    cos, sin = np.cos(turns), np.sin(turns)
-    rows = _count_near(y * cos - x * sin, near)
-    left, right = (end * cos + y * sin for end in (boxes.left, boxes.right))
-    ends = _count_near(left, near) + _count_near(right, near)
+    turns = np.arange(-n_steps, n_steps + 1) * (steepest / n_steps)
+    rows = _count_near(y, -x, turns, near)
+    ends = _count_near(boxes.left, y, turns, near) + _count_near(boxes.right, y, turns, near)
     score, level = rows + ends, n_steps
     best = np.flatnonzero(score == score.max())
     best = best[len(best) // 2]
     clear = ends[best] > 1.2 * ends[level] + len(x) and rows[best] >= rows[level] - len(x) / 10
-    return float(turns[best, 0]) if clear else 0.0
+    return float(turns[best]) if clear else 0.0
 
 
-def _count_near(values: np.ndarray, near: float) -> np.ndarray:
-    """Count the pairs in each row of `values` that are at most `near` apart."""
-    ordered = np.sort(values)
-    reached = [row.searchsorted(ends, "right") for row, ends in zip(ordered, ordered + near, strict=True)]
-    return np.array(reached).sum(1) - values.shape[1] * (values.shape[1] + 1) // 2
+def _count_near(along: np.ndarray, across: np.ndarray, turns: np.ndarray, near: float) -> np.ndarray:
+    """For each turn, count the pairs of points that it brings within about `near` of each other `along`."""
+    along, across, counts = (along - along.min()) / near, (across - across.min()) / near, np.empty(len(turns))
+    n_bins = int(min(2 * along.max() + across.max(), 256 * len(along))) + 8
+    bins = np.zeros(1 << n_bins.bit_length(), np.int32)
+    Call("cpu").kernels("layout.alignment").count_aligned(along, across, np.tan(turns), bins, counts)
+    return counts

@@ -11,8 +11,9 @@ from quadnms._samples.sample import Sample, Size, image_ids, sample, word_quads
 def ordered_words(size: Size) -> Iterator[Sample]:
     quads = two_columns(size.n_rows)
     yield sample(quads, groups=image_ids(size))
-    yield sample(quads, columns=True)
-    yield sample(quads, columns=True, right_to_left=True)
+    yield sample(quads, columns=False)
+    yield sample(quads, right_to_left=True)
+    yield sample(quads[::4])  # without neighbours, the skew is found another way
 
 
 def reading_order(size: Size) -> Iterator[Sample]:
@@ -22,11 +23,13 @@ def reading_order(size: Size) -> Iterator[Sample]:
 
 def arrange(size: Size) -> Iterator[Sample]:
     yield sample(two_columns(size.n_rows))
+    yield sample(two_columns(size.n_rows)[::4])
     yield sample(bent(two_columns(size.n_rows)))
 
 
 def text_angle(size: Size) -> Iterator[Sample]:
     yield sample(two_columns(size.n_rows))
+    yield sample(two_columns(size.n_rows)[::4])
     yield sample(bent(two_columns(size.n_rows)))
 
 

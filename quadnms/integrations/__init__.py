@@ -20,7 +20,7 @@ _ENGINES = (
 )
 
 
-def patch(engine: _T, *, columns: bool = False) -> _T:
+def patch(engine: _T, *, columns: bool = True) -> _T:
     """Make one OCR engine use quadnms between its networks, and return it.
 
     The engine is called as before, with its own thresholds, and returns its own types, in reading order.
@@ -32,7 +32,7 @@ def patch(engine: _T, *, columns: bool = False) -> _T:
     engine : a pipeline or text detector of PaddleOCR 3, PaddleX, RapidOCR, docTR or OnnxTR, an
         `easyocr.Reader`, or a `NemotronOCR` or `NemotronOCRV2`
     columns : bool
-        Read columns of running text one after another, as in `reading_order`.
+        As in `reading_order`. If false, every line runs across the whole page.
 
     Raises
     ------

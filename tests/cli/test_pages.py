@@ -78,6 +78,19 @@ def test_the_options_of_arrange(command, flags, options):
     assert not flags or main([command, "in.json", "-o", "other.json", *flags.split()]) == 2
 
 
+@pytest.mark.parametrize("command", ["convert", "run"])
+def test_regions_are_found_by_the_images_name(command, capsys):
+    quads, around = paragraph(0, 200, 0, 4), upright((-5, -5, 205, 60))
+    io.write("layout.json", [Page(around, classes=[kind], name=f"{kind}.png") for kind in ("title", "list")])
+    flags = "--reading-order words --regions layout.json"
+    page = Page(quads, scores=np.ones(len(quads)), name="list.jpg")
+    assert through(page, f"{command} {flags}").blocks.kinds == ["list"]
+    assert main([command, "in.json", "-o", "layout.json", *flags.split()]) == 2
+    io.write("in.json", Page(page, name="other.jpg"))
+    assert main([command, "in.json", "-o", "other.json", *flags.split()]) == 1
+    assert "no page for the image 'other.jpg'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("name", ["out.xml", "out.hocr"])
 def test_hebrew_keeps_its_order_and_loses_nothing(name):
     io.write(

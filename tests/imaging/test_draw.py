@@ -233,3 +233,15 @@ def test_nothing_needs_opencv():
         "assert len(found) == 1 and quadnms.draw('data/images/page_skewed.jpg', found, labels=[1]).any()"
     )
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)
+
+
+def test_an_arranged_page_shows_its_blocks_cells_and_order():
+    boxes = [(x, y, x + 40, y + 10) for y in (40, 70, 100) for x in (40, 140, 240)]
+    region = quadnms.Page(quadnms.convert_boxes([(10, 10, 310, 140)], "xyxy", "quad"), classes=["table"])
+    page = quadnms.arrange(quadnms.convert_boxes(boxes, "xyxy", "quad"), regions=region)
+    canvas = np.zeros((160, 320), np.uint8)
+    picture, gutter = quadnms.draw(canvas, page, thickness=2), round(page.cells.quads[0, 1, 0].item())
+    block, cell, path = picture[140, 150], picture[105 - 10, gutter], picture[45, 200]
+    assert [block.tolist(), cell.tolist(), path.tolist()] == [[0, 80, 220], [255, 150, 0], [230, 0, 60]]
+    np.testing.assert_array_equal(quadnms.draw(canvas, page, layout=False), quadnms.draw(canvas, page.quads))
+    assert quadnms.draw(canvas, page[:0])[140, 150].any()

@@ -79,14 +79,14 @@ def test_the_preset_clips_as_paddlex_does(engine):
 def test_reads_a_skewed_page_in_order(engine):
     page = pages.two_columns(12)
     (stock,) = engine.predict(page, return_word_box=True)
-    (result,) = patch(engine).predict(page, return_word_box=True)
+    (result,) = patch(engine, columns=False).predict(page, return_word_box=True)
     assert result["rec_texts"] == pages.BY_ROWS != stock["rec_texts"]
     assert {key: type(value) for key, value in result.items()} == {
         key: type(value) for key, value in stock.items()
     }
     assert result["rec_polys"][0].dtype == stock["rec_polys"][0].dtype
     assert sorted(result.json["res"]["text_word_boxes"]) == sorted(stock.json["res"]["text_word_boxes"])
-    assert patch(engine, columns=True).predict(page)[0]["rec_texts"] == pages.LEFT + pages.RIGHT
+    assert patch(engine).predict(page)[0]["rec_texts"] == pages.LEFT + pages.RIGHT
     assert unpatch(engine).predict(page)[0]["rec_texts"] == stock["rec_texts"]
 
 
@@ -177,7 +177,7 @@ def test_a_paddlex_pipeline_on_several_devices(shared, folder):
     inner = [pipeline._pipeline, shared.paddlex_pipeline._pipeline]
     vars(pipeline)["_pipelines"] = inner
     stock = type(inner[0]._sort_boxes)
-    assert next(patch(pipeline).predict(pages.two_columns(12)))["rec_texts"] == pages.BY_ROWS
+    assert next(patch(pipeline).predict(pages.two_columns(12)))["rec_texts"] == pages.LEFT + pages.RIGHT
     assert stock not in {type(each._sort_boxes) for each in inner}
     unpatch(pipeline)
     assert {type(each._sort_boxes) for each in inner} == {stock}

@@ -42,12 +42,12 @@ def classes(engine):
 def test_reads_a_skewed_page_in_order(engine):
     page = pages.two_columns(12)
     stock = engine(page, return_word_box=True)
-    assert patch(engine) is engine
+    assert patch(engine, columns=False) is engine
     result = engine(page)
     assert type(result) is type(stock) and result.boxes.dtype == stock.boxes.dtype
     assert list(result.txts) == pages.BY_ROWS != list(stock.txts)
     assert sorted(result.word_results) == sorted(stock.word_results)
-    assert list(patch(engine, columns=True)(page).txts) == pages.LEFT + pages.RIGHT
+    assert list(patch(engine)(page).txts) == pages.LEFT + pages.RIGHT
     assert unpatch(engine)(page).txts == stock.txts
 
 
@@ -218,7 +218,7 @@ def test_a_subclass_keeps_its_methods(engine):
             return super().crop_text_regions(img, det_boxes)[::-1]
 
     engine.__class__ = Reversed
-    assert list(patch(engine)(pages.two_columns(12)).txts) == pages.BY_ROWS[::-1]
+    assert list(patch(engine, columns=False)(pages.two_columns(12)).txts) == pages.BY_ROWS[::-1]
     assert type(unpatch(engine)) is Reversed
 
 

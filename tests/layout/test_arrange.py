@@ -41,8 +41,8 @@ def test_it_keeps_what_it_does_not_find():
 def test_it_analyses_once(monkeypatch):
     from quadnms._layout import analysis
 
-    calls, order_quads = [], analysis.order_quads
-    monkeypatch.setattr(analysis, "order_quads", lambda *a, **k: calls.append(1) or order_quads(*a, **k))
+    calls, read_across = [], analysis.read_across
+    monkeypatch.setattr(analysis, "read_across", lambda *a, **k: calls.append(1) or read_across(*a, **k))
     arrange(paragraph(0, 200, 0, 5, True))
     assert len(calls) == 1
 

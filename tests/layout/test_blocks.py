@@ -62,7 +62,7 @@ def test_scores_groups_and_max_gap():
 )
 def test_real_blocks_follow_the_order_and_enclose_their_rows(name, key):
     quads = load(name, key)
-    blocks, (order, line_ids) = merge_blocks(quads), reading_order(quads, columns=True)
+    blocks, (order, line_ids) = merge_blocks(quads), reading_order(quads)
     assert set(np.diff(blocks.labels[order])) == {0, 1} and 4 < len(blocks) < line_ids.max() / 2
     outlines = shapely.buffer(shapely.polygons(blocks.quads), 1e-6)
     assert shapely.covers(outlines[blocks.labels], shapely.multipoints(quads)).all()

@@ -32,24 +32,24 @@ def rows_of(lengths, n_rows=20, gap=15, pitch=15):
 @pytest.mark.parametrize("degrees", [0, 2])
 def test_whole_lines_in_columns_that_may_even_overlap(count, gutter, degrees):
     quads = turn(jitter(columns(count, gutter)), degrees)
-    assert assert_read_as_given(quads, columns=True) == list(range(len(quads)))
+    assert assert_read_as_given(quads) == list(range(len(quads)))
 
 
 @pytest.mark.parametrize("gutter", [2, 3, 6])
 def test_words_beside_a_gutter_as_narrow_as_their_spaces(gutter):
     quads = jitter(columns(3, gutter, words=True))
-    assert max(assert_read_as_given(quads, columns=True)) + 1 == len(merge_lines(quads, columns=True)) == 42
+    assert max(assert_read_as_given(quads)) + 1 == len(merge_lines(quads)) == 42
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_word_spaces_that_line_up_by_chance_are_no_gutter(seed):
-    assert_read_as_given(jitter(paragraph(0, 600, seed, 60)), columns=True)
+    assert_read_as_given(jitter(paragraph(0, 600, seed, 60)))
 
 
 @pytest.mark.parametrize("name", ["page_rotated", "page_skewed", "page_small_print", "receipt"])
 def test_words_that_a_detector_missed_leave_no_gutter(name):
     quads = load(f"east/{name}", "merged_quads")
-    np.testing.assert_array_equal(reading_order(quads, columns=True), reading_order(quads))
+    np.testing.assert_array_equal(reading_order(quads), reading_order(quads, columns=False))
 
 
 @pytest.mark.parametrize("count", [6, 8])
@@ -62,29 +62,62 @@ def test_many_columns_whose_lines_are_not_level(count, width, with_header):
     right = (width + 3) * count - 3
     header, footer = upright((0, -40, 30, -30), (right - 30, -40, right, -30)), upright((0, 300, 30, 310))
     quads = np.concatenate([header, *parts, footer] if with_header else parts)
-    assert_read_as_given(turn(quads, 1), columns=True)
+    assert_read_as_given(turn(quads, 1))
 
 
 @pytest.mark.parametrize(("words", "gutter"), [(False, 3), (False, 10), (True, 10)])
 def test_a_last_column_of_two_lines(words, gutter):
     left = 2 * (200 + gutter)
     quads = np.concatenate([columns(2, gutter, words=words), paragraph(left, left + 200, 0, 2, words)])
-    assert_read_as_given(jitter(quads), columns=True)
+    assert_read_as_given(jitter(quads))
+
+
+def test_a_senders_address_does_not_part_items_from_their_prices():
+    boxes = [(84, 88, 258, 122), (841, 85, 948, 108), (841, 114, 929, 134), (842, 141, 994, 161)]
+    boxes += [(81, 471, 142, 495), (679, 472, 738, 493), (750, 471, 859, 495), (890, 471, 1042, 494)]
+    for y, right in [(502, 309), (533, 364), (564, 453), (593, 297), (621, 240), (650, 208)]:
+        boxes += [
+            (x0, y, x1, y + 21) for x0, x1 in [(83, right), (720, 735), (795, 859), (894, 933), (984, 1047)]
+        ]
+    assert_read_as_given(upright(*boxes))
+
+
+@pytest.mark.parametrize("space", [4, 5, 6])
+def test_a_line_across_two_columns_is_not_cut_where_a_space_meets_the_gutter(space):
+    wide = [paragraph(0, 205, 335, 1), paragraph(205 + space, 414, 335, 1), paragraph(0, 414, 348, 2)]
+    assert_read_as_given(np.concatenate([columns(2, 14, n_lines=24, words=True), *wide]))
+
+
+@pytest.mark.parametrize("words", [False, True])
+@pytest.mark.parametrize(
+    ("size", "degrees"), [((90, 25), 0), ((90, 25), -25), ((300, 50), 35), ((60, 14), 10)]
+)
+def test_a_stamp_across_the_gutter_cuts_no_column(words, size, degrees):
+    text = columns(2, 15, n_lines=30, words=words)
+    stamp = turn(upright((0, 0, *size)) - np.divide(size, 2), degrees) + np.array([207, 190])
+    assert_read_as_given(np.concatenate([text, stamp]))
+
+
+@pytest.mark.parametrize("box", [(190, 196, 225, 204), (203, 190, 212, 199), (170, 195, 245, 205)])
+def test_nor_does_a_small_stray_box(box):
+    text = columns(2, 15, n_lines=30)
+    order, _ = read_shuffled(np.concatenate([text, upright(box)]))
+    assert order[order < len(text)].tolist() == list(range(len(text)))
 
 
 def test_two_answers_on_a_form_are_no_column():
     quads = np.delete(rows_of([(100, 150), (80, 120)], gap=10), np.setdiff1d(range(1, 40, 2), (7, 21)), 0)
-    assert_read_as_given(quads, columns=True)
+    assert_read_as_given(quads)
 
 
 def test_a_gutter_that_drifts_by_more_than_its_width():
     quads = columns(4, 3, n_lines=80)
     quads[..., 0] += 8 * np.sin(quads[..., 1] / 300)
-    assert_read_as_given(quads, columns=True)
+    assert_read_as_given(quads)
 
 
 def test_upright_boxes_of_skewed_columns():
-    assert_read_as_given(enclose(turn(columns(3, 4, n_lines=40), 1.5)), columns=True)
+    assert_read_as_given(enclose(turn(columns(3, 4, n_lines=40), 1.5)))
 
 
 def test_grown_boxes_of_close_lines_stay_apart():
@@ -94,12 +127,12 @@ def test_grown_boxes_of_close_lines_stay_apart():
 
 def test_characters_on_a_grid_are_split_only_at_the_gutter():
     cells = [(left + 11 * k, 14 * row) for left in (0, 223) for row in range(15) for k in range(20)]
-    assert_read_as_given(upright(*[(x, y, x + 10, y + 10) for x, y in cells]), columns=True)
+    assert_read_as_given(upright(*[(x, y, x + 10, y + 10) for x, y in cells]))
 
 
 def test_an_index_keeps_each_number_with_its_entry():
     half = rows_of([(100, 160), (15, 15)], gap=10)
-    assert_read_as_given(np.concatenate([half, np.add(half, (205, 4))]), columns=True)
+    assert_read_as_given(np.concatenate([half, np.add(half, (205, 4))]))
 
 
 @pytest.mark.parametrize(
@@ -114,14 +147,16 @@ def test_an_index_keeps_each_number_with_its_entry():
     ids=["receipt", "form", "invoice", "tight table", "long cells"],
 )
 def test_tables_are_read_by_rows(quads):
-    assert max(assert_read_as_given(jitter(quads), columns=True)) == 19
+    assert max(assert_read_as_given(jitter(quads))) == 19
 
 
 @pytest.mark.parametrize("side", [(-22, -10), (420, 450)], ids=["numbers", "prices"])
 def test_numbers_and_prices_beside_wrapped_text_are_no_notes(side):
     boxes = [(0, 13 * row, 400, 13 * row + 10) for row in range(24)]
     boxes += [(side[0], 13 * row + 1, side[1], 13 * row + 9) for row in (0, 4, 5, 9, 14, 20)]
-    assert max(read_shuffled(upright(*boxes), columns=True)[1]) == 23
+    order, _ = read_shuffled(upright(*boxes))
+    rows_read = np.cumsum(order < 24)[order >= 24]  # each comes before the next item's first line
+    assert (np.array([0, 4, 5, 9, 14, 20]) <= rows_read).all() and (rows_read <= [4, 5, 9, 14, 20, 24]).all()
 
 
 @pytest.mark.parametrize("left", [-55, 403])
@@ -130,7 +165,7 @@ def test_numbers_and_prices_beside_wrapped_text_are_no_notes(side):
 def test_notes_in_the_margin_follow_their_text(left, height, n_lines, words):
     notes = np.add(paragraph(0, 48, 40, n_lines, words=False, height=height), (left + 2, 0))
     footer = upright((190, 280, 210, 290))
-    assert_read_as_given(np.concatenate([paragraph(0, 400, 0, 20, words), notes, footer]), columns=True)
+    assert_read_as_given(np.concatenate([paragraph(0, 400, 0, 20, words), notes, footer]))
 
 
 @pytest.mark.parametrize("n_beside", [2, 3, 5])
@@ -157,17 +192,19 @@ def test_a_tall_initial_comes_before_its_lines(n_beside, words, in_columns):
     ],
 )
 def test_vertical_lines_keep_a_region_and_a_line_each(quads):
-    assert assert_read_as_given(quads) == list(range(len(quads)))
-    np.testing.assert_allclose(merge_lines(quads).quads, quads, atol=1e-9)
-    np.testing.assert_allclose(merge_lines(quads, right_to_left=True).quads, quads[::-1], atol=1e-9)
+    assert assert_read_as_given(quads, angle=0) == list(range(len(quads)))
+    np.testing.assert_allclose(merge_lines(quads, columns=False).quads, quads, atol=1e-9)
+    np.testing.assert_allclose(
+        merge_lines(quads, columns=False, right_to_left=True).quads, quads[::-1], atol=1e-9
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize("words", [False, True])
 def test_a_vertical_line_in_the_margin_interrupts_no_column(count, words):
     text, stamp = columns(count, 10, n_lines=30, words=words), upright((-30, 60, -16, 330))
-    assert_read_as_given(np.concatenate([stamp, text]), columns=True)
-    assert_read_as_given(np.concatenate([text, np.add(stamp, (210 * count + 30, 0))]), columns=True)
+    assert_read_as_given(np.concatenate([stamp, text]))
+    assert_read_as_given(np.concatenate([text, np.add(stamp, (210 * count + 30, 0))]))
 
 
 def test_narrow_letters_are_no_vertical_lines():
@@ -187,6 +224,6 @@ def test_very_many_boxes_in_columns():
     """Trying every gap against every box would take minutes."""
     rng = np.random.default_rng(0)
     corners, sizes = rng.uniform(0, 13_000, (50_000, 2)), rng.uniform((20, 10), (200, 20), (50_000, 2))
-    order, _ = reading_order(upright(*np.hstack([corners, corners + sizes])), columns=True)
+    order, _ = reading_order(upright(*np.hstack([corners, corners + sizes])))
     np.testing.assert_array_equal(np.sort(order), np.arange(50_000))
-    assert_read_as_given(columns(500, 5, n_lines=10), columns=True)
+    assert_read_as_given(columns(500, 5, n_lines=10))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from quadnms import merge_lines, order_corners, postprocess_db, reading_order
+from quadnms import merge_lines, order_corners, postprocess_db, reading_order, text_angle
 from tests.backends import DEVICE
 from tests.layout.pages import (
     assert_read_as_given,
@@ -58,12 +58,29 @@ def test_upright_boxes_without_near_neighbours(quads, degrees):
     assert_read_as_given(enclose(turn(quads, degrees)))
 
 
+@pytest.mark.parametrize("columns", [False, True])
+def test_descenders_in_a_level_table_are_no_skew(columns):
+    """The words of "Bay 1 | Qty 12 | 12 kg | 40.50", of which three end lower."""
+    words = [
+        (42, 84, 23),
+        (96, 106, 18),
+        (421, 461, 23),
+        (473, 498, 18),
+        (803, 828, 18),
+        (840, 865, 23),
+        (1151, 1217, 18),
+    ]
+    quads = upright(*[(x0, 36 * row, x1, 36 * row + height) for row in range(10) for x0, x1, height in words])
+    assert max(assert_read_as_given(quads, columns=columns)) == 9
+    assert text_angle(quads) == 0
+
+
 def test_scattered_level_boxes_are_given_no_skew():
     rng = np.random.default_rng(0)
     for count in rng.integers(8, 30, 50):
         x, y = rng.uniform(0, 200, count), 15 * np.arange(count)
         quads = upright(*np.stack([x, y, x + rng.uniform(10, 80, count), y + 10], 1))
-        np.testing.assert_allclose(merge_lines(quads).quads, quads, atol=1e-9)
+        np.testing.assert_allclose(merge_lines(quads, columns=False).quads, quads, atol=1e-9)
 
 
 @pytest.mark.parametrize("degrees", [-1.5, 1])
@@ -80,7 +97,7 @@ def test_very_many_quads_on_one_line(step, jitter):
     """Comparing every pair would take minutes."""
     shifts = np.random.default_rng(0).normal(0, jitter, (50_000, 2)) + np.arange(50_000)[:, None] * (step, 0)
     quads = upright((0, 0, 40, 10)) + shifts[:, None]
-    order, line_ids = reading_order(quads)
+    order, line_ids = reading_order(quads, columns=False)
     assert not line_ids.any() and (np.diff(quads[order, 0, 0]) >= 0).all()
 
 
@@ -100,7 +117,7 @@ def test_mixed_sizes():
 
 def test_a_tall_box_does_not_join_the_lines_beside_it():
     quads = np.concatenate([paragraph(0, 200, 0, 5), upright((205, 0, 235, 62)), paragraph(240, 400, 0, 5)])
-    _, line_ids = read_shuffled(quads)
+    _, line_ids = read_shuffled(quads, columns=False)
     words = quads[:, 2, 1] - quads[:, 0, 1] < 11
     np.testing.assert_array_equal(line_ids[words], np.rint(quads[words, 0, 1] / 13))
 
@@ -128,28 +145,28 @@ def test_columns_between_things_that_span_them(words, degrees):
         paragraph(324, 624, 310, 4, words),
     ]
     parts += [upright((0, 420, 12, 430))]
-    assert_read_as_given(turn(np.concatenate(parts), degrees), columns=True)
+    assert_read_as_given(turn(np.concatenate(parts), degrees))
 
 
 @pytest.mark.parametrize("n_columns", [2, 3, 6])
 def test_a_page_that_is_only_a_table_is_read_by_rows(n_columns):
-    assert_read_as_given(table(20, n_columns), columns=True)
+    assert_read_as_given(table(20, n_columns))
 
 
 def test_even_cells_and_a_receipts_words_are_not_columns():
     cells = [(x, y, x + 30, y + 10) for y in range(0, 150, 15) for x in range(0, 300, 60)]
-    assert_read_as_given(upright(*cells), columns=True)
+    assert_read_as_given(upright(*cells))
     words = load("east/receipt", "merged_quads")
-    np.testing.assert_array_equal(reading_order(words, columns=True), reading_order(words))
+    np.testing.assert_array_equal(reading_order(words), reading_order(words, columns=False))
 
 
 def test_short_columns_and_right_to_left():
-    quads = upright((0, 0, 100, 20), (0, 30, 100, 50), (200, 0, 300, 20), (200, 30, 300, 50))
-    assert assert_read_as_given(quads, columns=True) == [0, 1, 2, 3]
-    assert reading_order(quads).order.tolist() == [0, 2, 1, 3]
-    assert reading_order(quads, right_to_left=True).order.tolist() == [2, 0, 3, 1]
-    assert reading_order(quads, right_to_left=True, columns=True).order.tolist() == [2, 3, 0, 1]
-    lines = merge_lines(turn(quads, 20), right_to_left=True, columns=True)
+    quads = upright((0, 0, 400, 20), (0, 26, 400, 46), (440, 0, 840, 20), (440, 26, 840, 46))
+    assert assert_read_as_given(quads) == [0, 1, 2, 3]
+    assert reading_order(quads, columns=False).order.tolist() == [0, 2, 1, 3]
+    assert reading_order(quads, right_to_left=True, columns=False).order.tolist() == [2, 0, 3, 1]
+    assert reading_order(quads, right_to_left=True).order.tolist() == [2, 3, 0, 1]
+    lines = merge_lines(turn(quads, 20), right_to_left=True)
     np.testing.assert_allclose(turn(lines.quads, -20), quads[[2, 3, 0, 1]], atol=1e-9)
 
 
@@ -158,7 +175,7 @@ def test_short_columns_and_right_to_left():
 )
 def test_a_journal_page_in_lines_and_in_words(name, key, gutter, body):
     quads = load(f"{name}/journal", key)
-    order, line_ids = read_shuffled(quads, columns=True)
+    order, line_ids = read_shuffled(quads)
     x, y = quads[order].mean(1).T
     assert (np.diff(np.where(y < body, 0, np.where(x < gutter, 1, 2))) >= 0).all()  # header, left, right
     for column in (x < gutter, x >= gutter):
@@ -201,7 +218,7 @@ def test_merge_lines_splits_at_wide_gaps():
     assert merge_lines(words, max_gap=math.inf).labels.tolist() == [0, 0, 0, 1]
     assert merge_lines(words, max_gap=0).labels.tolist() == [0, 1, 2, 3]
     columns = np.concatenate([paragraph(0, 200, 0, 9), paragraph(209, 400, 0, 9)])
-    assert (len(merge_lines(columns)), len(merge_lines(columns, columns=True))) == (9, 18)
+    assert (len(merge_lines(columns, columns=False)), len(merge_lines(columns))) == (9, 18)
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -17,8 +17,9 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 #: Parameters whose default has changed on purpose, with the new one. The changelog has each upgrade step.
 NEW_DEFAULTS = {
-    f"quadnms:{name}": {"right_to_left": "None"} for name in ("reading_order", "merge_lines", "merge_blocks")
-}
+    f"quadnms:{name}": {"right_to_left": "None", "columns": "True"}
+    for name in ("reading_order", "merge_lines", "merge_blocks")
+} | {"quadnms.integrations:patch": {"columns": "True"}}
 
 
 def accepts_the_old_calls(now, then, new_defaults):

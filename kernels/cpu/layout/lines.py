@@ -9,7 +9,8 @@ from quadnms.kernels.cpu.runtime.jit import kernel
 #: Each box proposes this many partners on each side: the best may turn out to belong to another line.
 _PARTNERS = 3
 #: It seeks them among this many boxes on each side, in each strip of the page one text height high.
-_NEIGHBOURS = 64
+#: A box that reaches across many strips, being tall or slanted, looks at fewer in each.
+_NEIGHBOURS, _FEWEST_NEIGHBOURS = 64, 3
 #: A box 6 heights long has its own slope trusted as much as the page's.
 _PAGE_TRUST = 6.0**2
 #: The kernels take the boxes, and the bounds of lines, as the rows of one array, which compiles fastest.
@@ -17,11 +18,11 @@ _X, _Y, _WIDTH, _HEIGHT, _SLOPE = range(5)
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LOWEST = range(5)
 
 
-def join_lines(fields: np.ndarray, blocks: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def join_lines(fields: np.ndarray, starts: np.ndarray, text_height: float) -> np.ndarray:
     """Name each box's line by one of its boxes. The boxes are sorted as `_propose` needs them."""
-    (x, y, width, height, _), count = fields, len(blocks)
+    (x, y, width, height, _), count = fields, starts[-1]
     costs, partners = np.full((count, 2 * _PARTNERS), np.inf), np.empty((count, 2 * _PARTNERS), np.int64)
-    _propose(fields, blocks, starts, costs, partners)
+    _propose(fields, starts, text_height, costs, partners)
     proposals = np.flatnonzero(costs < np.inf)
     proposals = proposals[np.argsort(costs.ravel()[proposals], kind="stable")]
     bounds = np.array([x - width / 2, -x - width / 2, y, -y, height])  # negated, a maximum is a minimum
@@ -32,29 +33,29 @@ def join_lines(fields: np.ndarray, blocks: np.ndarray, starts: np.ndarray) -> np
 
 @kernel
 def _propose(
-    boxes: np.ndarray, blocks: np.ndarray, starts: np.ndarray, costs: np.ndarray, partners: np.ndarray
+    boxes: np.ndarray, starts: np.ndarray, text_height: float, costs: np.ndarray, partners: np.ndarray
 ) -> None:
     """Keep each box's best partners on both sides.
 
-    Boxes are sorted by block, strip and x, and `starts` holds where each strip begins, then the end.
+    Boxes are sorted by strip and x, and `starts` holds where each strip begins, then the end.
     """
     strip = 0
-    for box in range(len(blocks)):
+    for box in range(starts[-1]):
         strip += box == starts[strip + 1]
         x, y, width, height = boxes[_X, box], boxes[_Y, box], boxes[_WIDTH, box], boxes[_HEIGHT, box]
         slope, trust = boxes[_SLOPE, box], (width / height) * (width / height)
         reach = 1.5 * height + abs(slope) * width
-        near = strip
-        while near and blocks[starts[near] - 1] == blocks[box] and y - boxes[_Y, starts[near]] <= reach:
+        share = min(3.0 * text_height / reach, 1.0)
+        near, most = strip, max(int(_NEIGHBOURS * share * share), _FEWEST_NEIGHBOURS)
+        while near and y - boxes[_Y, starts[near]] <= reach:
             near -= 1
-        while starts[near] < len(blocks) and blocks[starts[near]] == blocks[box]:
+        while near + 1 < len(starts):
             start, end = starts[near], starts[near + 1]
             middle, last = (box, box) if near == strip else (start, end)
             while middle < last:
                 half = (middle + last) >> 1
                 middle, last = (half + 1, last) if boxes[_X, half] < x else (middle, half)
-            first = middle - _NEIGHBOURS if middle - _NEIGHBOURS > start else start
-            for other in range(first, middle + _NEIGHBOURS if middle + _NEIGHBOURS < end else end):
+            for other in range(max(middle - most, start), min(middle + most, end)):
                 across, down = boxes[_X, other] - x, boxes[_Y, other] - y
                 if other == box or abs(down) > reach:
                     continue
@@ -97,9 +98,11 @@ def _join(
     `members` links a line's boxes in a ring, and its root holds its size and `bounds`. The test walks the
     smaller line anyway, so that line takes its new root at once, and no tree of parents is needed.
     """
+    refused = np.zeros(2 * len(roots), np.int64)  # two long lines are proposed to each other again and again
     for pair in range(len(firsts)):
         small, large = roots[firsts[pair]], roots[seconds[pair]]
-        if small == large:
+        key = min(small, large) * (2**31 - 1) + max(small, large)
+        if small == large or refused[key % len(refused)] == key:
             continue
         if sizes[small] > sizes[large]:
             small, large = large, small
@@ -119,6 +122,7 @@ def _join(
                 break
             box = members[box]
         if stacked:
+            refused[key % len(refused)] = key
             continue
         for _ in range(sizes[small]):
             roots[box], box = large, members[box]

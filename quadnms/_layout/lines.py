@@ -1,4 +1,4 @@
-"""Putting lines in order, with a line of its own for each initial and each vertical line."""
+"""Lines, across the whole page or along an order. Each initial and each vertical line is one of its own."""
 
 from typing import NamedTuple
 
@@ -23,35 +23,54 @@ class Lines(NamedTuple):
     initials: np.ndarray
 
 
-def order_lines(boxes: Boxes, blocks: np.ndarray) -> Lines:
-    """Read block by block, line by line from the top, and each line from the left."""
-    lines = _find_lines(boxes, blocks)
+def order_lines(boxes: Boxes) -> Lines:
+    """Read line by line from the top, and each line from the left."""
+    lines = _find_lines(boxes)
     # A tall box, such as an initial or a logo, says little about where its line lies.
     weights = boxes.width / boxes.height + 1e-3
     levels = np.bincount(lines, boxes.y * weights)[lines] / np.bincount(lines, weights)[lines]
-    vertical, initials = _find_tall(boxes, blocks, lines, levels)
+    vertical, initials = _find_tall(boxes, lines, levels)
     levels = np.where(initials, boxes.y - boxes.height / 2, levels)
-    order = np.lexsort((boxes.left, lines, levels, blocks))
+    order = np.lexsort((boxes.left, lines, levels))
     alone = (vertical | initials)[order]
     begins = changes(lines[order]) | alone
     begins[1:] |= alone[:-1]
     return Lines(order, np.cumsum(begins) - 1, initials[order])
 
 
-def _find_lines(boxes: Boxes, blocks: np.ndarray) -> np.ndarray:
-    """Name each box's line by one of its boxes. No line spans blocks."""
-    strips = np.floor((boxes.y - boxes.y.min()) / median(boxes.height))
-    rows = np.lexsort((boxes.y, boxes.x, strips, blocks))
-    starts = np.append(np.flatnonzero(changes(strips[rows]) | changes(blocks[rows])), len(rows))
+def cut_lines(boxes: Boxes, across: Lines, places: np.ndarray, breaks: np.ndarray) -> Lines:
+    """The lines of boxes in any reading order. `places` are theirs in `across`. `breaks` begin one."""
+    x, y, width, height, _ = boxes
+    ids, left, size = across.ids[places], boxes.left, median(height)
+    low, high = np.minimum(height[1:], height[:-1]), np.maximum(height[1:], height[:-1])
+    onwards, step = left[1:] > x[:-1], y[1:] - y[:-1]
+    # Beside another column, one line's boxes may have joined two of its lines, and an initial leads none.
+    level = (
+        onwards
+        & (abs(step) < 0.35 * low)
+        & (high < _TALL * low)
+        & (high < _VERTICAL_ASPECT * np.maximum(width[1:], width[:-1]))
+    )
+    begins = np.append(True, ~np.where(ids[1:] == ids[:-1], places[1:] > places[:-1], level)) | breaks
+    initials = begins & (height > _TALL * size) & (width < _WORD_ASPECT * height)
+    initials &= np.append(onwards & (step < -0.2 * height[:-1]) & (height[1:] > size / 2), False)
+    begins[1:] |= initials[:-1]
+    return Lines(across.order[places], np.cumsum(begins) - 1, initials | across.initials[places])
+
+
+def _find_lines(boxes: Boxes) -> np.ndarray:
+    """Name each box's line by one of its boxes."""
+    height = median(boxes.height)
+    strips = np.floor((boxes.y - boxes.y.min()) / height)
+    rows = np.lexsort((boxes.y, boxes.x, strips))
+    starts = np.append(np.flatnonzero(changes(strips[rows])), len(rows))
     join_lines = Call("cpu").kernels("layout.lines").join_lines
     lines = np.empty(len(rows), np.int64)
-    lines[rows] = rows[join_lines(np.array(boxes).take(rows, axis=1), blocks[rows], starts)]
+    lines[rows] = rows[join_lines(np.array(boxes).take(rows, axis=1), starts, height)]
     return lines
 
 
-def _find_tall(
-    boxes: Boxes, blocks: np.ndarray, lines: np.ndarray, levels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _find_tall(boxes: Boxes, lines: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mark the vertical lines, and the initials: tall boxes that begin two or more lines of smaller text."""
     _, y, width, height, _ = boxes
     words = width >= _WORD_ASPECT * height
@@ -67,9 +86,8 @@ def _find_tall(
     mostly_vertical = height[upended].sum() > width[~upended].sum()
     vertical = tall & (height >= (_TALL if mostly_vertical else _VERTICAL_ASPECT) * width)
 
-    # Complex numbers sort by their real parts first, so each box counts the lines of its own block.
-    rows = np.unique((blocks + 1j * levels)[words])
-    first, last = (np.searchsorted(rows, blocks + 1j * (y + side * height / 2)) for side in (-1, 1))
+    rows = np.unique(levels[words])
+    first, last = (np.searchsorted(rows, y + side * height / 2) for side in (-1, 1))
     alone = np.bincount(lines)[lines] == 1
     leads = alone | ((word_height[lines] > 0) & (boxes.x < word_start[lines]))
     return vertical, tall & leads & (last - first >= 2)

@@ -1,0 +1,77 @@
+"""`arrange` with a layout detector's regions."""
+
+import numpy as np
+import pytest
+
+from quadnms import Page, arrange
+from tests.layout.pages import paragraph, table, turn, upright
+
+PARTS = {
+    "title": paragraph(100, 320, 0, 1, height=20),
+    "first": paragraph(0, 200, 40, 6),
+    "second": paragraph(0, 200, 230, 4),
+    "third": paragraph(220, 420, 40, 8),
+    "cells": np.add(table(6, 3, pitch=70), (220, 170)),
+}
+PAGE = Page(np.concatenate(list(PARTS.values())), texts=[name for name, part in PARTS.items() for _ in part])
+BOXES = {name: (*part.min((0, 1)) - 2, *part.max((0, 1)) + 2) for name, part in PARTS.items()}
+FIGURE = (0, 125, 200, 220)
+
+
+def arranged(*regions, degrees=0, **options):
+    given = Page(turn(upright(*[box for _, box in regions]), degrees), classes=[kind for kind, _ in regions])
+    page = arrange(Page(turn(PAGE.quads, degrees), texts=PAGE.texts)[::-1], regions=given[::-1], **options)
+    np.testing.assert_array_equal(page.quads, turn(PAGE.quads, degrees))
+    return page
+
+
+@pytest.mark.parametrize("degrees", [0, 12])
+def test_regions_become_blocks_and_a_figure_needs_no_words(degrees):
+    regions = [
+        ("title", BOXES["title"]),
+        ("text", BOXES["first"]),
+        ("figure", FIGURE),
+        ("caption", BOXES["second"]),
+    ]
+    regions += [("text", BOXES["third"]), ("TABLE", BOXES["cells"])]
+    page = arranged(*regions, degrees=degrees)
+    assert page.blocks.kinds == [kind for kind, _ in regions]
+    np.testing.assert_allclose(page.blocks.quads, turn(upright(*[box for _, box in regions]), degrees))
+    assert page.block_ids.tolist() == np.repeat([0, 1, 3, 4, 5], list(map(len, PARTS.values()))).tolist()
+    assert [(found.block_id, found.rows) for found in page.tables()] == [(5, [["cells"] * 3] * 6)]
+
+
+def test_words_outside_all_regions_keep_their_place_and_are_no_table():
+    page = arranged(("aside", BOXES["second"]))
+    assert page.blocks.kinds[:4] == ["text", "text", "aside", "text"] and page.tables() == []
+
+
+def test_a_region_that_stops_short_still_has_its_lines_whole():
+    page = arranged(("quote", (15, 38, 170, 118)))
+    assert page.grouped("block").texts[1].split() == ["first"] * len(PARTS["first"])
+
+
+def test_repeated_and_nested_regions():
+    twice = [("text", np.add(BOXES["first"], (0, 0, grown, grown))) for grown in (0, 3)]
+    within = [("table", BOXES["cells"]), ("text", (218, 168, 275, 182))]
+    page = arranged(*twice, *within, ("column", (210, 30, 430, 300)))
+    assert page.blocks.kinds == ["text", "text", "text", "column", "table"]
+    assert page.tables()[0].rows == [["cells"] * 3] * 6
+
+
+@pytest.mark.parametrize("columns", [False, True])
+def test_regions_part_what_looks_like_one_table(columns):
+    page = arrange(table(8, 2), regions=upright((-5, -5, 70, 130), (80, -5, 150, 130)), columns=columns)
+    assert page.block_ids.tolist() == (page.quads[:, 0, 0] > 0).tolist() == [0] * 8 + [1] * 8
+
+
+def test_no_words_and_no_regions():
+    regions = Page(upright((0, 50, 9, 60), (0, 0, 9, 9)), classes=["table", "figure"])
+    page = arrange(np.empty((0, 4, 2)), regions=regions)
+    assert page.blocks.kinds == ["figure", "table"] and page.tables() == []
+    assert arrange(PAGE, regions=regions[:0]).texts == PAGE.texts
+
+
+def test_regions_of_another_image_size_are_refused():
+    with pytest.raises(ValueError, match="regions are on an image of size"):
+        arrange(Page(PAGE, image_size=(300, 500)), regions=Page(upright(FIGURE), image_size=(640, 640)))

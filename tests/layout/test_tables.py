@@ -1,0 +1,108 @@
+"""Tables and their cells, from the boxes alone."""
+
+import numpy as np
+import pytest
+import shapely
+
+from quadnms import Page, arrange, merge_blocks, reading_order
+from tests.layout.pages import paragraph, turn, upright
+
+LEFTS = [0, 170, 260, 350]
+ROWS = [
+    ["Article", "Count", "Price", "Total"],
+    ["Oak plank", "12", "4.50", "54.00"],
+    ["Brass screws with slotted\nheads in a tin", "200", "0.05", "10.00"],
+    ["Glue", "", "3.20", "3.20"],
+    ["Sand paper", "5", "0.80", "4.00"],
+    ["Linseed oil for use out of\ndoors", "1", "12.00", "12.00"],
+    ["Delivery", "1", "", "9.00"],
+]
+FLAT = [[text.replace("\n", " ") for text in row] for row in ROWS]
+
+
+def set_table(rows, words, top=0):
+    """Return boxes and texts in reading order. Letters are half as wide as high."""
+    boxes, texts = [], []
+    for row in rows:
+        for left, cell in zip(LEFTS, row, strict=True):
+            for number, line in enumerate(cell.splitlines()):
+                x, y = left, top + 12 * number
+                for text in line.split() if words else [line]:
+                    boxes.append((x, y, x + 5.2 * len(text), y + 10))
+                    texts.append(text)
+                    x += 5.2 * len(text) + 3
+        top += 6 + 12 * max(len(cell.splitlines()) for cell in row)
+    return upright(*boxes), texts
+
+
+def between_paragraphs(words):
+    quads, texts = set_table(ROWS, words, top=80)
+    above, below = paragraph(0, 390, 0, 4, words), paragraph(0, 390, 255, 5, words)
+    return Page(np.concatenate([above, quads, below]), texts=["a"] * len(above) + texts + ["b"] * len(below))
+
+
+@pytest.mark.parametrize("words", [False, True])
+@pytest.mark.parametrize("degrees", [0, 3, 90, 200])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_table_between_paragraphs(words, degrees, mirrored):
+    given = between_paragraphs(words)
+    given.quads = turn(given.quads * (-1 if mirrored else 1, 1), degrees)
+    page = arrange(given[::-1], angle=degrees, right_to_left=mirrored)
+    assert page.texts == given.texts and page.blocks.kinds == ["text", "table", "text"]
+    assert [(table.block_id, table.rows) for table in page.tables()] == [(1, FLAT)]
+
+    # The cells tile the table row by row, empty ones too, and each holds its words.
+    assert page.cells.spans.tolist() == [[r, r + 1, c, c + 1] for r in range(7) for c in range(4)]
+    cells, rows = shapely.polygons(page.cells.quads), page.cell_ids >= 0
+    assert shapely.area(cells).sum() == pytest.approx(shapely.Polygon(page.blocks.quads[1]).area)
+    assert shapely.covers(
+        shapely.buffer(cells, 1e-6)[page.cell_ids[rows]], shapely.polygons(page.quads[rows])
+    ).all()
+    level = turn(page.cells.quads, -degrees)
+    assert (level[:, 2] > level[:, 0]).all() and (level[:, 1, 0] > level[:, 3, 0]).all()
+
+
+def test_the_other_operations_agree():
+    given = between_paragraphs(words=True)
+    page = arrange(given)
+    np.testing.assert_array_equal(merge_blocks(given).labels, page.block_ids)
+    np.testing.assert_array_equal(reading_order(given).line_ids, page.line_ids)
+    assert arrange(page, columns=False).cells is None and arrange(page).tables() == page.tables()
+
+
+@pytest.mark.parametrize("region", [False, True])
+def test_cells_that_span_columns_and_rows(region):
+    lefts = [100, 160, 220, 280]
+    cells = [("Place", 0, 8, 28), ("In summer", 115, 0, 60), ("In winter", 235, 0, 60)]
+    cells += [(name, x, 16, 30) for name, x in zip(["low", "high"] * 2, lefts, strict=True)]
+    for row in range(5):
+        cells += [("town", 0, 34 + 16 * row, 40 + 7 * (row % 3))]
+        cells += [(str(row), x + 6, 34 + 16 * row, 18) for x in lefts]
+    page = Page(
+        upright(*[(x, y, x + width, y + 10) for _, x, y, width in cells]), texts=[cell[0] for cell in cells]
+    )
+    page = arrange(page, regions=Page(upright((-5, -5, 320, 120)), classes=["Table"]) if region else None)
+    assert page.cells.spans[:4].tolist() == [[0, 2, 0, 1], [0, 1, 1, 3], [0, 1, 3, 5], [1, 2, 1, 2]]
+    assert page.tables()[0].rows[:3] == [
+        ["Place", "In summer", "", "In winter", ""],
+        ["", "low", "high", "low", "high"],
+        ["town", "0", "0", "0", "0"],
+    ]
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_columns_of_text_are_no_table(words):
+    page = arrange(np.concatenate([paragraph(left, left + 200, 0, 20, words) for left in (0, 220, 440)]))
+    assert page.cells is None and page.cell_ids is None and page.tables() == []
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("high", [1, 3, 1000])
+@pytest.mark.parametrize("count", [1, 2, 200])
+def test_cells_tile_any_boxes_that_are_called_a_table(high, count):
+    quads = np.random.default_rng(count).integers(0, high, (count, 4, 2))
+    page = arrange(quads, regions=Page(upright((-1, -1, 1001, 1001)), classes=["table"]))
+    owners = np.zeros(page.cells.spans[:, 1::2].max(0), int)
+    for row, row_stop, column, column_stop in page.cells.spans:
+        owners[row:row_stop, column:column_stop] += 1
+    assert (owners == 1).all() and len(page) == count and page.cell_ids.min() >= 0
