@@ -3,7 +3,7 @@
     python examples/detect_boxes.py photo.jpg --model yolo11n.onnx
     python examples/detect_boxes.py data/images/page_skewed.jpg --task obb
 
-The model is an Ultralytics export (`yolo export format=onnx`), such as YOLO11, and needs `onnxruntime`.
+The model is an Ultralytics export (`yolo export format=onnx`), such as YOLO11. It needs `onnxruntime`.
 Without one, the checkout's small EAST word detector stands in, with its output rearranged into YOLO's format.
 It is no YOLO model and finds only words, but every other step is the same. Nothing is downloaded.
 """
@@ -21,7 +21,7 @@ import quadnms
 
 
 class ExportedModel:
-    """An ONNX file, with the task, input size and class names that the export recorded in it."""
+    """An ONNX file, with the kind, input size and class names that the export recorded in it."""
 
     def __init__(self, path: Path, task: str | None) -> None:
         import onnxruntime
@@ -31,14 +31,11 @@ class ExportedModel:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ValueError(f"cannot load {path} as an ONNX model: {error}") from None
         facts, self.input = self.session.get_modelmeta().custom_metadata_map, self.session.get_inputs()[0]
-        with_nms = ast.literal_eval(facts.get("args", "{}")).get("nms")
-        self.end_to_end = facts.get("end2end") == "True" or bool(with_nms)
-        self.task = task or facts.get("task", "detect")
+        self.options = quadnms.yolo_options(facts) | ({"task": task} if task else {})
         self.names = ast.literal_eval(facts.get("names", "{}"))
         self.size = self.input.shape[2:]
         if not all(isinstance(side, int) for side in self.size):
             self.size = ast.literal_eval(facts.get("imgsz", "640"))
-        self.iou_threshold = 0.7
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         dtype = np.float16 if self.input.type == "tensor(float16)" else np.float32
@@ -50,29 +47,24 @@ class StandIn:
 
     def __init__(self, task: str | None) -> None:
         self.network = cv2.dnn.readNet(str(Path(__file__).parents[1] / "data" / "demo_east.onnx"))
-        self.task, self.names, self.size, self.iou_threshold = task or "detect", {0: "word"}, 1024, 0.2
-        self.end_to_end = False
+        self.options, self.names, self.size = (
+            {"task": task or "detect", "iou_threshold": 0.2},
+            {0: "word"},
+            1024,
+        )
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         self.network.setInput(batch)
         cells = quadnms.decode_rbox(*self.network.forward(["score", "geometry"]), score_threshold=None)
-        boxes = quadnms.convert_boxes(
-            cells.quads, "quad", "ultralytics" if self.task == "obb" else "cxcywh"
-        ).T
+        fmt = "ultralytics" if self.options["task"] == "obb" else "cxcywh"
+        boxes = quadnms.convert_boxes(cells.quads, "quad", fmt).T
         return np.vstack([boxes[:4], cells.scores, boxes[4:]])[None]
 
 
 def detect(model: ExportedModel | StandIn, image: np.ndarray, score_threshold: float) -> quadnms.Detections:
     batch, transform = quadnms.letterbox(image, model.size, bgr=True)
-    return quadnms.postprocess_yolo(
-        model(batch),
-        task=model.task,
-        end_to_end=model.end_to_end,
-        n_classes=len(model.names) or None,
-        score_threshold=score_threshold,
-        iou_threshold=model.iou_threshold,
-        transform=transform,
-    )
+    options = model.options | {"score_threshold": score_threshold}
+    return quadnms.postprocess_yolo(model(batch), transform=transform, **options)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -92,7 +84,7 @@ def main(arguments: list[str] | None = None) -> None:
         found = detect(model, image, options.score_threshold)
     except ValueError as error:
         sys.exit(str(error))
-    key, shapes = ("quad", found.quads) if model.task == "obb" else ("box", found.boxes)
+    key, shapes = ("quad", found.quads) if model.options.get("task") == "obb" else ("box", found.boxes)
     for label, score, shape in zip(found.class_ids.tolist(), found.scores.tolist(), shapes, strict=True):
         row = {"class": model.names.get(label, label), "score": round(score, 3)}
         print(json.dumps(row | {key: shape.astype(float).round(1).tolist()}))

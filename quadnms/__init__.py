@@ -18,6 +18,7 @@ from quadnms._detectors.db import postprocess_db
 from quadnms._detectors.db_polygons import postprocess_db_polygons
 from quadnms._detectors.east import decode_rbox, postprocess_east
 from quadnms._detectors.yolo import postprocess_yolo
+from quadnms._detectors.yolo_metadata import yolo_options
 from quadnms._geometry.convert import convert_boxes
 from quadnms._geometry.corners import order_corners
 from quadnms._geometry.iou import box_iou, quad_iou
@@ -104,6 +105,7 @@ __all__ = [
     "text_angle",
     "tile_grid",
     "warm",
+    "yolo_options",
 ]
 
 

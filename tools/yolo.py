@@ -83,8 +83,27 @@ def head_output(name: str, n_classes: int, *, end_to_end: bool = False, side: in
 def objectness_output(n_images: int, n_classes: int = 80, n_anchors: int = 25200) -> np.ndarray:
     """(B, A, 5 + classes) as YOLOv5 exports it: the background has little objectness, but likely classes."""
     rng, plain = np.random.default_rng(0), yolo_output(n_images, n_classes, n_anchors, 4).swapaxes(1, 2)
-    boxes, scores = plain[..., :4], plain[..., 4:]
+    boxes, scores = (
+        plain[..., :4] * (n_anchors / 25200) ** 0.5,
+        plain[..., 4:],
+    )  # the input of so many anchors
     weights = np.where(scores > 0.1, 1e4, rng.lognormal(0, 2, scores.shape))
     classes = 0.99 * weights / weights.sum(2, keepdims=True)
     best = scores.max(2, keepdims=True)
     return np.concatenate([boxes, np.where(best > 0.1, best, best / 100), classes], 2, dtype=np.float32)
+
+
+def yolox_outputs(n_images: int, n_classes: int, size: tuple[int, int], p6: bool = False) -> np.ndarray:
+    """(2, B, A, 5 + classes): YOLOX's output for a (height, width), in cells and in pixels."""
+    cells = [
+        (column, row, stride)
+        for stride in (8, 16, 32, 64)[: 3 + p6]
+        for row in range(size[0] // stride)
+        for column in range(size[1] // stride)
+    ]
+    outputs, grid = np.stack([objectness_output(n_images, n_classes, len(cells))] * 2), np.float64(cells)
+    raw = outputs[0, ..., :4]
+    raw[:] = np.random.default_rng(0).normal([0.5, 0.5, 1.2, 1.2], [1.5, 1.5, 0.8, 0.8], raw.shape)
+    outputs[1, ..., :2] = (raw[..., :2] + grid[:, :2]) * grid[:, 2:]
+    outputs[1, ..., 2:4] = np.exp(raw[..., 2:], dtype=np.float64) * grid[:, 2:]
+    return outputs

@@ -1,52 +1,19 @@
-"""What the channels of a YOLO output are said to hold, and how every back end finds that they hold otherwise.
+"""What the channels of a YOLO output are said to hold, and the facts that show that they hold otherwise.
 
-Each anchor votes on six suspicions, and one holds if the batch's votes add up to more than zero. So the
-device can decide without a wait. The rules lean towards accepting: an untrained network's output is valid.
-
-IMPOSSIBLE_VALUES
-    A vote for an anchor whose highest or lowest score is no probability, or whose class id is none.
-WRONG_UNITS
-    For pixels: a vote for each candidate of less than a pixel's area, and a veto from any anchor beyond
-    `LARGEST_FRACTION`. For fractions: candidates beyond that vote for, and the others against.
-WRONG_ROWS
-    Anchors that are end-to-end rows. A veto from any whose sixth channel is not whole, and a lead of
-    `MANY_ROWS` is needed. With seven channels, a veto if scores ever rise, and a vote for each row with a
-    score. Otherwise those vote for if they read as corners, and `INSIDE_OUT` against if not.
-    End-to-end rows that are centres and sizes. Candidates far inside out vote for, the others against, and
-    a negative size is a veto.
-UNSTATED_OBJECTNESS
-    Class probabilities are trained only on objects, so in the background they stay above the objectness.
-    A vote for each anchor whose first score is `FAINT` and below three quarters of the others, of which
-    the best is not faint. Every other anchor votes against.
-MISSING_ANGLE
-    In the background a class is as faint as the others, and an angle is not. A vote for each anchor whose
-    best score is faint, and whose angle is positive and at most `ALIKE` times that. Every other anchor with a
-    score votes against, and an angle outside [0, 1] is a veto.
-UNSTATED_ANGLE
-    The reverse, for angles that all pass as probabilities. A vote for each anchor whose first score is faint,
-    and whose last is the best and is not. Every other anchor votes against.
+Each back end counts the anchors that show each of the `signs`, and `faults` decides from the counts. NumPy
+runs these two functions, and Numba and Triton compile them, so the device decides without a wait. That is why
+they use only operators, and no global.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-SUSPICIONS = range(6)
-IMPOSSIBLE_VALUES, WRONG_UNITS, WRONG_ROWS, UNSTATED_OBJECTNESS, MISSING_ANGLE, UNSTATED_ANGLE = SUSPICIONS
-#: Outweighs all the anchors of a call, and their sum fits in int64.
-VETO = -(2**31)
-
-#: How far outside [0, 1] a quantised or approximate sigmoid may lie.
-SLACK = 1 / 32
-#: A score of exactly -1, or of this and less, marks a padded row or a masked class.
-MASKED = -1000.0
-#: No centre that is a fraction lies this far out, and the first anchor in pixels lies at 4.
-LARGEST_FRACTION = 3.0
+N_SIGNS, N_FAULTS = 12, 10
+#: In the order of `faults`.
+SCORES, CLASS_IDS, FRACTIONS, CELLS, PIXELS, NO_FRACTIONS, BACKWARDS, ROWS, RANKED_ROWS, DENSE = range(
+    N_FAULTS
+)
 LARGEST_CLASS_ID = 2.0**24
-MANY_ROWS = 16
-INSIDE_OUT = -8
-#: A box is far inside out if it ends before this share of its start.
-FAR_BEFORE = 0.75
-FAINT = 0.125
-ALIKE = 4
 
 
 class YoloHead(NamedTuple):
@@ -56,19 +23,83 @@ class YoloHead(NamedTuple):
     end_to_end: bool  # the box is followed by a score and a class id
     objectness: bool  # the box is followed by an objectness, and then the classes
     n_classes: int  # channels of class scores: an end-to-end row's score counts as one
-    normalized: bool
-    scale: tuple[int, int]  # of x and the width, and of y and the height
-    #: The vote of a row that is plainly end-to-end: 0 where that is ruled out, else 1 or `MANY_ROWS`.
-    row_vote: int
-    may_hide_objectness: bool
-    may_lack_angle: bool
-    may_hide_angle: bool
-
-    @property
-    def corners(self) -> bool:
-        """Whether the box is x1, y1, x2, y2, and not cx, cy, w, h."""
-        return self.end_to_end and not self.oriented
+    corners: bool  # the box is x1, y1, x2, y2, and not cx, cy, w, h
+    in_cells: bool  # the centre is an offset from the anchor's cell, and the size a logarithm, both in cells
+    size: tuple[int, int]  # the input's width and height if boxes are fractions or in cells, and else 1, 1
+    checked: int  # a bit for each fault that this kind can have
+    least_rows: int  # the fewest scored anchors that can show themselves to be end-to-end rows
+    reach: int  # some centre lies beyond this, if there is one anchor to a cell
 
     @property
     def first_class(self) -> int:
         return 4 + self.objectness
+
+    @property
+    def limits(self) -> tuple[float, float, float]:
+        """The last is a share of a box's start: a head without DFL can end one slightly before it."""
+        return float(self.corners), float(self.reach), 0.75
+
+
+def signs(values: "Any", scores: "Any", candidate: "Any", limits: "Any") -> "Any":
+    """What one anchor shows, or an array of them.
+
+    `values` is its first six channels, the floor of the sixth, and the fifth of the anchor before it.
+    `scores` is its best class's and its worst class's, and `limits` is the head's.
+    """
+    x, y, third, fourth, fifth, sixth, whole, previous = values
+    best, worst = scores
+    corners, reach, share = limits
+    # A quantised sigmoid may stray by 1/32. Exactly -1, and -1000 or less, mark padding or a masked class.
+    impossible = (best > 1.03125) | (fifth > 1.03125)
+    impossible |= (best < -0.03125) & (best != -1) & (best > -1000)
+    impossible |= (fifth < -0.03125) & (fifth != -1) & (fifth > -1000)
+    impossible |= (worst < -0.03125) & (worst != -1) & (worst > -1000) & (best == best)
+    no_id = (sixth > whole) | (candidate & ((sixth < 0) | (sixth > 16777216.0)))
+    scored = (best > 0) | (fifth > 0)
+    large = (x > 8) | (y > 8) | (third > 8) | (fourth > 8)  # for a fraction, or for a count of cells
+    width, height = third - corners * x, fourth - corners * y
+    tiny = candidate & (width > 0) & (height > 0) & (width * height < 1)
+    outside = (x < 0) | (y < 0) | (third < 0) | (fourth < 0) | (x > 1) | (y > 1) | (third > 1) | (fourth > 1)
+    backwards = (third > 0) & (fourth > 0) & ((third < share * x) | (fourth < share * y))
+    return (
+        impossible,
+        no_id,
+        scored,
+        candidate,
+        large,
+        large & candidate,
+        tiny,
+        outside & scored,
+        backwards & scored,
+        fifth > previous,
+        (x > reach) | (y > reach),
+        best > 0.25,
+    )
+
+
+def faults(counts: "Any", least_rows: "Any") -> "Any":
+    """From the batch's count of each sign. Only those in `YoloHead.checked` mean anything."""
+    impossible, no_id, scored, chosen, large, large_chosen = counts[0:6]
+    tiny, outside, backwards, rising, reaching, likely = counts[6:12]
+    has_ids = (no_id == 0) & (scored >= least_rows)
+    return (
+        impossible > 0,  # SCORES: they are no probabilities
+        no_id > 0,  # CLASS_IDS: they are not whole numbers
+        (large == 0) & (tiny > 0),  # FRACTIONS: boxes of less than a pixel, and all at the origin
+        (2 * large < scored) & (2 * large_chosen < chosen),  # CELLS: a grid's boxes are heaped at the origin
+        2 * large_chosen > chosen,  # PIXELS: too large for fractions or cells
+        2 * outside > scored,  # NO_FRACTIONS: most are not within [0, 1]
+        8 * backwards > scored,  # BACKWARDS: corners that end before they start
+        has_ids & (8 * backwards <= scored),  # ROWS: corners, a score and a class id
+        has_ids & (rising == 0),  # RANKED_ROWS: any box, a falling score and a class id
+        # DENSE: the input is too small for one anchor to a cell, and no picture has so many objects
+        (reaching == 0) & (scored >= 1000) & (8 * likely > scored),
+    )
+
+
+def first_fault(counts: Sequence[int], head: YoloHead) -> int:
+    """Or -1."""
+    for fault, holds in enumerate(faults(counts, head.least_rows)):
+        if holds and head.checked >> fault & 1:
+            return fault
+    return -1

@@ -29,6 +29,7 @@ def postprocess_yolo(
     end_to_end: bool = False,
     objectness: bool = False,
     n_classes: int | None = None,
+    box_format: str | None = None,
     normalized: bool = False,
     input_size: int | tuple[int, int] | None = None,
     score_threshold: float = 0.25,
@@ -46,7 +47,7 @@ def postprocess_yolo(
 
     The thresholds default to those of Ultralytics' predictor. An output whose shape or values cannot be of
     the stated kind raises a ValueError that names the likely one. The Triton back end waits for the device
-    twice, however large the batch.
+    twice, however large the batch. `yolo_options` reads the kind from an export's metadata.
 
     Parameters
     ----------
@@ -57,12 +58,14 @@ def postprocess_yolo(
     end_to_end : the output is ([B,] N, 6) as x1, y1, x2, y2, score, class (YOLO26, YOLOv10, `nms=True`)
         For "obb" it is ([B,] N, 7) as cx, cy, w, h, score, class, angle. Nothing is suppressed, and rows with
         a score of 0 are padding.
-    objectness : the output is ([B,] A, 5 + classes), with an objectness after the box (YOLOv5, YOLOv7)
+    objectness : the output is ([B,] A, 5 + classes), with an objectness after the box (YOLOv5, v7, YOLOX)
         A score is the objectness times the best class's probability.
     n_classes : the number of class channels
         Needed for "segment" and "pose", unless `end_to_end`. Otherwise the shape is checked against it.
-    normalized : boxes are fractions of the input's width and height, as in TFLite exports
-    input_size : the side, or (height, width), that `normalized` boxes are scaled to, if there is no transform
+    box_format : "cxcywh", "xyxy" or "yolox", where it is not the kind's own
+        RT-DETR's end-to-end rows are "cxcywh". "yolox" is YOLOX's undecoded output, in cells of its grid.
+    normalized : boxes are fractions of the input's width and height, as in TFLite exports and RT-DETR
+    input_size : the input's side, or (height, width), for `normalized` or "yolox", if there is no transform
     score_threshold : only anchors with at least this score take part
     iou_threshold, metric : as for `quad_nms`
     class_agnostic : let boxes of different classes suppress each other
@@ -93,6 +96,7 @@ def postprocess_yolo(
         end_to_end=end_to_end,
         objectness=objectness,
         n_classes=n_classes,
+        box_format=box_format,
         normalized=normalized,
         input_size=input_size,
         layout=layout,
@@ -101,9 +105,9 @@ def postprocess_yolo(
     rules = yolo_rules(output, head, score_threshold, iou_threshold, metric, max_output)
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
     strict = raises_on_invalid(on_invalid)
-    columns, invalid, suspicion = call.kernels("detectors.yolo").detect(output, head, agnostic, rules)
-    if suspicion >= 0:
-        raise wrong_kind(output, stated, head, suspicion)
+    columns, invalid, fault = call.kernels("detectors.yolo").detect(output, head, agnostic, rules)
+    if fault >= 0:
+        raise wrong_kind(output, stated, head, fault)
     if strict and invalid >= 0:
         raise invalid_anchor(output, head, invalid)
     quads, scores, image_ids, class_ids = columns

@@ -2,49 +2,55 @@
 
 import numpy as np
 
+from quadnms._core import yolo_contracts as contract
 from quadnms._core.call import Array, to_numpy
-from quadnms._core.yolo_contracts import (
-    MANY_ROWS,
-    MASKED,
-    MISSING_ANGLE,
-    SLACK,
-    UNSTATED_ANGLE,
-    UNSTATED_OBJECTNESS,
-    WRONG_ROWS,
-    WRONG_UNITS,
-    YoloHead,
+from quadnms._core.yolo_contracts import YoloHead
+from quadnms._detectors.yolo_head import (
+    MASK_COEFFICIENTS,
+    OBJECTNESS,
+    Stated,
+    end_to_end_advice,
+    is_a_grid,
 )
-from quadnms._detectors.yolo_head import MASK_COEFFICIENTS, Stated, end_to_end_advice
 
 _LOGITS = "logits, or a raw head: apply a sigmoid to the scores (and see decode_dfl for raw boxes)"
+_SIZE = "with a transform or input_size"
 
 
-def wrong_kind(output: Array, stated: Stated, head: YoloHead, suspicion: int) -> ValueError:
+def wrong_kind(output: Array, stated: Stated, head: YoloHead, fault: int) -> ValueError:
     """`output` is (B, channels, A)."""
     batch = to_numpy(output)
-    settle = "" if stated.has_extras else f". If it is as stated, say so with n_classes={head.n_classes}"
-    if suspicion == WRONG_UNITS and head.normalized:
-        cause = "its boxes lie far outside [0, 1], so they are likely in pixels: leave out normalized=True"
-    elif suspicion == WRONG_UNITS:
+    settle = (
+        ""
+        if stated.has_extras
+        else f". Only if it has {head.n_classes} classes, say so with n_classes={head.n_classes}"
+    )
+    if fault in (contract.SCORES, contract.CLASS_IDS):
+        cause = _impossible_values(batch, stated, head)
+    elif fault == contract.PIXELS:
+        option = "normalized=True" if stated.normalized else 'box_format="yolox"'
+        cause = f"its boxes lie far from the origin, so they are likely in pixels: leave out {option}"
+    elif fault == contract.BACKWARDS:
+        cause = (
+            "its boxes end before they start, so they are likely cx, cy, w, h, as RT-DETR's are, and not "
+            'x1, y1, x2, y2. If so, pass box_format="cxcywh"'
+        )
+    elif fault in (contract.ROWS, contract.RANKED_ROWS):
+        cause = f"its sixth channel holds class ids. It is likely {end_to_end_advice(batch.shape[1])}{settle}"
+    elif fault == contract.DENSE:
+        cause = f"it has three anchors to a cell, so it is likely {OBJECTNESS}{settle}"
+    elif head.checked & (1 << contract.CELLS | 1 << contract.NO_FRACTIONS) and not _holds_fractions(batch):
+        cause = (
+            "its boxes are not pixels or fractions, so they are likely YOLOX's, undecoded: pass "
+            f'objectness=True, box_format="yolox", {_SIZE}{" and without normalized" * stated.normalized}'
+        )
+    else:
         cause = (
             "its boxes are under a pixel in size, so they are likely fractions of the input, as in a TFLite "
-            "export: pass normalized=True, with a transform or input_size"
+            f"export or RT-DETR's: pass normalized=True, {_SIZE}"
         )
-    elif suspicion == WRONG_ROWS and head.end_to_end:
-        cause = (
-            "its boxes end before they start, so they are likely cx, cy, w, h and not x1, y1, x2, y2: leave "
-            "out end_to_end=True for a YOLOv8 output, or convert the boxes"
-        )
-    elif suspicion == WRONG_ROWS:
-        cause = f"its sixth channel holds class ids. It is likely {end_to_end_advice(batch.shape[1])}{settle}"
-    elif suspicion == UNSTATED_OBJECTNESS:
-        cause = f"most anchors have a likely class, but not the first. {_faint_first(head)}{settle}"
-    elif suspicion == UNSTATED_ANGLE:
-        cause = f'its last channel is high in most anchors, so it is likely an angle: pass task="obb"{settle}'
-    elif suspicion == MISSING_ANGLE:
-        cause = f'its last channel is likely a class, and not an angle: pass task="detect"{settle}'
-    else:
-        cause = _impossible_values(batch, stated, head)
+        if stated.n_classes is None and not head.end_to_end:
+            cause += ". Keypoints in fractions pass for scores, so give the model's n_classes too"
     return ValueError(f"output cannot be one for {stated.kind}: {cause}")
 
 
@@ -63,16 +69,6 @@ def invalid_anchor(output: Array, head: YoloHead, cell: int) -> ValueError:
     )
 
 
-def _faint_first(head: YoloHead) -> str:
-    """An objectness looks like the one class of a head whose further channels all pass as probabilities."""
-    advice = "That channel is likely an objectness (YOLOv5, YOLOv7): pass objectness=True"
-    if head.n_classes == 2 and not head.oriented:
-        return f'{advice}. Or the last is an angle: pass task="obb"'
-    if head.normalized:
-        return f'{advice}. Or the others are keypoints: pass task="pose", n_classes=1'
-    return advice
-
-
 def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str:
     is_score = _holds_scores(batch)
     wrong = [channel for channel in range(4, head.first_class + head.n_classes) if not is_score[channel]]
@@ -82,29 +78,29 @@ def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str
 
     if not wrong:
         return (
-            f"{problem} an output with a score for each class: leave out end_to_end=True, and pass "
-            "objectness=True if it is YOLOv5's or YOLOv7's"
+            f"{problem} an output with a score for each class: leave out end_to_end=True"
+            + ', and pass layout="channels_last"' * (stated.channels_last and not is_a_grid(batch.shape[2]))
         )
     if channel == 4 and batch.shape[1] == 7 and _holds_ids(batch[:, 0]) and is_score[6]:
         return f"{problem} rows of image, box, class and score (YOLOv7 with NMS): reorder the columns"
-    if channel == 4 and batch.shape[2] > 4 and _holds_scores(batch.swapaxes(1, 2))[4] and high > 1:
+    if channel == 4 and batch.shape[2] > 4 and _holds_scores(batch[..., 4:5].swapaxes(1, 2))[0] and high > 1:
         if batch.shape[2] > 5 and not stated.channels_last and _holds_ids(batch[..., 5]):
             return f"{problem} {end_to_end_advice(batch.shape[2])}"
-        return f'{problem} transposed: pass layout="channels_{"first" if stated.channels_last else "last"}"'
+        layout = "first" if stated.channels_last else "last"
+        return f'{problem} transposed: pass layout="channels_{layout}", with the model\'s n_classes'
     if channel == 4:
         return f"{problem} {_LOGITS if low < 0 else 'in per cent or quantised: scale the scores to [0, 1]'}"
     if _looks_end_to_end(batch, stated):
         return f"{problem} {end_to_end_advice(batch.shape[1])}"
-    return f"{problem} {_head_with_extras(batch, head, is_score, channel)}"
+    return f"{problem} {_head_with_extras(batch, head, channel)}"
 
 
-def _head_with_extras(batch: np.ndarray, head: YoloHead, is_score: np.ndarray, first_extra: int) -> str:
+def _head_with_extras(batch: np.ndarray, head: YoloHead, first_extra: int) -> str:
     n_channels = batch.shape[1]
     n_extras = n_channels - first_extra
     if n_extras == 1:
         return 'an OBB output, with an angle last: pass task="obb"'
-    in_pixels = np.nanmedian(batch[:, first_extra]) > 8
-    if in_pixels or (n_extras % 3 == 0 and is_score[first_extra + 2 :: 3].all()):
+    if np.nanmedian(batch[:, first_extra]) > 8:  # in pixels, where no keypoint passes for a score
         n_classes = first_extra - head.first_class
         return f'a pose output, with keypoints last: pass task="pose", n_classes={n_classes}'
     n_classes = n_channels - MASK_COEFFICIENTS - head.first_class
@@ -119,12 +115,19 @@ def _looks_end_to_end(batch: np.ndarray, stated: Stated) -> bool:
     if not _holds_ids(ids) or batch.shape[2] > 3000:
         return False
     ranked = not (scores[:, 1:] > scores[:, :-1]).any()
-    return bool((ids > 1).any() or (ranked and (stated.channels_last or (scores > 0).sum() >= MANY_ROWS)))
+    return bool((ids > 1).any() or (ranked and (stated.channels_last or (scores > 0).sum() >= 16)))
 
 
 def _holds_scores(batch: np.ndarray) -> np.ndarray:
     """For each channel."""
-    return ~((batch > 1 + SLACK) | ((batch < -SLACK) & (batch != -1) & (batch > MASKED))).any((0, 2))
+    impossible, *_ = contract.signs((0, 0, 0, 0, batch, 0, 0, 0), (0, 0), False, (0, 0, 0))
+    return ~impossible.any((0, 2))
+
+
+def _holds_fractions(batch: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):
+        seen = contract.signs((*batch.swapaxes(0, 1)[:5], 0, 0, 0), (0, 0), False, (0, 0, 0))
+    return not contract.faults([np.count_nonzero(sign) for sign in seen], 0)[contract.NO_FRACTIONS]
 
 
 def _holds_ids(channel: np.ndarray) -> bool:

@@ -1,15 +1,19 @@
 """From the options that state a YOLO output's kind to a `YoloHead`, refusing shapes that cannot be it."""
 
+import functools
+import math
 from typing import Any, NamedTuple
 
+from quadnms._core import yolo_contracts as fault
 from quadnms._core.call import Array, as_array
 from quadnms._core.checks import check_choice, check_flag, check_integer
 from quadnms._core.contracts import MOST_ROWS
 from quadnms._core.images import check_size
-from quadnms._core.yolo_contracts import MANY_ROWS, YoloHead
+from quadnms._core.yolo_contracts import YoloHead
 from quadnms._transform import Transform, check_transform
 
 MASK_COEFFICIENTS = 32
+OBJECTNESS = "an output with objectness (YOLOv5, YOLOv7, YOLOX): pass objectness=True"
 _TASKS = ("detect", "obb", "segment", "pose")
 #: What follows the classes, and the fewest channels that it takes.
 _EXTRAS = {"detect": ("", 0), "obb": (" + 1", 1), "segment": (" + masks", 2), "pose": (" + keypoints", 2)}
@@ -17,10 +21,9 @@ _EXTRAS = {"detect": ("", 0), "obb": (" + 1", 1), "segment": (" + masks", 2), "p
 _ROW_TASKS = {6: "detect", 7: "obb", 6 + MASK_COEFFICIENTS: "segment", 6 + 17 * 3: "pose"}
 #: Levels of stride 8, 16 and 32 have a multiple of 16 + 4 + 1 cells, and with 64 too a multiple of 85.
 _CELLS, _CELLS_WITH_P6 = 21, 85
-#: Fewer are likely rows that something has chosen, and say nothing of the background.
+#: No export has more end-to-end rows by default, and no usual input has fewer anchors.
 _MANY_ANCHORS = 1000
-#: YOLOv5's shape for COCO, at 640 × 640.
-_V5_CHANNELS, _V5_ANCHORS = 5 + 80, 25_200
+_COCO_CHANNELS = 4 + 80
 
 
 class Stated(NamedTuple):
@@ -30,6 +33,7 @@ class Stated(NamedTuple):
     end_to_end: bool
     objectness: bool
     n_classes: int | None
+    box_format: str | None
     normalized: bool
     input_size: int | tuple[int, int] | None
     layout: str | None
@@ -66,24 +70,17 @@ def read_head(output: Array, stated: Stated, transform: Transform | None) -> tup
 
     oriented = stated.task == "obb"
     n_classes = 1 if stated.end_to_end else stated.n_classes or n_channels - 4 - stated.objectness - oriented
-    # With n_classes, the number of channels says what they are, unless any number may follow.
-    open_to_doubt = not stated.end_to_end and (stated.n_classes is None or stated.has_extras)
-    has_background = open_to_doubt and n_anchors >= _MANY_ANCHORS
-    all_classes = has_background and not stated.objectness and n_classes > 1
-    # Only an export has its channels last or its boxes in fractions, so it is no untrained head.
-    exported = stated.channels_last or stated.normalized
-    return output, YoloHead(
-        oriented=oriented,
-        end_to_end=stated.end_to_end,
-        objectness=stated.objectness,
-        n_classes=n_classes,
-        normalized=stated.normalized,
-        scale=_scale(stated, transform),
-        row_vote=_row_vote(stated, n_channels, n_anchors) if open_to_doubt else 0,
-        may_hide_objectness=all_classes and (exported or _suits_objectness(n_channels, n_anchors, False)),
-        may_lack_angle=has_background and oriented,
-        may_hide_angle=all_classes and stated.task == "detect",
-    )
+    size, in_cells = _input_size(stated, transform), stated.box_format == "yolox"
+    if in_cells and n_anchors not in _count_cells(size):
+        raise ValueError(
+            f'box_format="yolox" needs an anchor for each cell: {_count_cells(size)[0]:,} for an input of '
+            f"(height, width) {size[::-1]}, got output of shape {shape}"
+        )
+    corners = stated.box_format == "xyxy" or (stated.end_to_end and not oriented and not stated.box_format)
+    checked, least_rows, reach = _checks(stated, corners, n_channels, n_anchors, size)
+    scale = size if stated.normalized or in_cells else (1, 1)
+    kind = oriented, stated.end_to_end, stated.objectness, n_classes
+    return output, YoloHead(*kind, corners, in_cells, scale, checked, least_rows, reach)
 
 
 def end_to_end_advice(n_channels: int) -> str:
@@ -92,19 +89,78 @@ def end_to_end_advice(n_channels: int) -> str:
     return f"an end-to-end export (YOLO26, YOLOv10): pass {options}"
 
 
+@functools.lru_cache(64)
+def _checks(
+    stated: Stated, corners: bool, n_channels: int, n_anchors: int, size: tuple[int, int]
+) -> tuple[int, int, int]:
+    """The `checked`, `least_rows` and `reach` of a head: the faults that its options and shape leave open."""
+    pixels = not stated.normalized and stated.box_format != "yolox"
+    on_a_grid, many = is_a_grid(n_anchors) and not stated.end_to_end, n_anchors >= _MANY_ANCHORS
+    # YOLOv5 and YOLOX have their channels last, and one more than YOLOv8.
+    other_family = on_a_grid and many and (stated.channels_last or n_channels == _COCO_CHANNELS + 1)
+    may_be_yolox = stated.box_format != "yolox" and (other_family or (on_a_grid and stated.objectness))
+    # With n_classes, the number of channels says what they are, unless any number may follow.
+    in_doubt = not stated.end_to_end and (stated.n_classes is None or stated.has_extras)
+    may_be_rows = in_doubt and (n_channels in (6, 7) or stated.has_extras)
+    may_be_rows &= not on_a_grid or (stated.channels_last and not many)
+    if min(size) > 1:
+        may_be_dense, reach = n_anchors in [3 * count for count in _count_cells(size)], MOST_ROWS
+    else:  # the longer side is at least a square's, and the finest level moves a centre by under 64 pixels
+        may_be_dense = pixels and other_family and n_anchors % (3 * _CELLS) == 0 < n_anchors % _CELLS_WITH_P6
+        reach = 32 * math.isqrt(n_anchors // _CELLS) - 64
+    checks = {
+        fault.SCORES: True,
+        fault.CLASS_IDS: stated.end_to_end,
+        fault.FRACTIONS: pixels,
+        fault.CELLS: pixels and may_be_yolox,
+        fault.PIXELS: not pixels,
+        fault.NO_FRACTIONS: stated.normalized and may_be_yolox,
+        fault.BACKWARDS: corners,
+        fault.ROWS: may_be_rows and n_channels != 7,
+        fault.RANKED_ROWS: may_be_rows and (n_channels == 7 or stated.normalized),
+        fault.DENSE: may_be_dense and in_doubt and not stated.objectness and n_channels > 5,
+    }
+    # A few rows among padding are evidence only in the very shape that end-to-end exports have.
+    least_rows = 1 if stated.channels_last and n_anchors >= 10 and not on_a_grid else 16
+    return sum(applies << bit for bit, applies in checks.items()), least_rows, reach
+
+
+def is_a_grid(n_anchors: int) -> bool:
+    return n_anchors % _CELLS == 0 or n_anchors % _CELLS_WITH_P6 == 0
+
+
+def _count_cells(size: tuple[int, int]) -> tuple[int, int]:
+    """On levels of stride 8, 16 and 32, and with 64 too."""
+    levels = [-(-size[0] // stride) * -(-size[1] // stride) for stride in (8, 16, 32, 64)]
+    return sum(levels[:3]), sum(levels)
+
+
 def _check_options(stated: Stated) -> Stated:
     check_choice("task", stated.task, _TASKS)
     if stated.layout is not None:
         check_choice("layout", stated.layout, ("channels_first", "channels_last"))
     no_flags = stated.end_to_end is stated.objectness is stated.normalized is False
-    if no_flags and stated.n_classes is None and not stated.has_extras:
+    if (
+        no_flags
+        and stated.n_classes is stated.box_format is stated.input_size is None
+        and not stated.has_extras
+    ):
         return stated  # the usual call, which is short enough to notice the checks
     stated = stated._replace(
         end_to_end=check_flag("end_to_end", stated.end_to_end),
         objectness=check_flag("objectness", stated.objectness),
         normalized=check_flag("normalized", stated.normalized),
         n_classes=None if stated.n_classes is None else check_integer("n_classes", stated.n_classes, 1),
+        input_size=None if stated.input_size is None else check_size("input_size", stated.input_size),
     )
+    if stated.box_format is not None:
+        check_choice("box_format", stated.box_format, ("cxcywh", "xyxy", "yolox"))
+    if stated.box_format == "xyxy" and stated.task == "obb":
+        raise ValueError('an oriented box has a centre and a size, so it cannot have box_format="xyxy"')
+    if stated.box_format == "yolox" and (stated.normalized or not stated.objectness):
+        raise ValueError(
+            'box_format="yolox" is in cells and has an objectness: pass objectness=True, without normalized'
+        )
     if stated.end_to_end and stated.objectness:
         raise ValueError("an end-to-end output has no objectness: pass end_to_end=True alone")
     if stated.has_extras and stated.n_classes is None and not stated.end_to_end:
@@ -123,8 +179,8 @@ def _check_shape(shape: tuple[int, ...], stated: Stated) -> None:
         n_channels, n_anchors = shape[:-3:-1] if stated.channels_last else shape[-2:]
         if stated.layout is None and not exact and _may_be_transposed(stated, n_channels, n_anchors, least):
             raise ValueError(
-                f"output of shape {shape} could have its channels first or last. {_guess(shape, stated)} If "
-                f'it is one for {stated.kind}, pass layout="channels_first" or layout="channels_last"'
+                f"output of shape {shape} could have its channels first or last. {_guess(shape, stated)} "
+                f"If it does have just {n_anchors} anchors, say so with layout="
             )
         if n_channels == least or (n_channels > least and not exact):
             return
@@ -141,66 +197,58 @@ def _may_be_transposed(stated: Stated, n_channels: int, n_anchors: int, least: i
 
 
 def _guess(shape: tuple[int, ...], stated: Stated) -> str:
-    """Name the likely kind from the shape alone, which takes no wait for the device."""
+    """Name the likely kind from the shape alone. Where two fit, the model's number of classes tells which."""
     n_channels, n_anchors = sorted(shape[-2:])
-    tall, on_a_grid = shape[-1] < shape[-2], n_anchors % _CELLS == 0 or n_anchors % _CELLS_WITH_P6 == 0
+    tall, task = shape[-1] < shape[-2], stated.task
     if shape[-1] in (6, 7) and shape[-2] <= shape[-1] and not stated.end_to_end:
         return f"It is likely {end_to_end_advice(shape[-1])}."
     if n_channels <= 4:
         return ""
-    if tall and n_channels >= 6 and not on_a_grid and n_anchors <= _MANY_ANCHORS:
+    if tall and n_channels >= 6 and not is_a_grid(n_anchors) and n_anchors <= _MANY_ANCHORS:
         if n_channels in _ROW_TASKS:
             return f"It is likely {end_to_end_advice(n_channels)}."
         return (
-            "It likely has a score for each class, and its channels last, as RT-DETR's has. Or else it is "
-            f"{end_to_end_advice(n_channels)}."
+            "It likely has a score for each class, if it is an older RT-DETR's: pass "
+            f'layout="channels_last" without end_to_end. A pose model\'s is {end_to_end_advice(n_channels)}.'
         )
-    if tall and n_channels >= 6 and not stated.objectness and _suits_objectness(n_channels, n_anchors, tall):
-        return "It is likely an output with objectness (YOLOv5, YOLOv7): pass objectness=True."
     spare = n_channels - 4 - (stated.n_classes or n_channels)
+    if tall and stated.end_to_end:
+        return "It likely has a score for each class: leave out end_to_end=True."
     if stated.n_classes and spare >= 0 and not stated.end_to_end:
-        task = {0: "detect", 1: "obb", MASK_COEFFICIENTS: "segment"}.get(spare)
-        if task is not None and (task != stated.task or stated.objectness):
-            return f'It is likely one for task="{task}", without objectness.'
-        if task is None:
+        layout = ', layout="channels_last"' * tall
+        if tall and spare in (1 + (task == "obb"), 1 + MASK_COEFFICIENTS):
+            return f"It is likely {OBJECTNESS}{layout}."
+        others = {0: "detect", 1: "obb", MASK_COEFFICIENTS: "segment"}
+        if spare not in others and task != "pose":
             return f'It may have {n_channels - 4} classes, or be one for task="pose".'
-    if tall and n_channels == 4 + 80:
-        return 'It is likely a YOLOv8 output with layout="channels_last".'
-    if tall:
-        return 'It is likely a YOLOv8 output with layout="channels_last", or needs objectness=True (YOLOX).'
-    return "It is likely a YOLOv8 or YOLO11 output, which needs neither end_to_end nor objectness."
+        if spare not in others and spare % 3 == 1:  # one more than keypoints of x, y and a score
+            return f"It is likely {OBJECTNESS}{layout}."
+        return f'It is likely one for task="{others.get(spare, task)}"{layout}, without objectness.'
+    if not tall:
+        return "It is likely a YOLOv8 or YOLO11 output, which needs neither end_to_end nor objectness."
+    settle = "the model's n_classes, which tells YOLOv8 from YOLOv5 and YOLOX."
+    if n_channels in (5, _COCO_CHANNELS):
+        guess = 'a YOLOv8 output transposed: pass layout="channels_last"'
+    elif n_channels == _COCO_CHANNELS + 1 or n_anchors % (3 * _CELLS) == 0:
+        guess = OBJECTNESS
+    else:
+        return f"It is likely transposed, or has an objectness: pass {settle}"
+    n_classes = n_channels - 4 - (task == "obb") - (guess is OBJECTNESS)
+    return f"It is likely {guess}, if the model has {n_classes} classes. If not, give {settle}"
 
 
-def _row_vote(stated: Stated, n_channels: int, n_anchors: int) -> int:
-    """A few rows among padding are evidence only in the very shape that end-to-end exports have."""
-    if n_channels not in (6, 7):
-        return int(stated.has_extras)
-    if not stated.channels_last and n_anchors % _CELLS == 0:  # YOLOv8's own shape
-        return 0
-    return MANY_ROWS if stated.channels_last and n_anchors >= 10 and n_anchors % _CELLS else 1
-
-
-def _suits_objectness(n_channels: int, n_anchors: int, channels_last: bool) -> bool:
-    """Whether there are three anchors to a cell, as in YOLOv5, or one channel more than COCO needs.
-
-    With the channels first, only YOLOv5's usual count is a sign: YOLOv8 has a multiple of three at 480 × 640.
-    """
-    three_to_a_cell = n_anchors % (3 * _CELLS) == 0 or n_anchors % (3 * _CELLS_WITH_P6) == 0
-    suits = three_to_a_cell if channels_last else n_anchors == _V5_ANCHORS
-    return n_anchors >= _MANY_ANCHORS and (suits or n_channels == _V5_CHANNELS)
-
-
-def _scale(stated: Stated, transform: Transform | None) -> tuple[int, int]:
+def _input_size(stated: Stated, transform: Transform | None) -> tuple[int, int]:
+    """The width and height, or 1, 1 if they are neither known nor needed."""
     given: Any = stated.input_size
-    if given is not None:
-        given = check_size("input_size", given)
-        if not stated.normalized:
-            raise ValueError("input_size scales boxes that are fractions: pass normalized=True with it")
-        if transform is not None and given != tuple(transform.input_size):
+    needs = "normalized=True" if stated.normalized else 'box_format="yolox"' * (stated.box_format == "yolox")
+    if given is not None and not needs:
+        raise ValueError(
+            "input_size scales boxes that are fractions: pass normalized=True with it, or leave it out"
+        )
+    if transform is not None:
+        if given is not None and given != tuple(transform.input_size):
             raise ValueError(f"input_size is {given}, but the transform's is {transform.input_size}")
-    if not stated.normalized:
-        return 1, 1
-    if given is None and transform is None:
-        raise ValueError("normalized=True needs the network's input_size, or a transform, which holds it")
-    height, width = given if transform is None else transform.input_size
-    return width, height
+        given = transform.input_size
+    if given is None and needs:
+        raise ValueError(f"{needs} needs the network's input_size, or a transform, which holds it")
+    return (1, 1) if given is None else (given[1], given[0])

@@ -21,6 +21,7 @@ NOT_OPERATIONS = {
     "set_output_limit",
     "set_work_limit",
     "warm",
+    "yolo_options",
 }
 
 

@@ -161,9 +161,10 @@ def test_read_as_detect_the_refusal_gives_the_right_options(ops, kind):
     )
     assert_refused(ops, advice, output, layout=options["layout"])
     other, other_options = transposed(output.astype(np.float16), options)
-    if "objectness" in kind:  # with the channels first, other counts of anchors are as likely YOLOv8's
-        other = np.tile(other, 16)
-    for given, layout in (output, None), (other, other_options["layout"]):
+    # With its channels first, YOLOv5's output is a valid one of a head with strides 4, 8 and 16.
+    for given, layout in [(output, None), (other, other_options["layout"])][
+        : 1 if "objectness" in kind else 2
+    ]:
         with pytest.raises(ValueError, match=advice):
             quadnms.postprocess_yolo(given, layout=layout)
 
@@ -192,35 +193,28 @@ def test_read_as_any_other_kind(kind):
                     pytest.fail(f"{kind} passed as {stated}")
 
 
-@pytest.mark.parametrize("n_classes", [2, 15])
-def test_a_class_is_no_angle(ops, n_classes):
-    output = yolo_output(1, n_classes, 1029, 2)
-    assert_refused(ops, 'task="detect"', output, task="obb")
-    for angle in 0, 0.3:
-        output[:, -1] = angle
-        assert_same(
-            ops.postprocess_yolo(output, task="obb"), reference.postprocess_yolo(output, task="obb"), YOLO
-        )
-
-
 @pytest.mark.parametrize("n_classes", [1, 15])
-@pytest.mark.parametrize("angles", [(0, 1), (-0.02, 0.5), (0.7, 0.7)])
-def test_an_angle_that_passes_for_a_probability_is_no_class(ops, n_classes, angles):
-    output = yolo_output(2, n_classes, 1029, 2, "obb")
-    output[:, -1] = np.random.default_rng(0).uniform(*angles, (2, 1029))
-    assert_refused(ops, f'pass task="obb".*n_classes={n_classes + 1}', output)
-    assert_refused(ops, 'pass task="obb"', output.swapaxes(1, 2), layout="channels_last")
-    assert n_classes in ops.postprocess_yolo(output, n_classes=n_classes + 1).class_ids
+@pytest.mark.parametrize("last", [(0, 0.01), (0.1, 0.2), (0, 1), (-0.02, 0.5), (0.7, 0.7)])
+def test_a_last_channel_of_probabilities_is_what_it_is_said_to_be(ops, n_classes, last):
+    output = yolo_output(1, n_classes, 1029, 2, "obb")
+    output[:, -1] = np.random.default_rng(0).uniform(*last, 1029)
+    for task, count in ("detect", n_classes + 1), ("obb", n_classes):
+        expected = quadnms.postprocess_yolo(output, task=task, n_classes=count, score_threshold=0.8)
+        assert_same(ops.postprocess_yolo(output, task=task, score_threshold=0.8), expected, YOLO)
+    with pytest.raises(ValueError, match='task="obb"'):
+        ops.postprocess_yolo(output, n_classes=n_classes)
 
 
-def test_other_channels_that_pass_for_probabilities(ops):
-    for n_classes in 1, 3:  # YOLOX has an objectness on YOLOv8's grid
-        assert_refused(ops, "objectness=True", objectness_output(1, n_classes, 1029), layout="channels_last")
-    keypoints = np.random.default_rng(0).random((1, 51, 1029), np.float32)
-    pose = np.concatenate(
-        [as_fractions(yolo_output(1, 1, 1029, 2), {"layout": ""}, (640, 640)), keypoints], 1
-    )
-    assert_refused(ops, 'task="pose", n_classes=1', pose, normalized=True, input_size=640)
+def test_three_anchors_to_a_cell(ops):
+    output = exported("objectness")[0]
+    assert_refused(ops, "three anchors", output, layout="channels_last")
+    with pytest.raises(ValueError, match="three anchors"):
+        ops.postprocess_yolo(
+            output.swapaxes(1, 2), transform=quadnms.Transform.for_letterbox([(9, 9)] * 2, 160)
+        )
+    output = output * np.float32([3, 1, *[1] * 9])  # one to a cell of 160 × 480, whatever the background
+    found = ops.postprocess_yolo(output, layout="channels_last", score_threshold=0.95)
+    assert_same(found, reference.postprocess_yolo(output, layout="channels_last", score_threshold=0.95), YOLO)
 
 
 @pytest.mark.parametrize("n_rows", range(1, 10))

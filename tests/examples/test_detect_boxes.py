@@ -21,7 +21,7 @@ def save_model(path, rows, **metadata):
     pytest.importorskip("onnxruntime")
     make, kind = onnx.helper, onnx.TensorProto.FLOAT
     output = np.pad(np.float32(rows), ((0, 100), (0, 0)))[None]
-    output = output if "end2end" in metadata else output.swapaxes(1, 2)
+    output = output if {"end2end", "head"} & metadata.keys() else output.swapaxes(1, 2)
     node = make.make_node("Constant", [], ["output0"], value=onnx.numpy_helper.from_array(output))
     images = make.make_tensor_value_info("images", kind, [1, 3, 320, 320])
     graph = make.make_graph([node], "yolo", [images], [make.make_tensor_value_info("output0", kind, None)])
@@ -68,6 +68,11 @@ def test_an_exported_model(tmp_path, capsys):
     save_model(model, [[80, 90, 120, 110, 0.9, 1]], end2end="True", names="{0: 'figure', 1: 'table'}")
     assert run(capsys, picture, "--model", model)[0] == [
         {"class": "table", "score": 0.9, "box": [160, 100, 240, 140]}
+    ]
+
+    save_model(model, [[0.3125, 0.3125, 0.125, 0.0625, 0.9, 1]], head="RTDETRDecoder", imgsz="[320, 320]")
+    assert run(capsys, picture, "--model", model)[0] == [
+        {"class": 1, "score": 0.9, "box": [160, 100, 240, 140]}
     ]
 
     with pytest.raises(SystemExit, match="got 'classify'"):

@@ -10,19 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contracts import IMPOSSIBLE_VALUES, LARGEST_CLASS_ID, MASKED, SLACK, YoloHead
+from quadnms._core.yolo_contracts import LARGEST_CLASS_ID, N_SIGNS, YoloHead, first_fault, signs
 from quadnms.kernels.cpu.detectors.anchors import map_images
-from quadnms.kernels.cpu.detectors.yolo_votes import first_suspicion
 from quadnms.kernels.cpu.primitives.padding import padded, status
-from quadnms.kernels.cpu.runtime.jit import kernel
+from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.suppression.nms import nms
 
 _BOX_CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
-#: By a float's size: the unsigned type of its bits, and those of the highest possible score.
-_AS_BITS = {
-    4: (np.uint32, int(np.float32(1 + SLACK).view(np.uint32))),
-    8: (np.uint64, int(np.float64(1 + SLACK).view(np.uint64))),
-}
+#: By a float's size: the unsigned type of its bits, and those of infinity.
+_AS_BITS = {4: (np.uint32, 0xFF << 23), 8: (np.uint64, 0x7FF << 52)}
+_signs = inline(signs)
 
 #: Quads, scores, image ids and class ids.
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -39,12 +36,12 @@ class _Candidates(NamedTuple):
 
 
 def detect(output: np.ndarray, head: YoloHead, agnostic: bool, rules: Rules) -> tuple[Columns, int, int]:
-    """Return the results by image and score, the lowest invalid cell or -1, and a suspicion that holds or -1.
+    """Return the results by image and score, the lowest invalid cell or -1, and the first fault or -1.
 
-    With a suspicion there are no results. `rules.max_output` is for each image.
+    With a fault there are no results. `rules.max_output` is for each image.
     """
-    candidates, suspicion = _candidates(output, head, rules.score_threshold)
-    return *_suppress(output, candidates, agnostic, rules), suspicion
+    candidates, fault = _candidates(output, head, rules.score_threshold)
+    return *_suppress(output, candidates, agnostic, rules), fault
 
 
 def detect_padded(
@@ -52,45 +49,44 @@ def detect_padded(
 ) -> tuple[Columns, np.ndarray, np.ndarray]:
     """The same from the first `max_candidates`, as `capacity` rows padded with zeros and ids of -1.
 
-    The last two are [how many results, the invalid cell] and [how many candidates, the suspicion].
+    The last two are [how many results, the invalid cell] and [how many candidates, the fault].
     """
-    candidates, suspicion = _candidates(output, head, rules.score_threshold)
+    candidates, fault = _candidates(output, head, rules.score_threshold)
     found, invalid = _suppress(output, candidates.first(max_candidates), agnostic, rules)
     quads, scores, image_ids, class_ids = (
         padded(column, capacity, fill) for column, fill in zip(found, (0, 0, -1, -1), strict=True)
     )
-    statuses = status(len(found[0]), invalid), status(len(candidates.cells), suspicion)
+    statuses = status(len(found[0]), invalid), status(len(candidates.cells), fault)
     return (quads, scores, image_ids, class_ids), *statuses
 
 
 def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_Candidates, int]:
-    """Return them in the order of the cells, and a suspicion that holds or -1."""
+    """Return them in the order of the cells, and the first fault or -1."""
 
-    def select(image: int) -> tuple[_Candidates, np.ndarray, bool]:
+    limits = np.array(head.limits, output.dtype)
+
+    def select(image: int) -> tuple[_Candidates, np.ndarray]:
         channels = output[image]
         classes = channels[head.first_class : head.first_class + head.n_classes]
-        best, impossible = _best_scores(classes)
+        best, worst = _extremes(classes)
+        scores = _with_objectness(channels[4], best) if head.objectness else best
         if head.end_to_end:
-            anchors, scores, class_ids, bad_ids = _end_to_end_rows(channels[4], channels[5], threshold)
-            impossible |= bad_ids
+            anchors, found, class_ids = _end_to_end_rows(scores, channels[5], threshold)
         else:
-            scores = _with_objectness(channels[4], best) if head.objectness else best
-            impossible |= head.objectness and _any_impossible(channels[4])
-            anchors, scores, class_ids = _best_classes(classes, best, scores, threshold)
+            anchors, found, class_ids = _best_classes(classes, best, scores, threshold)
         shapes = np.empty((len(anchors), 8 if head.oriented else 4), output.dtype)
-        _write_shapes(channels, anchors, head.scale, head.corners, shapes)
+        _write_shapes(channels, anchors, head.size, head.corners, head.in_cells, shapes)
         shapes = shapes.reshape(-1, 4, 2) if head.oriented else shapes
         cells = anchors + image * output.shape[2] if image else anchors
-        return _Candidates(shapes, scores, class_ids, cells), best, impossible
+        counts = _count_signs(channels, best, worst, anchors, limits)
+        return _Candidates(shapes, found, class_ids, cells), counts
 
     if len(output) == 0:
         output = np.empty((1, output.shape[1], 0), output.dtype)
-    parts, best, impossible = zip(*map_images(select, output), strict=True)
+    parts, counts = zip(*map_images(select, output), strict=True)
     found = parts[0] if len(parts) == 1 else _Candidates._make(map(np.concatenate, zip(*parts, strict=True)))
-    if output.size == 0:
-        return found, -1
-    suspicion = IMPOSSIBLE_VALUES if any(impossible) else first_suspicion(output, head, found.cells, [*best])
-    return found if suspicion < 0 else found.first(0), suspicion
+    fault = first_fault(sum(counts[1:], counts[0]).tolist(), head)
+    return found if fault < 0 else found.first(0), fault
 
 
 def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rules) -> tuple[Columns, int]:
@@ -108,22 +104,16 @@ def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rul
     return (quads, scores[kept], image_ids[kept], class_ids[kept]), cell
 
 
-def _best_scores(classes: np.ndarray) -> tuple[np.ndarray, bool]:
-    """From (classes, A): each anchor's best score, or NaN if it has one, and whether any is impossible.
+def _extremes(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From (classes, A): each anchor's best score, or NaN if it has one, and its worst if any is negative.
 
-    Read as unsigned integers, probabilities keep their order, and every other float lies above them all. So
-    for an ordinary output one maximum answers both.
+    Read as unsigned integers, positive floats keep their order, and NaN and the negative ones lie above them.
+    So for an ordinary output one maximum answers both.
     """
     unsigned, limit = _AS_BITS[classes.itemsize]
     bits, highest = _highest_bits(classes.view(unsigned))
-    if highest <= limit:
-        return bits.view(classes.dtype), False
-    best = classes.max(0)
-    return best, _any_impossible(best) or _any_impossible(classes.min(0))
-
-
-def _any_impossible(scores: np.ndarray) -> bool:
-    return bool(((scores > 1 + SLACK) | ((scores < -SLACK) & (scores != -1) & (scores > MASKED))).any())
+    best = bits.view(classes.dtype)
+    return (best, best) if highest <= limit else (classes.max(0), classes.min(0))
 
 
 def _with_objectness(objectness: np.ndarray, best: np.ndarray) -> np.ndarray:
@@ -132,16 +122,44 @@ def _with_objectness(objectness: np.ndarray, best: np.ndarray) -> np.ndarray:
         return np.where((objectness < 0) | (best < 0), best.dtype.type(-1), objectness * best)
 
 
-def _end_to_end_rows(
-    scores: np.ndarray, ids: np.ndarray, threshold: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """As `_best_classes`, and whether any class id is impossible. A score of 0 is padding."""
+def _end_to_end_rows(scores: np.ndarray, ids: np.ndarray, threshold: float) -> tuple[np.ndarray, ...]:
+    """As `_best_classes`. A score of 0 is padding."""
     rows = np.flatnonzero(~(scores < threshold) & (scores != 0))
     labels, found = ids[rows], scores[rows]
     usable = (labels >= 0) & (labels <= LARGEST_CLASS_ID)
     found[~usable] = np.nan
-    impossible = (ids > np.floor(ids)).any() or (~usable & (labels == labels)).any()
-    return rows, found, np.where(usable, labels, 0).astype(np.int64), bool(impossible)
+    return rows, found, np.where(usable, labels, 0).astype(np.int64)
+
+
+@kernel
+def _count_signs(
+    channels: np.ndarray, best: np.ndarray, worst: np.ndarray, candidates: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """Each anchor's signs become bits first, so that both loops run in vectors."""
+    n_anchors, bounds = len(best), (limits[0], limits[1], limits[2])
+    xs, ys, thirds, fourths, fifths = channels[0], channels[1], channels[2], channels[3], channels[4]
+    sixths, previous = channels[min(5, len(channels) - 1)], np.empty_like(best)
+    shown, counts = np.zeros(n_anchors, np.uint16), np.zeros(N_SIGNS, np.int64)
+    for anchor in candidates:
+        shown[anchor] = 1
+    for at in range(n_anchors - 1):
+        previous[at + 1] = fifths[at]
+    previous[:1] = np.inf
+    for at in range(n_anchors):
+        box, sixth = (xs[at], ys[at], thirds[at], fourths[at]), sixths[at]
+        values = (*box, fifths[at], sixth, np.floor(sixth), previous[at])
+        seen, bits = _signs(values, (best[at], worst[at]), shown[at] != 0, bounds), 0
+        for sign in range(N_SIGNS):
+            bits |= seen[sign] << sign
+        shown[at] = bits
+    for start in range(0, n_anchors, 2**15):
+        part = shown[start : start + 2**15]
+        for sign in range(N_SIGNS):
+            bit, count = np.uint16(1 << sign), np.uint16(0)
+            for at in range(len(part)):
+                count = np.uint16(count + (np.uint16(part[at] & bit) != 0))
+            counts[sign] += count
+    return counts
 
 
 @kernel
@@ -177,16 +195,36 @@ def _best_classes(
     return anchors[:count], found, labels
 
 
+@inline
+def _cell_of(anchor: int, width: int, height: int) -> tuple[int, int, int]:
+    """Its column, row and stride."""
+    stride = 8
+    while True:
+        n_columns, n_rows = -(-width // stride), -(-height // stride)
+        if anchor < n_columns * n_rows:
+            return anchor % n_columns, anchor // n_columns, stride
+        anchor, stride = anchor - n_columns * n_rows, 2 * stride
+
+
 @kernel
 def _write_shapes(
-    channels: np.ndarray, anchors: np.ndarray, scale: tuple[int, int], corners: bool, shapes: np.ndarray
+    channels: np.ndarray,
+    anchors: np.ndarray,
+    size: tuple[int, int],
+    corners: bool,
+    in_cells: bool,
+    shapes: np.ndarray,
 ) -> None:
     """Fill (N, 4) boxes or (N, 8) quads."""
-    scale_x, scale_y = np.float64(scale[0]), np.float64(scale[1])
     for row in range(len(anchors)):
         anchor = anchors[row]
-        x, y = scale_x * channels[0, anchor], scale_y * channels[1, anchor]
-        third, fourth = scale_x * channels[2, anchor], scale_y * channels[3, anchor]
+        x, y = np.float64(channels[0, anchor]), np.float64(channels[1, anchor])
+        third, fourth = np.float64(channels[2, anchor]), np.float64(channels[3, anchor])
+        scale_x, scale_y = size
+        if in_cells:
+            column, line, scale_x = _cell_of(anchor, size[0], size[1])
+            x, y, third, fourth, scale_y = x + column, y + line, math.exp(third), math.exp(fourth), scale_x
+        x, y, third, fourth = scale_x * x, scale_y * y, scale_x * third, scale_y * fourth
         dx, dy = 0.5 * third, 0.5 * fourth
         if shapes.shape[1] == 4:
             box = (x, y, third, fourth) if corners else (x - dx, y - dy, x + dx, y + dy)

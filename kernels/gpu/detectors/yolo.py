@@ -3,15 +3,16 @@
 from typing import NamedTuple
 
 import torch
+import triton
 import triton.language as tl
 
 from quadnms._core.contracts import Rules
 from quadnms._core.yolo_contracts import YoloHead
 from quadnms.kernels.gpu.detectors.yolo_scores import (
-    STAGES_WITH_VOTES,
+    STAGES_WITH_SIGNS,
     Cells,
-    first_suspicion,
-    read_suspicion,
+    first_fault,
+    read_fault,
     score_cells,
 )
 from quadnms.kernels.gpu.geometry.quads import any_lane, cos_sin, load_wide, store_corners
@@ -35,7 +36,7 @@ class _Candidates(NamedTuple):
 def detect(output: torch.Tensor, head: YoloHead, agnostic: bool, rules: Rules) -> tuple[Columns, int, int]:
     """It waits for the device twice: for the number of candidates, and for the number of results."""
     columns, status, selection = _detect(output, head, agnostic, rules, capacity=None, max_candidates=None)
-    return columns, status.invalid(), read_suspicion(selection.read(), head)
+    return columns, status.invalid(), read_fault(selection.read(), head)
 
 
 def detect_padded(
@@ -55,7 +56,7 @@ def _detect(
     max_candidates: int | None,
 ) -> tuple[Columns, Status, Status]:
     """Also return the status of the results, and that of the candidates."""
-    selection, status = Status(output.device, STAGES_WITH_VOTES), Status(output.device)
+    selection, status = Status(output.device, STAGES_WITH_SIGNS), Status(output.device)
     cells = score_cells(output, head, rules.score_threshold, selection.tensor)
     found = _candidates(output, head, cells, agnostic, selection, max_candidates)
     kept = compact(*_suppress(output, found, rules, status), status, capacity)
@@ -91,11 +92,11 @@ def _candidates(
     selection: Status,
     max_candidates: int | None,
 ) -> _Candidates:
-    """In the order of the cells, padded with scores of -inf. If a suspicion holds, there are none."""
+    """In the order of the cells, padded with scores of -inf. If a fault holds, there are none."""
     totals = selection.count(cells.is_candidate)
     size = selection.size(max_candidates)
     if max_candidates is None:
-        size = size if read_suspicion(selection.read(), head) < 0 else 0
+        size = size if read_fault(selection.read(), head) < 0 else 0
         scores = cells.scores.new_empty(size)
     else:
         scores = cells.scores.new_full((size,), -torch.inf)
@@ -118,9 +119,12 @@ def _candidates(
         n_channels=output.shape[1],
         n_anchors=output.shape[2],
         image_step=output.stride(0),
-        scale_x=head.scale[0],
-        scale_y=head.scale[1],
-        end_to_end=int(head.end_to_end),
+        width=head.size[0],
+        height=head.size[1],
+        corners=int(head.corners),
+        in_cells=int(head.in_cells),
+        checked=head.checked,
+        least_rows=head.least_rows,
         agnostic=int(agnostic),
         ORIENTED=head.oriented,
         BLOCK=_BLOCK,
@@ -174,9 +178,12 @@ def _write_candidates(
     n_channels: tl.int64,
     n_anchors: tl.int64,
     image_step: tl.int64,
-    scale_x: tl.int32,
-    scale_y: tl.int32,
-    end_to_end: tl.int32,
+    width: tl.int32,
+    height: tl.int32,
+    corners: tl.int32,
+    in_cells: tl.int32,
+    checked: tl.int32,
+    least_rows: tl.int32,
     agnostic: tl.int32,
     ORIENTED: tl.constexpr,
     BLOCK: tl.constexpr,
@@ -184,16 +191,21 @@ def _write_candidates(
     """Corners are computed in float64, so that they round as on the CPU."""
     cell = block_indices(BLOCK)
     row, placed = place_of(totals_ptr, cell, cell < n_cells, size)
-    suspicion = first_suspicion(selection_ptr, end_to_end)
-    if (suspicion >= 0) & (tl.program_id(0) == 0):
+    fault = first_fault(selection_ptr, checked, least_rows)
+    if (fault >= 0) & (tl.program_id(0) == 0):
         tl.store(selection_ptr, 0)
-        tl.store(selection_ptr + 1, suspicion)
-    if any_lane(placed) & (suspicion < 0):
+        tl.store(selection_ptr + 1, fault)
+    if any_lane(placed) & (fault < 0):
         image = cell // n_anchors
         at = output_ptr + image * image_step + cell % n_anchors
-        x, y = scale_x * load_wide(at, placed), scale_y * load_wide(at + n_anchors, placed)
-        third = scale_x * load_wide(at + 2 * n_anchors, placed)
-        fourth = scale_y * load_wide(at + 3 * n_anchors, placed)
+        x, y = load_wide(at, placed), load_wide(at + n_anchors, placed)
+        third, fourth = load_wide(at + 2 * n_anchors, placed), load_wide(at + 3 * n_anchors, placed)
+        if in_cells != 0:
+            column, line, stride = _cell_of((cell % n_anchors).to(tl.int32), width, height)
+            x, y = stride * (x + column), stride * (y + line)
+            third, fourth = stride * tl.exp(third), stride * tl.exp(fourth)
+        else:
+            x, y, third, fourth = width * x, height * y, width * third, height * fourth
         dx, dy = 0.5 * third, 0.5 * fourth
         if ORIENTED:
             cos, sin = cos_sin(load_wide(at + (n_channels - 1) * n_anchors, placed))
@@ -204,12 +216,24 @@ def _write_candidates(
         else:
             as_given, from_centre = (x, y, third, fourth), (x - dx, y - dy, x + dx, y + dy)
             for side in tl.static_range(4):
-                value = tl.where(end_to_end != 0, as_given[side], from_centre[side])
+                value = tl.where(corners != 0, as_given[side], from_centre[side])
                 tl.store(shapes_ptr + 4 * row + side, value, placed)
         label = tl.load(labels_ptr + cell, placed & (agnostic == 0), 0)
         tl.store(groups_ptr + row, image * n_channels + label, placed)
         tl.store(scores_ptr + row, tl.load(best_ptr + cell, placed), placed)
         tl.store(cells_ptr + row, cell, placed)
+
+
+@triton.jit
+def _cell_of(anchor: tl.tensor, width: tl.tensor, height: tl.tensor) -> tl.tuple:
+    """Its column, row and stride, on levels of stride 8 to 64."""
+    stride = tl.full(anchor.shape, 8, tl.int32)
+    for level in tl.static_range(3):
+        n_cells = tl.cdiv(width, 8 << level) * tl.cdiv(height, 8 << level)
+        later = (stride == 8 << level) & (anchor >= n_cells)
+        anchor, stride = tl.where(later, anchor - n_cells, anchor), tl.where(later, 2 * stride, stride)
+    n_columns = (width + stride - 1) // stride
+    return anchor % n_columns, anchor // n_columns, stride
 
 
 @kernel

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, exact_dtype, to_numpy
+from quadnms._core.yolo_contracts import YoloHead, first_fault, signs
 from quadnms._detectors.yolo_errors import wrong_kind
 from quadnms._detectors.yolo_head import Stated, read_head
 from quadnms._results import Detections
-from quadnms.reference._detectors.yolo_votes import suspicions
 from quadnms.reference._geometry import require_valid
 from quadnms.reference._suppression import quad_nms
 
@@ -80,6 +80,16 @@ def decode_obb(
     )
 
 
+def _fault(output: np.ndarray, head: YoloHead, chosen: np.ndarray) -> int:
+    channels = output.swapaxes(0, 1)
+    classes, sixth = channels[head.first_class :][: head.n_classes], channels[:6][-1]
+    previous = np.pad(channels[4], ((0, 0), (1, 0)), constant_values=np.inf)[:, :-1]
+    values = *channels[:5], sixth, np.floor(sixth), previous
+    with np.errstate(all="ignore"):
+        seen = signs(values, (classes.max(0), classes.min(0)), chosen, head.limits)
+    return first_fault([int(sign.sum()) for sign in seen], head)
+
+
 def postprocess_yolo(
     output: Array,
     *,
@@ -87,6 +97,7 @@ def postprocess_yolo(
     end_to_end: bool = False,
     objectness: bool = False,
     n_classes: int | None = None,
+    box_format: str | None = None,
     normalized: bool = False,
     input_size: int | tuple[int, int] | None = None,
     score_threshold: float = 0.25,
@@ -105,6 +116,7 @@ def postprocess_yolo(
         end_to_end=end_to_end,
         objectness=objectness,
         n_classes=n_classes,
+        box_format=box_format,
         normalized=normalized,
         input_size=input_size,
         layout=layout or ("channels_last" if end_to_end or objectness else "channels_first"),
@@ -118,25 +130,30 @@ def postprocess_yolo(
         with np.errstate(all="ignore"):
             scores = np.where((batch[..., 4] < 0) | (scores < 0), -1, batch[..., 4] * scores).astype(dtype)
     chosen = ~(scores < dtype.type(score_threshold)) & ~(end_to_end & (scores == 0))
-    for suspicion in suspicions(batch, head, chosen):
-        raise wrong_kind(output, stated, head, suspicion)
+    if (fault := _fault(output.astype(dtype), head, chosen)) >= 0:
+        raise wrong_kind(output, stated, head, fault)
 
     images, rows, scores, classes = np.nonzero(chosen)[0], batch[chosen], scores[chosen], classes[chosen]
     with np.errstate(all="ignore"):
-        x, y, width, height = (rows[:, :4] * np.tile(head.scale, 2)).T
+        boxes = rows[:, :4] * np.tile(head.size, 2)
+        if head.in_cells:
+            grid = anchor_grid(head.size[::-1], (8, 16, 32, 64), offset=0)
+            cells, strides = (column[np.nonzero(chosen)[1]] for column in grid)
+            boxes = np.hstack([rows[:, :2] + cells, np.exp(rows[:, 2:4])]) * strides[:, None]
+        x, y, width, height = boxes.T
         if head.corners:
             x, y, width, height = (x + width) / 2, (y + height) / 2, width - x, height - y
         angles = rows[:, -1] if task == "obb" else np.zeros(len(rows))
         quads = _quads(x + 1j * y, width / 2, height / 2, width / 2, height / 2, angles).astype(dtype)
     valid = np.isfinite(quads).all((1, 2)) & ~np.isnan(scores) & ~np.isnan(classes)
     require_valid(valid, on_invalid)
-    quads, images, rows = quads[valid], images[valid], rows[valid]
+    quads, images, inside_out = quads[valid], images[valid], ((width < 0) | (height < 0))[valid]
     scores, classes = _wide(scores[valid]), classes[valid].astype(np.int64)
 
     groups = images if class_agnostic else images * head.n_classes + classes
     shapes = quads.copy()
     if task != "obb":
-        shapes[(rows[:, 2:4] < 0).any(1)] = 0  # an inside-out box overlaps nothing
+        shapes[inside_out] = 0  # such a box overlaps nothing
     if end_to_end:
         ranked = np.argsort(-scores, kind="stable")
     else:
