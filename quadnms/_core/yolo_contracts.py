@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 N_SIGNS, N_FAULTS = 12, 10
 #: In the order of `faults`.
-SCORES, CLASS_IDS, FRACTIONS, CELLS, PIXELS, NO_FRACTIONS, BACKWARDS, ROWS, RANKED_ROWS, DENSE = range(
-    N_FAULTS
-)
+SCORES, CLASS_IDS, FRACTIONS, CELLS, PIXELS, NO_FRACTIONS, BACKWARDS, ROWS, RANKED_ROWS, DENSE = range(10)
+#: All that an ordinary YOLOv8 output is checked for.
+PLAIN = 1 << SCORES | 1 << FRACTIONS
 LARGEST_CLASS_ID = 2.0**24
 
 
@@ -61,26 +61,14 @@ def signs(values: "Any", scores: "Any", candidate: "Any", limits: "Any") -> "Any
     tiny = candidate & (width > 0) & (height > 0) & (width * height < 1)
     outside = (x < 0) | (y < 0) | (third < 0) | (fourth < 0) | (x > 1) | (y > 1) | (third > 1) | (fourth > 1)
     backwards = (third > 0) & (fourth > 0) & ((third < share * x) | (fourth < share * y))
-    return (
-        impossible,
-        no_id,
-        scored,
-        candidate,
-        large,
-        large & candidate,
-        tiny,
-        outside & scored,
-        backwards & scored,
-        fifth > previous,
-        (x > reach) | (y > reach),
-        best > 0.25,
-    )
+    boxes = large, large & candidate, tiny, outside & scored, backwards & scored, (x > reach) | (y > reach)
+    return (impossible, no_id, scored, candidate, fifth > previous, best > 0.25) + boxes  # noqa: RUF005
 
 
 def faults(counts: "Any", least_rows: "Any") -> "Any":
     """From the batch's count of each sign. Only those in `YoloHead.checked` mean anything."""
-    impossible, no_id, scored, chosen, large, large_chosen = counts[0:6]
-    tiny, outside, backwards, rising, reaching, likely = counts[6:12]
+    impossible, no_id, scored, chosen, rising, likely = counts[0:6]
+    large, large_chosen, tiny, outside, backwards, reaching = counts[6:12]
     has_ids = (no_id == 0) & (scored >= least_rows)
     return (
         impossible > 0,  # SCORES: they are no probabilities
@@ -99,7 +87,5 @@ def faults(counts: "Any", least_rows: "Any") -> "Any":
 
 def first_fault(counts: Sequence[int], head: YoloHead) -> int:
     """Or -1."""
-    for fault, holds in enumerate(faults(counts, head.least_rows)):
-        if holds and head.checked >> fault & 1:
-            return fault
-    return -1
+    holding = (fault for fault, holds in enumerate(faults(counts, head.least_rows)) if holds)
+    return next((fault for fault in holding if head.checked >> fault & 1), -1)

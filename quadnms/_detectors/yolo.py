@@ -62,8 +62,7 @@ def postprocess_yolo(
         A score is the objectness times the best class's probability.
     n_classes : the number of class channels
         Needed for "segment" and "pose", unless `end_to_end`. Otherwise the shape is checked against it.
-    box_format : "cxcywh", "xyxy" or "yolox", where it is not the kind's own
-        RT-DETR's end-to-end rows are "cxcywh". "yolox" is YOLOX's undecoded output, in cells of its grid.
+    box_format : "cxcywh" for end-to-end rows of cx, cy, w, h (RT-DETR), or "yolox" for undecoded YOLOX
     normalized : boxes are fractions of the input's width and height, as in TFLite exports and RT-DETR
     input_size : the input's side, or (height, width), for `normalized` or "yolox", if there is no transform
     score_threshold : only anchors with at least this score take part
@@ -91,17 +90,9 @@ def postprocess_yolo(
     [7]
     """
     call = Call(backend, output=output)
-    stated = Stated(
-        task=task,
-        end_to_end=end_to_end,
-        objectness=objectness,
-        n_classes=n_classes,
-        box_format=box_format,
-        normalized=normalized,
-        input_size=input_size,
-        layout=layout,
-    )
-    output, head = take_output(call, output, stated, transform)
+    stated = Stated(task, end_to_end, objectness, n_classes, box_format, normalized, input_size, layout)
+    output, head = read_head(output, stated, transform)
+    output = take_channels(call, output)
     rules = yolo_rules(output, head, score_threshold, iou_threshold, metric, max_output)
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
     strict = raises_on_invalid(on_invalid)
@@ -117,14 +108,6 @@ def postprocess_yolo(
     return Detections(
         call.give(quads), call.give(scores), call.give(image_ids), call.give(class_ids), len(output)
     )
-
-
-def take_output(
-    call: Call, output: Array, stated: Stated, transform: Transform | None
-) -> tuple[Array, YoloHead]:
-    """Return (B, channels, A) as kernels take it, and what the channels are."""
-    output, head = read_head(output, stated, transform)
-    return take_channels(call, output), head
 
 
 def yolo_rules(

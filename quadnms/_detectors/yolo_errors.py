@@ -20,11 +20,8 @@ _SIZE = "with a transform or input_size"
 def wrong_kind(output: Array, stated: Stated, head: YoloHead, fault: int) -> ValueError:
     """`output` is (B, channels, A)."""
     batch = to_numpy(output)
-    settle = (
-        ""
-        if stated.has_extras
-        else f". Only if it has {head.n_classes} classes, say so with n_classes={head.n_classes}"
-    )
+    settle = f". Only if it has {head.n_classes} classes, say so with n_classes={head.n_classes}"
+    settle *= not stated.has_extras
     if fault in (contract.SCORES, contract.CLASS_IDS):
         cause = _impossible_values(batch, stated, head)
     elif fault == contract.PIXELS:
@@ -32,8 +29,7 @@ def wrong_kind(output: Array, stated: Stated, head: YoloHead, fault: int) -> Val
         cause = f"its boxes lie far from the origin, so they are likely in pixels: leave out {option}"
     elif fault == contract.BACKWARDS:
         cause = (
-            "its boxes end before they start, so they are likely cx, cy, w, h, as RT-DETR's are, and not "
-            'x1, y1, x2, y2. If so, pass box_format="cxcywh"'
+            'its boxes end before they start, so are likely cx, cy, w, h (RT-DETR): pass box_format="cxcywh"'
         )
     elif fault in (contract.ROWS, contract.RANKED_ROWS):
         cause = f"its sixth channel holds class ids. It is likely {end_to_end_advice(batch.shape[1])}{settle}"
@@ -45,10 +41,7 @@ def wrong_kind(output: Array, stated: Stated, head: YoloHead, fault: int) -> Val
             f'objectness=True, box_format="yolox", {_SIZE}{" and without normalized" * stated.normalized}'
         )
     else:
-        cause = (
-            "its boxes are under a pixel in size, so they are likely fractions of the input, as in a TFLite "
-            f"export or RT-DETR's: pass normalized=True, {_SIZE}"
-        )
+        cause = f"its boxes are tiny, so likely fractions (TFLite, RT-DETR): pass normalized=True, {_SIZE}"
         if stated.n_classes is None and not head.end_to_end:
             cause += ". Keypoints in fractions pass for scores, so give the model's n_classes too"
     return ValueError(f"output cannot be one for {stated.kind}: {cause}")
@@ -77,9 +70,10 @@ def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str
     problem = f"channel {channel} runs from {low:g} to {high:g}, expected {expected}. It is likely"
 
     if not wrong:
+        layout = 'layout="channels_last" and ' * (stated.channels_last and not is_a_grid(batch.shape[2]))
         return (
-            f"{problem} an output with a score for each class: leave out end_to_end=True"
-            + ', and pass layout="channels_last"' * (stated.channels_last and not is_a_grid(batch.shape[2]))
+            f"{problem} an output with a score for each class: leave out end_to_end=True, and pass "
+            f"{layout}the model's n_classes"
         )
     if channel == 4 and batch.shape[1] == 7 and _holds_ids(batch[:, 0]) and is_score[6]:
         return f"{problem} rows of image, box, class and score (YOLOv7 with NMS): reorder the columns"

@@ -59,28 +59,14 @@ def read_head(output: Array, stated: Stated, transform: Transform | None) -> tup
     if isinstance(output, (tuple, list)) and {getattr(part, "ndim", 0) for part in output} == {3, 4}:
         raise ValueError("output is several outputs, likely a segment model's: pass the one with three axes")
     output, stated = as_array("output", output), _check_options(stated)
-    shape = tuple(output.shape)
-    _check_shape(shape, stated)
+    _check_shape(shape := tuple(output.shape), stated)
     output = output if output.ndim == 3 else output[None]
     output = output.swapaxes(1, 2) if stated.channels_last else output
     n_images, n_channels, n_anchors = output.shape
     if n_images * n_anchors > MOST_ROWS:
         raise ValueError(f"one call takes at most {MOST_ROWS:,} anchors in all, got output of shape {shape}")
     check_transform(transform, n_images)
-
-    oriented = stated.task == "obb"
-    n_classes = 1 if stated.end_to_end else stated.n_classes or n_channels - 4 - stated.objectness - oriented
-    size, in_cells = _input_size(stated, transform), stated.box_format == "yolox"
-    if in_cells and n_anchors not in _count_cells(size):
-        raise ValueError(
-            f'box_format="yolox" needs an anchor for each cell: {_count_cells(size)[0]:,} for an input of '
-            f"(height, width) {size[::-1]}, got output of shape {shape}"
-        )
-    corners = stated.box_format == "xyxy" or (stated.end_to_end and not oriented and not stated.box_format)
-    checked, least_rows, reach = _checks(stated, corners, n_channels, n_anchors, size)
-    scale = size if stated.normalized or in_cells else (1, 1)
-    kind = oriented, stated.end_to_end, stated.objectness, n_classes
-    return output, YoloHead(*kind, corners, in_cells, scale, checked, least_rows, reach)
+    return output, _head(stated, n_channels, n_anchors, _input_size(stated, transform))
 
 
 def end_to_end_advice(n_channels: int) -> str:
@@ -90,21 +76,29 @@ def end_to_end_advice(n_channels: int) -> str:
 
 
 @functools.lru_cache(64)
-def _checks(
-    stated: Stated, corners: bool, n_channels: int, n_anchors: int, size: tuple[int, int]
-) -> tuple[int, int, int]:
-    """The `checked`, `least_rows` and `reach` of a head: the faults that its options and shape leave open."""
-    pixels = not stated.normalized and stated.box_format != "yolox"
+def _head(stated: Stated, n_channels: int, n_anchors: int, size: tuple[int, int]) -> YoloHead:
+    """It checks for the faults that the options and the shape leave open."""
+    levels = [-(-size[0] // stride) * -(-size[1] // stride) for stride in (8, 16, 32, 64)]
+    oriented, in_cells, cells = (
+        stated.task == "obb",
+        stated.box_format == "yolox",
+        (sum(levels[:3]), sum(levels)),
+    )
+    if in_cells and n_anchors not in cells:
+        raise ValueError(f"YOLOX has {cells[0]:,} anchors for an input of {size[::-1]}, got {n_anchors:,}")
+    n_classes = 1 if stated.end_to_end else stated.n_classes or n_channels - 4 - stated.objectness - oriented
+    corners = stated.end_to_end and not oriented and not stated.box_format
+    pixels = not stated.normalized and not in_cells
     on_a_grid, many = is_a_grid(n_anchors) and not stated.end_to_end, n_anchors >= _MANY_ANCHORS
     # YOLOv5 and YOLOX have their channels last, and one more than YOLOv8.
     other_family = on_a_grid and many and (stated.channels_last or n_channels == _COCO_CHANNELS + 1)
-    may_be_yolox = stated.box_format != "yolox" and (other_family or (on_a_grid and stated.objectness))
+    may_be_yolox = not in_cells and (other_family or (on_a_grid and stated.objectness))
     # With n_classes, the number of channels says what they are, unless any number may follow.
     in_doubt = not stated.end_to_end and (stated.n_classes is None or stated.has_extras)
     may_be_rows = in_doubt and (n_channels in (6, 7) or stated.has_extras)
     may_be_rows &= not on_a_grid or (stated.channels_last and not many)
     if min(size) > 1:
-        may_be_dense, reach = n_anchors in [3 * count for count in _count_cells(size)], MOST_ROWS
+        may_be_dense, reach = n_anchors / 3 in cells, MOST_ROWS
     else:  # the longer side is at least a square's, and the finest level moves a centre by under 64 pixels
         may_be_dense = pixels and other_family and n_anchors % (3 * _CELLS) == 0 < n_anchors % _CELLS_WITH_P6
         reach = 32 * math.isqrt(n_anchors // _CELLS) - 64
@@ -122,30 +116,21 @@ def _checks(
     }
     # A few rows among padding are evidence only in the very shape that end-to-end exports have.
     least_rows = 1 if stated.channels_last and n_anchors >= 10 and not on_a_grid else 16
-    return sum(applies << bit for bit, applies in checks.items()), least_rows, reach
+    kind = oriented, stated.end_to_end, stated.objectness, n_classes, corners, in_cells
+    checked = sum(applies << bit for bit, applies in checks.items())
+    return YoloHead(*kind, (1, 1) if pixels else size, checked, least_rows, reach)
 
 
 def is_a_grid(n_anchors: int) -> bool:
     return n_anchors % _CELLS == 0 or n_anchors % _CELLS_WITH_P6 == 0
 
 
-def _count_cells(size: tuple[int, int]) -> tuple[int, int]:
-    """On levels of stride 8, 16 and 32, and with 64 too."""
-    levels = [-(-size[0] // stride) * -(-size[1] // stride) for stride in (8, 16, 32, 64)]
-    return sum(levels[:3]), sum(levels)
-
-
 def _check_options(stated: Stated) -> Stated:
     check_choice("task", stated.task, _TASKS)
     if stated.layout is not None:
         check_choice("layout", stated.layout, ("channels_first", "channels_last"))
-    no_flags = stated.end_to_end is stated.objectness is stated.normalized is False
-    if (
-        no_flags
-        and stated.n_classes is stated.box_format is stated.input_size is None
-        and not stated.has_extras
-    ):
-        return stated  # the usual call, which is short enough to notice the checks
+    if stated.box_format is not None:
+        check_choice("box_format", stated.box_format, ("cxcywh", "yolox"))
     stated = stated._replace(
         end_to_end=check_flag("end_to_end", stated.end_to_end),
         objectness=check_flag("objectness", stated.objectness),
@@ -153,14 +138,8 @@ def _check_options(stated: Stated) -> Stated:
         n_classes=None if stated.n_classes is None else check_integer("n_classes", stated.n_classes, 1),
         input_size=None if stated.input_size is None else check_size("input_size", stated.input_size),
     )
-    if stated.box_format is not None:
-        check_choice("box_format", stated.box_format, ("cxcywh", "xyxy", "yolox"))
-    if stated.box_format == "xyxy" and stated.task == "obb":
-        raise ValueError('an oriented box has a centre and a size, so it cannot have box_format="xyxy"')
     if stated.box_format == "yolox" and (stated.normalized or not stated.objectness):
-        raise ValueError(
-            'box_format="yolox" is in cells and has an objectness: pass objectness=True, without normalized'
-        )
+        raise ValueError("YOLOX is in cells and has an objectness: pass objectness=True, without normalized")
     if stated.end_to_end and stated.objectness:
         raise ValueError("an end-to-end output has no objectness: pass end_to_end=True alone")
     if stated.has_extras and stated.n_classes is None and not stated.end_to_end:
@@ -177,7 +156,8 @@ def _check_shape(shape: tuple[int, ...], stated: Stated) -> None:
     exact = not stated.has_extras and (stated.end_to_end or stated.n_classes is not None)
     if len(shape) in (2, 3):
         n_channels, n_anchors = shape[:-3:-1] if stated.channels_last else shape[-2:]
-        if stated.layout is None and not exact and _may_be_transposed(stated, n_channels, n_anchors, least):
+        few = least <= n_anchors < n_channels and (not stated.objectness or n_channels % _CELLS == 0)
+        if few and stated.layout is None and not exact and not stated.end_to_end:
             raise ValueError(
                 f"output of shape {shape} could have its channels first or last. {_guess(shape, stated)} "
                 f"If it does have just {n_anchors} anchors, say so with layout="
@@ -188,12 +168,6 @@ def _check_shape(shape: tuple[int, ...], stated: Stated) -> None:
     axes = f"A, {channels}{extras}" if stated.channels_last else f"{channels}{extras}, A"
     guess = _guess(shape, stated) if len(shape) in (2, 3) else ""
     raise ValueError(f"output must have shape ([B,] {axes}) for {stated.kind}, got {shape}. {guess}".strip())
-
-
-def _may_be_transposed(stated: Stated, n_channels: int, n_anchors: int, least: int) -> bool:
-    if stated.end_to_end:
-        return False
-    return least <= n_anchors < n_channels and (not stated.objectness or n_channels % _CELLS == 0)
 
 
 def _guess(shape: tuple[int, ...], stated: Stated) -> str:
@@ -216,13 +190,12 @@ def _guess(shape: tuple[int, ...], stated: Stated) -> str:
         return "It likely has a score for each class: leave out end_to_end=True."
     if stated.n_classes and spare >= 0 and not stated.end_to_end:
         layout = ', layout="channels_last"' * tall
-        if tall and spare in (1 + (task == "obb"), 1 + MASK_COEFFICIENTS):
-            return f"It is likely {OBJECTNESS}{layout}."
         others = {0: "detect", 1: "obb", MASK_COEFFICIENTS: "segment"}
+        one_more = spare % 3 == 1 if task == "pose" else spare in (1 + (task == "obb"), 1 + MASK_COEFFICIENTS)
+        if tall and one_more:
+            return f"It is likely {OBJECTNESS}{layout}."
         if spare not in others and task != "pose":
             return f'It may have {n_channels - 4} classes, or be one for task="pose".'
-        if spare not in others and spare % 3 == 1:  # one more than keypoints of x, y and a score
-            return f"It is likely {OBJECTNESS}{layout}."
         return f'It is likely one for task="{others.get(spare, task)}"{layout}, without objectness.'
     if not tall:
         return "It is likely a YOLOv8 or YOLO11 output, which needs neither end_to_end nor objectness."
@@ -242,9 +215,7 @@ def _input_size(stated: Stated, transform: Transform | None) -> tuple[int, int]:
     given: Any = stated.input_size
     needs = "normalized=True" if stated.normalized else 'box_format="yolox"' * (stated.box_format == "yolox")
     if given is not None and not needs:
-        raise ValueError(
-            "input_size scales boxes that are fractions: pass normalized=True with it, or leave it out"
-        )
+        raise ValueError("input_size is for fractions (pass normalized=True with it) or YOLOX: else omit it")
     if transform is not None:
         if given is not None and given != tuple(transform.input_size):
             raise ValueError(f"input_size is {given}, but the transform's is {transform.input_size}")

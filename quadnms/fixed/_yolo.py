@@ -2,8 +2,9 @@
 
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag
-from quadnms._detectors.yolo import take_output, yolo_rules
-from quadnms._detectors.yolo_head import Stated
+from quadnms._detectors.anchors import take_channels
+from quadnms._detectors.yolo import yolo_rules
+from quadnms._detectors.yolo_head import Stated, read_head
 from quadnms._torch import compilable
 from quadnms._transform import Transform
 from quadnms.fixed._results import PaddedDetections, check_capacity, detections_outputs, give_flags
@@ -48,17 +49,9 @@ def postprocess_yolo(
     ([0.75, 0.0], [0, -1], 1)
     """
     call, capacity = Call(backend, output=output), check_capacity("capacity", capacity)
-    stated = Stated(
-        task=task,
-        end_to_end=end_to_end,
-        objectness=objectness,
-        n_classes=n_classes,
-        box_format=box_format,
-        normalized=normalized,
-        input_size=input_size,
-        layout=layout,
-    )
-    output, head = take_output(call, output, stated, transform)
+    stated = Stated(task, end_to_end, objectness, n_classes, box_format, normalized, input_size, layout)
+    output, head = read_head(output, stated, transform)
+    output = take_channels(call, output)
     rules = yolo_rules(output, head, score_threshold, iou_threshold, metric, max_output)
     agnostic, clip = check_flag("class_agnostic", class_agnostic), check_flag("clip", clip)
     candidate_capacity = output.shape[0] * output.shape[2]

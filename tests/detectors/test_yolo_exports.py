@@ -74,22 +74,12 @@ def test_yolox(ops, size, p6, dtype):
     assert_refused(ops, 'box_format="yolox"', cells - [0.005, *[0] * 7], objectness=True)
 
 
-def test_corners_with_a_score_for_each_class(ops):
-    output = yolo_output(1, 3, 210, 2).round(2)
-    output[:, :4] = output[:, :4].round()
-    corners = np.concatenate(
-        [output[:, :2] - output[:, 2:4] / 2, output[:, :2] + output[:, 2:4] / 2, output[:, 4:]], 1
-    )
-    assert_read(ops, corners, quadnms.postprocess_yolo(output), box_format="xyxy")
-
-
 def test_formats_that_do_not_fit():
     cells = yolox_outputs(1, 3, (96, 160))[0]
     for message, options in {
         "needs the network's input_size": YOLOX,
-        r"8,400 for an input of \(height, width\) \(640, 640\)": YOLOX | {"input_size": 640},
+        r"8,400 anchors for an input of \(640, 640\)": YOLOX | {"input_size": 640},
         "has an objectness": {"box_format": "yolox", "input_size": (96, 160)},
-        "an oriented box": {"box_format": "xyxy", "task": "obb"},
         "box_format must be one of": {"box_format": "xywh"},
     }.items():
         with pytest.raises(ValueError, match=message):

@@ -224,6 +224,14 @@ def test_a_few_end_to_end_rows_are_named(n_rows):
         quadnms.postprocess_yolo(rows[:n_rows])
 
 
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_scores_that_the_caller_multiplied_by_the_objectness(n_classes):
+    output, transform = objectness_output(1, n_classes, 1575), quadnms.Transform.for_letterbox((9, 9), 160)
+    plain = np.concatenate([output[..., :4], output[..., 4:5] * output[..., 5:]], 2)
+    found = quadnms.postprocess_yolo(plain, layout="channels_last", transform=transform)
+    assert_same(found, quadnms.postprocess_yolo(output, objectness=True, transform=transform), YOLO)
+
+
 def test_both_outputs_of_a_segment_model():
     with pytest.raises(ValueError, match="pass the one with three axes"):
         quadnms.postprocess_yolo(

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contracts import LARGEST_CLASS_ID, N_SIGNS, YoloHead, first_fault, signs
+from quadnms._core.yolo_contracts import LARGEST_CLASS_ID, N_SIGNS, PLAIN, YoloHead, first_fault, signs
 from quadnms.kernels.cpu.detectors.anchors import map_images
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
 from quadnms.kernels.cpu.suppression.nms import nms
 
 _BOX_CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
-#: By a float's size: the unsigned type of its bits, and those of infinity.
-_AS_BITS = {4: (np.uint32, 0xFF << 23), 8: (np.uint64, 0x7FF << 52)}
+#: By a float's size: the unsigned type of its bits, and those of 1.
+_AS_BITS = {4: (np.uint32, 0x7F << 23), 8: (np.uint64, 0x3FF << 52)}
 _signs = inline(signs)
 
 #: Quads, scores, image ids and class ids.
@@ -63,9 +63,7 @@ def detect_padded(
 def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_Candidates, int]:
     """Return them in the order of the cells, and the first fault or -1."""
 
-    limits = np.array(head.limits, output.dtype)
-
-    def select(image: int) -> tuple[_Candidates, np.ndarray]:
+    def select(image: int) -> tuple[_Candidates, tuple[np.ndarray, ...]]:
         channels = output[image]
         classes = channels[head.first_class : head.first_class + head.n_classes]
         best, worst = _extremes(classes)
@@ -78,14 +76,17 @@ def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_
         _write_shapes(channels, anchors, head.size, head.corners, head.in_cells, shapes)
         shapes = shapes.reshape(-1, 4, 2) if head.oriented else shapes
         cells = anchors + image * output.shape[2] if image else anchors
-        counts = _count_signs(channels, best, worst, anchors, limits)
-        return _Candidates(shapes, found, class_ids, cells), counts
+        return _Candidates(shapes, found, class_ids, cells), (channels, best, worst, anchors)
 
     if len(output) == 0:
         output = np.empty((1, output.shape[1], 0), output.dtype)
-    parts, counts = zip(*map_images(select, output), strict=True)
+    parts, images = zip(*map_images(select, output), strict=True)
     found = parts[0] if len(parts) == 1 else _Candidates._make(map(np.concatenate, zip(*parts, strict=True)))
-    fault = first_fault(sum(counts[1:], counts[0]).tolist(), head)
+    in_pixels = output.size == 0 or output[0, 0, -1] > 8
+    if head.checked == PLAIN and in_pixels and all(best is worst for _, best, worst, _ in images):
+        return found, -1  # the usual call, which is short enough to notice the count
+    limits = np.array(head.limits, output.dtype)
+    fault = first_fault(np.add.reduce([_count_signs(*image, limits) for image in images]).tolist(), head)
     return found if fault < 0 else found.first(0), fault
 
 
@@ -105,9 +106,9 @@ def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rul
 
 
 def _extremes(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (classes, A): each anchor's best score, or NaN if it has one, and its worst if any is negative.
+    """From (classes, A): each anchor's best score, or NaN if it has one, and its worst unless all are in [0, 1].
 
-    Read as unsigned integers, positive floats keep their order, and NaN and the negative ones lie above them.
+    Read as unsigned integers, probabilities keep their order, and every other float lies above them all.
     So for an ordinary output one maximum answers both.
     """
     unsigned, limit = _AS_BITS[classes.itemsize]
@@ -152,13 +153,11 @@ def _count_signs(
         for sign in range(N_SIGNS):
             bits |= seen[sign] << sign
         shown[at] = bits
-    for start in range(0, n_anchors, 2**15):
-        part = shown[start : start + 2**15]
-        for sign in range(N_SIGNS):
-            bit, count = np.uint16(1 << sign), np.uint16(0)
-            for at in range(len(part)):
-                count = np.uint16(count + (np.uint16(part[at] & bit) != 0))
-            counts[sign] += count
+    for sign in range(N_SIGNS):
+        bit, count = np.uint16(1 << sign), np.int32(0)
+        for at in range(n_anchors):
+            count = np.int32(count + (np.uint16(shown[at] & bit) != 0))
+        counts[sign] = count
     return counts
 
 

@@ -111,16 +111,8 @@ def postprocess_yolo(
     on_invalid: str = "raise",
 ) -> Detections:
     """Mirror `quadnms.postprocess_yolo`."""
-    stated = Stated(
-        task=task,
-        end_to_end=end_to_end,
-        objectness=objectness,
-        n_classes=n_classes,
-        box_format=box_format,
-        normalized=normalized,
-        input_size=input_size,
-        layout=layout or ("channels_last" if end_to_end or objectness else "channels_first"),
-    )
+    layout = layout or ("channels_last" if end_to_end or objectness else "channels_first")
+    stated = Stated(task, end_to_end, objectness, n_classes, box_format, normalized, input_size, layout)
     output, head = read_head(to_numpy(output), stated, transform)
     dtype = np.dtype(exact_dtype(output))
     batch = _wide(output).swapaxes(1, 2)  # (B, A, channels)
