@@ -153,7 +153,7 @@ def advice_in(message, options, n_classes):
         for name, value in re.findall(r'(\w+)=("\w+"|\w+)', sentence + "".join(left_out)):
             if name not in "".join(dropped):
                 advised[name] = ast.literal_eval(value)
-        if "model's n_classes" in sentence:
+        if "model's n_classes" in sentence + "".join(left_out):
             advised["n_classes"] = n_classes
         yield advised
 

@@ -106,7 +106,7 @@ def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rul
 
 
 def _extremes(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (classes, A): each anchor's best score, or NaN if it has one, and its worst unless all are in [0, 1].
+    """From (classes, A): each anchor's best score or NaN, and its worst. Within [0, 1], the best twice.
 
     Read as unsigned integers, probabilities keep their order, and every other float lies above them all.
     So for an ordinary output one maximum answers both.

@@ -1,6 +1,6 @@
 """One pass over a YOLO output: each cell's score and class, and the counts of `yolo_contracts.signs`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import triton
@@ -18,9 +18,8 @@ _CLASSES_AT_ONCE = tl.constexpr(8)
 _N_SIGNS, _N_FAULTS = tl.constexpr(contract.N_SIGNS), tl.constexpr(contract.N_FAULTS)
 _LARGEST_CLASS_ID = tl.constexpr(contract.LARGEST_CLASS_ID)
 #: The interpreter runs these as they are, and would refuse a function whose module lacks `tl`.
-_signs, _faults = (
-    rule if triton.knobs.runtime.interpret else triton.jit(rule) for rule in (contract.signs, contract.faults)
-)
+_compiled: Any = (lambda rule: rule) if triton.knobs.runtime.interpret else triton.jit
+_signs, _faults = _compiled(contract.signs), _compiled(contract.faults)
 
 #: A `Status` of this many stages has, after its own two numbers, the count of each sign less one.
 STAGES_WITH_SIGNS = 1 + ceil_div(contract.N_SIGNS, 2)
@@ -73,7 +72,7 @@ def first_fault(status_ptr: tl.tensor, checked: tl.tensor, least_rows: tl.tensor
     """`read_fault` on the device."""
     counts = ()
     for sign in tl.static_range(_N_SIGNS):
-        counts += (tl.load(status_ptr + 2 + sign) + 1,)
+        counts += (tl.load(status_ptr + 2 + sign) + 1,)  # type: ignore[assignment]
     holds, found = _faults(counts, least_rows), tl.full([], -1, tl.int32)
     for fault in tl.static_range(_N_FAULTS):
         found = tl.where((found < 0) & holds[fault] & (checked >> fault & 1 != 0), fault, found)
