@@ -222,7 +222,7 @@ def _write_shapes(
         scale_x, scale_y = size
         if in_cells:
             column, line, scale_x = _cell_of(anchor, size[0], size[1])
-            x, y, third, fourth, scale_y = x + column, y + line, math.exp(third), math.exp(fourth), scale_x
+            x, y, third, fourth, scale_y = x + column, y + line, np.exp(third), np.exp(fourth), scale_x
         x, y, third, fourth = scale_x * x, scale_y * y, scale_x * third, scale_y * fourth
         dx, dy = 0.5 * third, 0.5 * fourth
         if shapes.shape[1] == 4:
