@@ -70,7 +70,8 @@ def _impossible_values(batch: np.ndarray, stated: Stated, head: YoloHead) -> str
     problem = f"channel {channel} runs from {low:g} to {high:g}, expected {expected}. It is likely"
 
     if not wrong:
-        layout = 'layout="channels_last" and ' * (stated.channels_last and not is_a_grid(batch.shape[2]))
+        queries = stated.channels_last and not is_a_grid(batch.shape[2])  # as in an older RT-DETR
+        layout = 'task="detect", layout="channels_last" and ' * queries
         return (
             f"{problem} an output with a score for each class: leave out end_to_end=True, and pass "
             f"{layout}the model's n_classes"
