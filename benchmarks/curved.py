@@ -70,7 +70,7 @@ def accuracy_table() -> Table:
     for name in curved.PICTURES:
         page, image, theirs = curved.stored(name), curved.picture(name), curved.paddlex_polygons(name)
         found = quadnms.postprocess_db_polygons(page["prob"], image_size=page["image_hw"])
-        texts = [reader.recognise_polygon(image, polygon)[0][0] for polygon in found]
+        texts = [text for text, _ in reader.recognise_either_way(image, found)[0]]
         n_wrong, n_characters = curved.count_errors(name, found.outlines(), texts)
         others = (curved.count_errors(name, theirs, page[key])[0] for key in ("ocr_rect_texts", "ocr_texts"))
         counts.append([n_characters, *others, n_wrong])

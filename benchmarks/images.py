@@ -45,6 +45,11 @@ def rapidocr_crops(image: np.ndarray, quads: np.ndarray) -> list[np.ndarray]:
     return results
 
 
+def in_batches(image: np.ndarray, quads: np.ndarray) -> int:
+    batches = quadnms.crop_batches(image, quads, mean=0.5, std=0.5, turn_ratio=1.5)
+    return sum(len(rows) for rows, _ in batches)
+
+
 def pages() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each job's name, picture and quads."""
     for page in ("page_small_print", "page_rotated", "page_skewed"):
@@ -78,20 +83,22 @@ def crops_table() -> Table:
         ours = functools.partial(quadnms.crop_quads, image, quads, **PP_OCR)
         theirs = functools.partial(rapidocr_crops, image, quads)
         crops = ours()
+        assert in_batches(image, quads) == len(quads)
         # RapidOCR samples twice and truncates sizes, so only each crop's brightness can be compared.
         differences = [
             crop[..., :width].mean() - other[..., other.any((0, 1))].mean()
             for crop, width, other in zip(crops.images, crops.widths, theirs(), strict=True)
         ]
         assert np.abs(differences).mean() < 0.02
-        our_time, their_time = medians(ours, theirs)
-        speed = ratio(their_time / our_time, at_least=2)
-        rows.append([name, len(quads), duration(our_time), duration(their_time), speed])
+        times = medians(functools.partial(in_batches, image, quads), ours, theirs)
+        speeds = ratio(times[1] / times[0], at_least=3 if len(quads) > 600 else 1), ratio(times[2] / times[0])
+        rows.append([name, len(quads), *map(duration, times), ", ".join(speeds)])
     return Table(
         "Crops",
-        "A page's quads to a PP-OCR recogniser's input on one thread, against RapidOCR's crop, resize and "
-        "normalise loop. Target: 2x.",
-        ["page", "quads", "quadnms", "RapidOCR", "speed-up"],
+        "A page's quads to a PP-OCR recogniser's input on one thread. `crop_batches` trims each batch. "
+        "`crop_quads` and RapidOCR's crop, resize and normalise loop pad to 320 columns or more. "
+        "Target: 3x `crop_quads` on 700 words.",
+        ["page", "quads", "`crop_batches`", "`crop_quads`", "RapidOCR", "speed-up over each"],
         rows,
     )
 

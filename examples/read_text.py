@@ -10,6 +10,7 @@ import argparse
 import importlib.util
 import sys
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,13 +51,7 @@ class Reader:
 
     def __call__(self, image: np.ndarray, columns: bool = True) -> quadnms.Page:
         page = self.find_lines(image)
-        readings = self.recognise(image, page.quads)
-        # A doubtful line may be upside down. Starting its quad at the opposite corner turns its crop over.
-        doubtful = [row for row, (_, score) in enumerate(readings) if score < SURE]
-        turned = self.recognise(image, np.roll(page.quads[doubtful], 2, axis=1))
-        for row, (text, score) in zip(doubtful, turned, strict=True):
-            if score >= SURE:
-                readings[row] = text, score
+        readings, _ = self.recognise_either_way(image, page)
         return quadnms.arrange(legible(page, readings), columns=columns)
 
     def find_lines(self, image: np.ndarray) -> quadnms.Page:
@@ -75,28 +70,9 @@ class Reader:
         """Outline each line with a polygon, and straighten it."""
         prob, transform = self.text_map(image)
         polygons = quadnms.postprocess_db_polygons(prob, transform=transform, score_threshold=0.5)
-        readings, n_upside_down = [], 0
-        for polygon in polygons:
-            reading, upside_down = self.recognise_polygon(image, polygon)
-            readings.append(reading)
-            n_upside_down += upside_down
+        readings, n_upside_down = self.recognise_either_way(image, polygons)
         page = legible(quadnms.Page(polygons, image_size=image.shape[:2]), readings)
         return quadnms.arrange(page, columns=columns, angle=180 if 2 * n_upside_down > len(page) else 0)
-
-    def recognise_polygon(
-        self, image: np.ndarray, polygon: quadnms.Polygons
-    ) -> tuple[tuple[str, float], bool]:
-        """The reading, and whether the line was upside down."""
-        crop, (width,), _ = quadnms.crop_polygons(
-            image, polygon, min_width=320, turn_ratio=1.5, mean=0.5, std=0.5
-        )
-        reading = self.decode(self.recogniser(crop)[0])
-        if reading[1] < SURE:
-            crop[..., :width] = crop[..., :width][..., ::-1, ::-1]
-            turned = self.decode(self.recogniser(crop)[0])
-            if turned[1] >= SURE:
-                return turned, True
-        return reading, False
 
     def text_map(self, image: np.ndarray) -> tuple[np.ndarray, quadnms.Transform]:
         size = detector_size(*image.shape[:2])
@@ -114,22 +90,28 @@ class Reader:
         width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
         longest = quads[np.argsort(height / width)[:SAMPLE]]
         forwards, backwards = (
-            sum(score for _, score in self.recognise(image, np.roll(longest, turn, axis=1)))
-            for turn in (0, 2)
+            sum(score for _, score in self.recognise(image, longest, flip)) for flip in (False, True)
         )
         return angle if forwards >= backwards else angle + 180
 
-    def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
-        # Crops of like widths go together, so that little of a batch is padding.
-        width, height = np.linalg.norm(quads[:, 1::2] - quads[:, :1], axis=2).T
-        by_width = np.argsort(np.where(height >= 1.5 * width, height / width, width / height))
-        readings = [("", 0.0)] * len(quads)
-        for start in range(0, len(quads), BATCH):
-            rows = by_width[start : start + BATCH]
-            crops = quadnms.crop_quads(image, quads[rows], min_width=320, turn_ratio=1.5, mean=0.5, std=0.5)
+    def recognise(self, image: np.ndarray, regions: Any, flip: bool = False) -> list[tuple[str, float]]:
+        readings = [("", 0.0)] * len(regions)
+        options = {"batch_size": BATCH, "turn_ratio": 1.5, "mean": 0.5, "std": 0.5}
+        for rows, crops in quadnms.crop_batches(image, regions, **options):
+            for crop, width in zip(crops.images, crops.widths, strict=True) if flip else ():
+                crop[..., :width] = crop[..., :width][..., ::-1, ::-1]
             for row, steps in zip(rows, self.recogniser(crops.images), strict=True):
                 readings[row] = self.decode(steps)
         return readings
+
+    def recognise_either_way(self, image: np.ndarray, regions: Any) -> tuple[list[tuple[str, float]], int]:
+        """Read doubtful lines again, turned over. Also return how many were upside down."""
+        readings, n_upside_down = self.recognise(image, regions), 0
+        doubtful = np.flatnonzero([score < SURE for _, score in readings])
+        for row, reading in zip(doubtful, self.recognise(image, regions[doubtful], flip=True), strict=True):
+            if reading[1] >= SURE:
+                readings[row], n_upside_down = reading, n_upside_down + 1
+        return readings, n_upside_down
 
     def decode(self, steps: np.ndarray) -> tuple[str, float]:
         """Greedy CTC: the likeliest symbol of each step, without repeats and blanks."""

@@ -23,7 +23,9 @@ from quadnms._geometry.convert import convert_boxes
 from quadnms._geometry.corners import order_corners
 from quadnms._geometry.iou import box_iou, quad_iou
 from quadnms._geometry.polygon_iou import polygon_iou
-from quadnms._imaging.crops import Crops, crop_quads
+from quadnms._imaging.crop_batches import crop_batches
+from quadnms._imaging.crop_options import Crops
+from quadnms._imaging.crops import crop_quads
 from quadnms._imaging.draw import draw
 from quadnms._imaging.letterbox import letterbox
 from quadnms._imaging.polygon_crops import crop_polygons
@@ -67,6 +69,7 @@ __all__ = [
     "box_nms",
     "compare",
     "convert_boxes",
+    "crop_batches",
     "crop_polygons",
     "crop_quads",
     "decode_dfl",

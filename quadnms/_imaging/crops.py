@@ -1,39 +1,19 @@
 """A page's quads to a recogniser's input."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from quadnms._core.call import Array, Call, exact_dtype, to_numpy
-from quadnms._core.checks import check_flag, raises_on_invalid
+from quadnms._core.checks import raises_on_invalid
 from quadnms._core.coercion import quads_of
-from quadnms._core.images import (
-    as_images,
-    check_pixel_dtype,
-    colour_terms,
-    take_images,
-)
+from quadnms._core.images import as_images, check_pixel_dtype, take_images
 from quadnms._core.inputs import as_quads
 from quadnms._core.regions import is_page, require_one_image
-from quadnms._imaging.crop_options import crop_sizes
+from quadnms._imaging.crop_options import CropOptions, Crops, Plan, crop_options
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, at_least_one, row_count, unknown_size
-
-
-class Crops(NamedTuple):
-    """One crop for each of N quads, in their order.
-
-    Attributes
-    ----------
-    images : (N, 3, height, W), each crop at the left of its row and padded to the right
-    widths : (N,) int64, the columns that each crop fills. 0 for a quad that holds nothing.
-    turned : (N,) bool, whether a crop was turned a quarter counter-clockwise
-    """
-
-    images: Array
-    widths: Array
-    turned: Array
 
 
 def _outputs(given: Any) -> Outputs:
@@ -102,25 +82,37 @@ def crop_quads(
     >>> crops.images.shape, crops.widths.tolist()
     ((2, 3, 48, 192), [192, 96])
     """
+    options = crop_options(**locals())
+    return plan_quads(image, quads, options, on_invalid, backend).crops(options)
+
+
+def plan_quads(image: Array, quads: Any, options: CropOptions, on_invalid: str, backend: str) -> Plan:
     require_one_image(quads)
     quads, on_host = quads_of(quads), is_page(quads)
     call = Call(backend, image=image, quads=None if on_host else quads)
     image, quads = as_images("image", image, batch=False)[0], as_quads("quads", quads)
-    sizes = crop_sizes(height, min_width, max_width, squeeze, turn_ratio)
-    bgr = check_flag("bgr", bgr)
-    colours = colour_terms(mean, std, pad_value, bgr)
-    dtype = check_pixel_dtype(dtype)
     strict = raises_on_invalid(on_invalid)
 
-    kernels = call.kernels("imaging.crops")
+    kernels, corners = call.kernels("imaging.crops"), call.take(quads, exact_dtype(quads))
     warps, widths, turned, n_invalid, widest = kernels.plan_crops(
-        call.take(quads, exact_dtype(quads)), sizes.height, sizes.limit, sizes.turn_ratio, *image.shape[:2]
+        corners, options.height, options.limit, options.turn_ratio, *image.shape[:2]
     )
     if strict and n_invalid:
         row = np.isfinite(to_numpy(quads)).all((1, 2)).argmin()
         raise ValueError(
             f'quads must be finite, got {quads[row].tolist()} in row {row}. on_invalid="drop" leaves it blank'
         )
-    _, _, height, width = sizes.batch_shape("quads", widths, widest, dtype)
-    images = kernels.warp_crops(take_images(call, image), warps, widths, height, width, colours, bgr, dtype)
-    return Crops(call.give(images), call.give(widths), call.give(turned))
+    options.check_widest("quads", widths, widest)
+    image = contiguous_image(call, image)
+
+    def fill(rows: Any, shape: tuple[int, ...]) -> Array:
+        some = (warps, widths) if isinstance(rows, slice) else (warps[rows], widths[rows])
+        return kernels.warp_crops(image, *some, *shape[2:], *options.pixels)
+
+    return Plan(call, widths, turned, widest, fill)
+
+
+def contiguous_image(call: Call, image: Array) -> Array:
+    """The kernels would copy a strided image for each batch."""
+    image = take_images(call, image)
+    return image if call.triton else np.ascontiguousarray(image)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from quadnms._core.call import Array, Call
-from quadnms._core.checks import check_choice, check_flag
-from quadnms._core.images import as_images, check_pixel_dtype, colour_terms, take_images
+from quadnms._core.checks import check_choice
+from quadnms._core.images import as_images
 from quadnms._core.outlines import Outlines, as_outlines
 from quadnms._core.regions import is_page, require_one_image
-from quadnms._imaging.crop_options import crop_sizes
-from quadnms._imaging.crops import Crops
+from quadnms._imaging.crop_options import CropOptions, Crops, Plan, crop_options
+from quadnms._imaging.crops import contiguous_image
 
 
 def crop_polygons(
@@ -30,12 +30,13 @@ def crop_polygons(
     std: float | Sequence[float] | None = None,
     dtype: Any = "float32",
     on_invalid: str = "raise",
+    backend: str = "auto",
 ) -> Crops:
     """Straighten the line of text in each polygon, into one padded batch of a fixed height.
 
     A curved line is sampled along the normals of its centre line, at even steps of length. A polygon of four
     points comes out as from `crop_quads`, and so does the tightest rectangle around any other straight one.
-    It computes on the CPU, and tensors go back to their device.
+    The centre lines are found on the CPU. The Triton back end samples along them where the image is.
 
     Parameters
     ----------
@@ -46,7 +47,7 @@ def crop_polygons(
         Where a line begins. "left" reads from left to right, a ring clockwise, and a vertical curve
         downwards, which counts as `turned`. "first_point" suits labels that begin at the text's top left,
         whichever way it lies. Four points always begin at the first.
-    height, min_width, max_width, squeeze, turn_ratio, bgr, pad_value, mean, std, dtype, on_invalid
+    height, min_width, max_width, squeeze, turn_ratio, bgr, pad_value, mean, std, dtype, on_invalid, backend
         As for `crop_quads`. `turn_ratio` bears only on straight lines.
 
     Examples
@@ -57,33 +58,43 @@ def crop_polygons(
     >>> crop_polygons(np.zeros((120, 200), np.uint8), [outline], height=20).images.shape
     (1, 3, 20, 166)
     """
+    options = crop_options(**locals())
+    return plan_polygons(image, polygons, options, start, on_invalid, backend).crops(options)
+
+
+def plan_polygons(
+    image: Array, polygons: Any, options: CropOptions, start: str, on_invalid: str, backend: str
+) -> Plan:
     require_one_image(polygons)
     outlines = as_outlines("polygons", polygons)
     is_plain = isinstance(polygons, (list, tuple)) and all(
         isinstance(item, (list, tuple)) for item in polygons
     )
-    call = Call("cpu", image=image, polygons=None if is_plain or is_page(polygons) else outlines.points)
-    image = as_images("image", image, batch=False)[0]
-    sizes = crop_sizes(height, min_width, max_width, squeeze, turn_ratio)
+    call = Call(backend, image=image, polygons=None if is_plain or is_page(polygons) else outlines.points)
+    image, host = as_images("image", image, batch=False)[0], Call("cpu")
     check_choice("start", start, ("left", "first_point"))
-    colours = colour_terms(mean, std, pad_value, check_flag("bgr", bgr))
-    dtype = check_pixel_dtype(dtype)
-    points, offsets = outlines = Outlines(call.take(outlines.points, "float64"), outlines.offsets)
+    points, offsets = outlines = Outlines(host.take(outlines.points, "float64"), outlines.offsets)
     finite = outlines.finite_rows("polygons", on_invalid)
     if len(finite) < outlines.n_polygons:  # a polygon that is a single point is left blank
         is_finite = np.isin(np.arange(outlines.n_polygons), finite)
         points = np.where(is_finite.repeat(np.diff(offsets))[:, None], points, 0.0)
 
-    kernels = call.kernels("imaging.strips")
-    strips = kernels.plan_strips(
+    strips = host.kernels("imaging.strips").plan_strips(
         points,
         offsets,
         image.shape[:2],
-        height=sizes.height,
-        limit=sizes.limit,
-        turn_ratio=sizes.turn_ratio,
+        height=options.height,
+        limit=options.limit,
+        turn_ratio=options.turn_ratio,
         from_first_point=start == "first_point",
     )
-    shape = sizes.batch_shape("polygons", strips.widths, int(strips.widths.max(initial=0)), dtype)
-    images = kernels.warp_strips(take_images(call, image), strips, shape, colours, bool(bgr), dtype)
-    return Crops(call.give(images), call.give(strips.widths), call.give(strips.turned))
+    widest = int(strips.widths.max(initial=0))
+    options.check_widest("polygons", strips.widths, widest)
+    image = contiguous_image(call, image)
+
+    def fill(rows: Any, shape: tuple[int, ...]) -> Array:
+        lines = strips.lines._make(column[rows] for column in strips.lines)
+        some = strips._make([lines, *(column[rows] for column in strips[1:])])
+        return call.kernels("imaging.strips").warp_strips(image, some, shape, *options.pixels)
+
+    return Plan(call, strips.widths, strips.turned, widest, fill)

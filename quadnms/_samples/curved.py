@@ -23,5 +23,6 @@ def crop_polygons(size: Size) -> Iterator[Sample]:
     top = 25 + x + 1j * (12 - np.linspace(0, 0.03, size.n_rows // 50 + 2)[:, None] * x**2)
     outlines = np.concatenate([top, top[:, ::-1] + 8j], 1)
     image, polygons = page_images(size)[0], np.stack([outlines.real, outlines.imag], 2).astype(np.float32)
-    yield sample(image, polygons, height=8)
-    yield sample(image[..., 0].copy(), polygons, height=8, start="first_point", dtype="float16")
+    for pixels, start in ((image, "left"), (image[..., 0].copy(), "first_point")):
+        for dtype in ("float32", "float16"):
+            yield sample(pixels, polygons, height=8, start=start, dtype=dtype).within(1 / 255)

@@ -13,6 +13,7 @@ from quadnms._samples.table import SAMPLES, operation_named
 #: Settings, and what reaches no kernel but those of another row.
 NOT_OPERATIONS = {
     "compare",
+    "crop_batches",
     "draw",
     "get_num_threads",
     "get_output_limit",

@@ -20,18 +20,18 @@ def reader():
 
 def test_prints_a_skewed_page_line_by_line(tmp_path, capsys):
     cv2.imwrite(str(tmp_path / "page.png"), render(12))
-    main([str(tmp_path / "page.png")])
+    main([str(tmp_path / "page.png"), "--no-columns"])
     assert_reads(capsys.readouterr().out.splitlines(), [f"{a} {b}" for a, b in zip(LEFT, RIGHT, strict=True)])
 
 
 def test_reads_columns(reader):
-    assert_reads(reader(render(-6), columns=True).texts, LEFT + RIGHT)
+    assert_reads(reader(render(-6)).texts, LEFT + RIGHT)
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 def test_reads_a_turned_page(reader, quarters):
     page = np.rot90(render(3), quarters)
-    assert_reads(reader(page, columns=True).texts, LEFT + RIGHT)
+    assert_reads(reader(page).texts, LEFT + RIGHT)
 
 
 def test_a_blank_page(reader):
@@ -63,7 +63,7 @@ def test_few_curved_characters_are_wrong(reader):
     for name in curved.PICTURES:
         page, image = curved.stored(name), curved.picture(name)
         polygons = quadnms.postprocess_db_polygons(page["prob"], image_size=page["image_hw"])
-        texts = [reader.recognise_polygon(image, polygon)[0][0] for polygon in polygons]
+        texts = [text for text, _ in reader.recognise_either_way(image, polygons)[0]]
         counts.append(curved.count_errors(name, polygons.outlines(), texts))
     n_wrong, n_characters = np.transpose(counts)
     assert n_wrong.sum() <= 0.02 * n_characters.sum() and (n_wrong <= 0.05 * n_characters).all()

@@ -169,7 +169,7 @@ def _blend(terms_ptr: tl.tensor, u: tl.tensor, v: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def _split(offset: tl.tensor, origin_ptr: tl.tensor, size: tl.tensor) -> tl.tuple:
+def locate(offset: tl.tensor, origin_ptr: tl.tensor, size: tl.tensor) -> tl.tuple:
     """The first of the two pixels around origin + offset, within the image, and the weight of the second."""
     origin = tl.load(origin_ptr).to(tl.int32)
     low, high = (-origin).to(tl.float32), (size - 1 - origin).to(tl.float32)
@@ -201,8 +201,8 @@ def _warp(
         warp_ptr = warps_ptr + crop * 14
         u, v = columns.to(tl.float32) / crop_width, rows.to(tl.float32) / out_height
         scale = 1.0 / _blend(warp_ptr + 10, u, v)
-        x, right_weight = _split(_blend(warp_ptr + 2, u, v) * scale, warp_ptr, width)
-        y, lower_weight = _split(_blend(warp_ptr + 6, u, v) * scale, warp_ptr + 1, height)
+        x, right_weight = locate(_blend(warp_ptr + 2, u, v) * scale, warp_ptr, width)
+        y, lower_weight = locate(_blend(warp_ptr + 6, u, v) * scale, warp_ptr + 1, height)
         values = sample(
             pixels_ptr, width, x, y, right_weight, lower_weight, columns < crop_width, colours, CHANNELS
         )
