@@ -71,10 +71,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(MODULES)}")
     parser.add_argument("--pictures", type=Path, help="a folder of photographs, for the merge on messy maps")
+    parser.add_argument(
+        "--receipts", type=Path, help="a folder of SROIE's pictures and CSV files, for pipeline"
+    )
     options = parser.parse_args()
     if unknown := sorted(set(options.only) - set(MODULES)):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
-    arguments = {"merge": [options.pictures], "scale": [DOCS / "scale.png"]}
+    arguments = {"merge": [options.pictures], "pipeline": [options.receipts], "scale": [DOCS / "scale.png"]}
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a real card would keep the pretend one out
     replace_section("machine", machine())
     for name in sorted(options.only or MODULES, key=MODULES.index):

@@ -1,4 +1,4 @@
-"""What `integrations.patch` saves in each OCR engine: `python -m benchmarks.engines`."""
+"""What `integrations.patch` saves outside the networks of EasyOCR, docTR and OnnxTR."""
 
 import json
 import sys
@@ -42,26 +42,6 @@ class Job(NamedTuple):
     read: Callable[[], Any]
     #: The quads in what `read` returns.
     quads: Callable[[Any], Any]
-
-
-def rapidocr(image: np.ndarray, folder: Path) -> Job:
-    engine = engines.rapidocr({"Global.text_score": 0.0})
-    for stage in (engine._load_det_model(), engine._load_cls_model(), engine._load_rec_model()):
-        stage.session = Network(stage.session)
-    return Job(engine, lambda: engine(image), lambda result: result.boxes)
-
-
-def paddleocr(image: np.ndarray, folder: Path) -> Job:
-    engine = engines.paddleocr(folder)
-    for model in (engine.paddlex_pipeline.text_det_model, engine.paddlex_pipeline.text_rec_model):
-        session = model.runner.session
-        session.run = _onnx_network(session.run)
-    return Job(engine, lambda: engine.predict(image), lambda results: results[0]["dt_polys"])
-
-
-def _onnx_network(run: Callable[..., Any]) -> Callable[..., Any]:
-    network = Network(lambda batch, names, feed: run(names, feed))
-    return lambda names, feed: network(next(iter(feed.values())), names, feed)
 
 
 def easyocr(image: np.ndarray, folder: Path) -> Job:
@@ -111,7 +91,7 @@ def _word_quads(document: Any) -> np.ndarray:
 
 
 #: docTR comes before OnnxTR, which runs the networks that it exports.
-JOBS = {"EasyOCR": easyocr, "docTR": doctr, "OnnxTR": onnxtr, "PaddleOCR": paddleocr, "RapidOCR": rapidocr}
+JOBS = {"EasyOCR": easyocr, "docTR": doctr, "OnnxTR": onnxtr}
 
 
 def measure(name: str, folder: Path) -> None:
@@ -141,11 +121,11 @@ def tables() -> Iterator[Table]:
             shares = f"{saved / stock:.0%}", f"{saved / (inside + stock):.1%}"
             rows.append([name, n_boxes, *times, f"{1e3 * saved:,.0f} ms", *shares])
     yield Table(
-        "Patched OCR engines",
+        "Other patched engines",
         f"Each engine on the CPU, with its default threads, reading `data/images/{PAGE}.jpg`. The networks "
         "are timed on one page. The time outside them is the median of whole calls in which they "
-        "answer from a recording, stock and patched in turn. PaddleOCR and RapidOCR run PP-OCRv6 small under "
-        "ONNX Runtime. The others have random weights, which take as long as trained ones, and a stored map "
+        "answer from a recording, stock and patched in turn. "
+        "They have random weights, which take as long as trained ones, and a stored map "
         "replaces their detector's output: CRAFT's own for EasyOCR, and the EAST word scores for docTR and "
         "OnnxTR. With the networks on a GPU, the share of the page lies between the last two columns. "
         "nemotron-ocr needs a card, and has not been timed.",

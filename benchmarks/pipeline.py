@@ -1,117 +1,128 @@
-"""examples/read_text.py against RapidOCR, on the same networks: `python -m benchmarks.pipeline [FOLDER]`."""
+"""Whole calls of RapidOCR and PaddleOCR, stock and patched: `python -m benchmarks.pipeline [RECEIPTS]`.
 
-import argparse
+RECEIPTS is a folder of ICDAR 2019 SROIE's pictures, each beside a CSV file of its quads and texts.
+"""
+
+import json
+import sys
+import tempfile
+import textwrap
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from pydoc_data.topics import topics
 
 import cv2
 import numpy as np
-import shapely
-from rapidfuzz.distance import Levenshtein
-from rapidocr import RapidOCR
+from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.harness import Table, duration, ratio, show
-from examples.read_text import Reader, shipped_models
-from tools.samples import DATA
+from quadnms import io
+from quadnms.integrations import patch, unpatch
+from tools import engine_environments, engines
+
+Read = Callable[[np.ndarray], list[str]]
+TARGETS = {"receipts": 1.4, "running text": 1.1}
 
 
-class Stopwatch:
-    """Times a pipeline, less what the ONNX Runtime sessions take. Everything runs on the calling thread."""
-
-    def __init__(self, pipeline: Callable[[np.ndarray], Any], sessions: Sequence[Any]) -> None:
-        self.pipeline, self.inside = pipeline, 0.0
-        for session in sessions:
-            session.run = self._timed(session.run)
-
-    def _timed(self, run: Callable[..., Any]) -> Callable[..., Any]:
-        def timed(*arguments: Any) -> Any:
-            start = time.thread_time()
-            outputs = run(*arguments)
-            self.inside += time.thread_time() - start
-            return outputs
-
-        return timed
-
-    def __call__(self, image: np.ndarray) -> tuple[Any, float, float]:
-        """Return the result, and the seconds outside and inside the networks."""
-        self.inside, start = 0.0, time.thread_time()
-        result = self.pipeline(image)
-        return result, time.thread_time() - start - self.inside, self.inside
+def running_text(n_columns: int) -> tuple[np.ndarray, list[str]]:
+    """Half an A4 page at 150 dpi, of prose from Python's manual, and its lines."""
+    words = [word for word in topics["execmodel"].split() if word.isascii() and word.strip(".,").isalpha()]
+    lines = textwrap.wrap(" ".join(words[500 * n_columns - 500 :]), 112 // n_columns - 11)[: 24 * n_columns]
+    page, font = Image.new("RGB", (1240, 877), "white"), ImageFont.load_default(21)
+    for row, line in enumerate(lines):
+        ImageDraw.Draw(page).text((100 + 540 * (row // 24), 80 + 30 * (row % 24)), line, "black", font)
+    return np.asarray(page), lines
 
 
-def rapidocr_engine(classifier: bool) -> RapidOCR:
-    """RapidOCR on one thread, told where its models are so that it fetches none."""
-    params: dict[str, Any] = {"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": 1}
-    for role in ("Det", "Cls", "Rec"):
-        params[f"{role}.model_path"] = str(next(shipped_models().glob(f"*{role.lower()}*.onnx")))
-    return RapidOCR(params=params | {"Global.use_cls": classifier})
-
-
-def count_edits(expected: list[tuple[np.ndarray, str]], found: list[tuple[np.ndarray, str]]) -> int:
-    """Pair lines one to one at IoU over 0.5, and count edits. All of an unpaired line's characters count."""
-    left, edits = [(shapely.Polygon(quad), text) for quad, text in found], 0
-    for quad, text in expected:
-        outline = shapely.Polygon(quad)
-        ious = [outline.intersection(other).area / outline.union(other).area for other, _ in left]
-        edits += Levenshtein.distance(
-            text, left.pop(np.argmax(ious))[1] if max(ious, default=0) > 0.5 else ""
-        )
-    return edits + sum(len(text) for _, text in left)
-
-
-def tables(folder: Path | None = None, classifier: bool = False) -> Iterator[Table]:
-    paths = sorted(
-        path for path in Path(folder or DATA / "images").iterdir() if cv2.haveImageReader(str(path))
-    )
-    if not paths:
-        raise ValueError(f"there are no pictures in {folder}")
-    reader, engine = Reader(n_threads=1), rapidocr_engine(classifier)
-    sample = cv2.imread(str(DATA / "images/page_skewed.jpg"))[400:520, 400:560]
-    reader(sample), engine(sample)  # compiles ours, and loads their networks
-    ours = Stopwatch(reader, [reader.detector.session, reader.recogniser.session])
-    stages = engine.text_det, engine.text_cls, engine.text_rec
-    theirs = Stopwatch(engine, [stage.session.session for stage in stages if stage])
-
-    figures = {}
+def pictures(receipts: str) -> Iterator[tuple[str, np.ndarray, list[str]]]:
+    paths = sorted(Path(receipts).glob("*.jpg")) if receipts else []
+    if receipts and not paths:
+        raise ValueError(f"there are no .jpg pictures in {receipts}")
     for path in paths:
-        image = cv2.imread(str(path))
-        (result, *their_times), (found, *our_times) = theirs(image), ours(image)
-        expected = list(zip(result.boxes, result.txts, strict=True)) if result.txts else []
-        edits = count_edits(expected, list(zip(found.quads, found.texts, strict=True)))
-        figures[path.name] = [sum(len(text) for _, text in expected), edits, *their_times, *our_times]
-    figures["all"] = np.sum(list(figures.values()), 0).tolist()
+        (truth,) = io.read(path.with_suffix(".csv"), format="icdar", ninth="text")
+        yield "receipts", cv2.imread(str(path)), truth.texts
+    for n_columns in (1, 2):
+        yield "running text", *running_text(n_columns)
+
+
+def rapidocr(folder: Path) -> dict[str, Read]:
+    from examples.read_text import Reader
+
+    engine, reader = (
+        engines.rapidocr({"EngineConfig.onnxruntime.intra_op_num_threads": 1}),
+        Reader(n_threads=1),
+    )
+    return {
+        "stock": lambda image: unpatch(engine)(image).txts or [],
+        "RapidOCR, patched": lambda image: patch(engine)(image).txts or [],
+        "`read_text.py`, against RapidOCR": lambda image: reader(image).texts,
+    }
+
+
+def paddleocr(folder: Path) -> dict[str, Read]:
+    engine = engines.paddleocr(folder, engine_config={"intra_op_num_threads": 1})
+    return {
+        "stock": lambda image: unpatch(engine).predict(image)[0]["rec_texts"],
+        "PaddleOCR, patched": lambda image: patch(engine).predict(image)[0]["rec_texts"],
+    }
+
+
+ENGINES = {"rapidocr": rapidocr, "paddleocr": paddleocr}
+
+
+def measure(package: str, folder: str, receipts: str) -> None:
+    """In the engine's environment: write the table's rows to a file in `folder`."""
+    cv2.setNumThreads(1)
+    readers, figures = ENGINES[package](Path(folder)), {}
+    for read in readers.values():  # loads the networks and the kernels
+        read(running_text(2)[0][60:200, 80:300])
+    for index, (kind, image, lines) in enumerate(pictures(receipts)):
+        truth = Counter(" ".join(lines).upper().split())  # SROIE has no lower case
+        for name in list(readers)[:: -1 if index % 2 else 1]:
+            start = time.process_time()
+            texts = readers[name](image)
+            seconds, words = time.process_time() - start, Counter(" ".join(texts).upper().split())
+            counts = seconds, 2 * (words & truth).total(), words.total() + truth.total()
+            figures.setdefault(kind, {}).setdefault(name, []).append(counts)
     rows = []
-    for name, (n_characters, edits, their_outside, their_inside, our_outside, our_inside) in figures.items():
-        agreement = 1 - edits / max(n_characters, edits, 1)
-        missed = " (missed)" if name == "all" and agreement < 0.98 else ""
-        outside = duration(their_outside), duration(our_outside), ratio(their_outside / our_outside)
-        inside = f"{duration(their_inside)}, {duration(our_inside)}"
-        rows.append([name, f"{n_characters:,.0f}", f"{agreement:.1%}{missed}", *outside, inside])
+    for name in list(readers)[1:]:
+        for kind, measured in figures.items():
+            stock, ours = np.array(measured["stock"]), np.array(measured[name])
+            times, accuracies = zip(
+                *((s, right / n) for s, right, n in (stock.mean(0), ours.mean(0))), strict=True
+            )
+            speeds = ratio(times[0] / times[1], TARGETS[kind]), ratio((stock / ours)[:, 0].min(), 1)
+            accuracy = "{:.3f}, {:.3f}".format(*accuracies) + " (missed)" * bool(
+                accuracies[1] < accuracies[0]
+            )
+            rows.append([name, f"{len(ours)}, {kind}", ", ".join(map(duration, times)), *speeds, accuracy])
+    Path(folder, f"{package}.json").write_text(json.dumps(rows))
+
+
+def tables(receipts: Path | None = None) -> Iterator[Table]:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for package in ENGINES:
+            source = str(receipts.resolve()) if receipts else ""
+            engine_environments.run(package, "-m", "benchmarks.pipeline", package, folder, source)
+            rows += json.loads(Path(folder, f"{package}.json").read_text())
     yield Table(
-        "A whole OCR pipeline",
-        "`examples/read_text.py` and RapidOCR, with the same detector and recogniser, on one thread: CPU "
-        "time of one warm run, from pixels to text. The time outside the networks includes decoding their "
-        "text. Agreement is 1 less the edit distance over RapidOCR's characters, with lines paired by "
-        "position. RapidOCR's orientation classifier is "
-        + ("on." if classifier else "off, because it turns some long upright lines over and garbles them.")
-        + " Target: 98% over all.",
-        [
-            "picture",
-            "characters",
-            "agreement",
-            "outside: RapidOCR",
-            "outside: quadnms",
-            "speed-up",
-            "networks: RapidOCR, quadnms",
-        ],
+        "Patched OCR engines",
+        "CPU time of whole calls, from pixels to text, with PP-OCRv6 small under ONNX Runtime on one thread. "
+        "RapidOCR has its defaults, and PaddleOCR runs without its orientation and unwarping models. "
+        "Receipts are scans from ICDAR 2019 SROIE, with its transcriptions (`--receipts FOLDER`). Running "
+        "text is rendered in one column and in two. Word F compares a picture's words with the true ones, in "
+        "any order and case. "
+        "Target: 1.4x on receipts, 1.1x on running text, never slower, and no lower word F.",
+        ["reader", "pictures", "a picture: stock, ours", "speed-up", "at worst", "word F: stock, ours"],
         rows,
     )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="pictures to read; default: data/images")
-    parser.add_argument("--classifier", action="store_true", help="run RapidOCR's orientation classifier too")
-    show(tables(**vars(parser.parse_args())))
+    if len(sys.argv) > 2:
+        measure(*sys.argv[1:])
+    else:
+        show(tables(*map(Path, sys.argv[1:])))

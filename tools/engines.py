@@ -77,7 +77,7 @@ def paddle_model(folder: Path, role: str, **post_process: Any) -> str:
     return str(folder)
 
 
-def paddleocr(folder: Path) -> Any:
+def paddleocr(folder: Path, **options: Any) -> Any:
     from paddleocr import PaddleOCR
 
     return PaddleOCR(
@@ -90,6 +90,7 @@ def paddleocr(folder: Path) -> Any:
         use_textline_orientation=False,
         engine="onnxruntime",
         device="cpu",
+        **options,
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from quadnms._detectors.db import postprocess_db
-from quadnms._layout.reading_order import reading_order
 from quadnms.integrations._mixins import Mixin, Part
+from quadnms.integrations._order import voted_angle
 
 #: The corners of a row of x0, y0, x1, y1.
 _CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
@@ -46,15 +46,24 @@ class Builder(Mixin):
     def _sort_boxes(self, boxes: np.ndarray, shape: tuple[int, int] | None = None) -> tuple[np.ndarray, ...]:
         """Return the words' order, and level boxes from which the builder makes its lines.
 
-        Each of our lines gets a row of its own in those, so the builder finds the same lines, and still
-        splits them at gaps by its own `paragraph_break`.
+        Each of our lines gets a row of its own in those, with its words from left to right and their real
+        gaps. So the builder finds the same lines, and still splits them by its own `paragraph_break`.
         """
         _, level = self._stock._sort_boxes(boxes, shape)
         height, width = (1, 1) if shape is None else shape
-        order, line_ids = reading_order(level[:, _CORNERS] * (width, height), columns=self._recipe.columns)
+        quads = (boxes if boxes.ndim == 3 else boxes[:, _CORNERS]) * (width, height)
+        angle = voted_angle(quads)  # the crop classifier has moved each word's first corner to its top left
+        upright = level[:, _CORNERS] * (width, height)
+        is_turned = angle is not None or self._options.angle is not None
+        order, line_ids = self._options.order(quads if is_turned else upright, angle)
+        low, high = upright[order, 0] / width, upright[order, 2] / width
+        lengths = (high - low)[:, 0].clip(1e-6)
+        gaps = np.maximum(low[1:] - high[:-1], low[:-1] - high[1:]).max(1).clip(0)
+        lefts = np.empty(len(order))
+        lefts[order] = np.append(0, np.cumsum(lengths[:-1] + gaps))
         text_height = float(np.median(level[:, 3] - level[:, 1])) or 1.0
-        tops = 2 * text_height * line_ids
-        return order, np.column_stack([level[:, 0], tops, level[:, 2], tops + text_height])
+        tops, rights = 2 * text_height * line_ids, lefts + lengths[np.argsort(order)]
+        return order, np.column_stack([lefts, tops, rights, tops + text_height])
 
 
 def find_parts(engine: Any) -> list[Part]:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from quadnms._layout.reading_order import reading_order
 from quadnms.compat.easyocr import getDetBoxes, group_text_box
 from quadnms.integrations._mixins import Mixin, Part, check_globals, rebind
+from quadnms.integrations._order import voted_angle
 
 #: Whether `recognize` is reading a whole page. A caller who passes boxes expects texts in the stock order.
 _whole_page = ContextVar("whole_page", default=False)
@@ -48,19 +48,22 @@ class Reader(Mixin):
         # Paragraphs and "free_merge" have orders of their own.
         if not _whole_page.get() or options.get("paragraph") or options.get("output_format") == "free_merge":
             return stock(*args, **kwargs)
-        quads: list[Any] = []  # some formats of the result have no boxes
+        read: list[Any] = []  # some formats of the result have no boxes
 
         def get_text(*args: Any, **kwargs: Any) -> Any:
             readings = stock.__globals__["get_text"](*args, **kwargs)
-            quads.extend(reading[0] for reading in readings)
+            read.extend(readings)
             return readings
 
         results = rebind(stock, get_text=get_text)(*args, **kwargs)
-        order, _ = reading_order(
-            np.reshape(quads[: len(results)], (-1, 4, 2)),  # with rotation_info, they repeat for each angle
-            columns=self._recipe.columns,
-            right_to_left=self.model_lang == "arabic",
-        )
+        if not results:
+            return results
+        # With rotation_info, all boxes are read again at each angle, and the surest reading wins.
+        quads = np.reshape([reading[0] for reading in read[: len(results)]], (-1, 4, 2))
+        surest = np.reshape([reading[2] for reading in read], (-1, len(results))).argmax(0)
+        angle = voted_angle(quads, np.take([0, *(options.get("rotation_info") or ())], surest))
+        from_right = self._options.right_to_left or self.model_lang == "arabic"
+        order, _ = self._options._replace(right_to_left=from_right).order(quads, angle)
         return [results[row] for row in order]
 
     def readtext(self, *args: Any, **kwargs: Any) -> Any:

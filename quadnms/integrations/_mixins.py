@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, MethodType
 from typing import Any, ClassVar, NamedTuple, SupportsIndex
 
+from quadnms.integrations._order import Options
+
 
 class Unsupported(Exception):
     """An engine is not built as expected. The message says how."""
@@ -34,11 +36,15 @@ class Mixin:
         """This object with the engine's own methods."""
         return super(self._recipe.mixin, self)
 
+    @property
+    def _options(self) -> Options:
+        return self._recipe.options
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """The patched class has no importable name, so a pickle holds its recipe."""
         reduced = super().__reduce_ex__(max(int(protocol), 2))
         if reduced[0] is copyreg.__newobj__:  # type: ignore[attr-defined]
-            return _new_patched, tuple(self._recipe), *reduced[2:]
+            return _new_patched, (*self._recipe[:3], *self._recipe.options), *reduced[2:]
         return reduced
 
 
@@ -66,10 +72,10 @@ class Recipe(NamedTuple):
     stock: type
     base: type
     mixin: type[Mixin]
-    columns: bool
+    options: Options
 
     @classmethod
-    def of(cls, part: Part, packages: tuple[str, ...], columns: bool) -> "Recipe":
+    def of(cls, part: Part, packages: tuple[str, ...], options: Options) -> "Recipe":
         """Raises `Unsupported` unless the part is what its mixin was written for."""
         if part.target is None:
             raise Unsupported(f"it has no {part.name}")
@@ -81,7 +87,7 @@ class Recipe(NamedTuple):
             if not hasattr(part.target, name):
                 raise Unsupported(f"its {part.name} has no attribute {name}")
         _check_methods(part, base)
-        return cls(stock, base, part.mixin, columns)
+        return cls(stock, base, part.mixin, options)
 
     def build(self) -> type:
         return _patched_class(self)
@@ -116,9 +122,9 @@ def _patched_class(recipe: Recipe) -> type:
     return type(stock.__name__, (top, mixin, base), members)
 
 
-def _new_patched(*recipe: Any) -> Any:
+def _new_patched(stock: type, base: type, mixin: type[Mixin], *options: Any) -> Any:
     """Pickles name this function, and the mixins."""
-    return object.__new__(Recipe(*recipe).build())
+    return object.__new__(Recipe(stock, base, mixin, Options(*options)).build())
 
 
 def stock_class(target: Any) -> type:

@@ -1,6 +1,8 @@
 """PaddleX, and PaddleOCR 3, which wraps it: a text detector, or any pipeline that has one inside."""
 
+import copy
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,18 @@ from quadnms._core.checks import check_choice
 from quadnms._detectors.db import postprocess_db
 from quadnms._detectors.db_polygons import postprocess_db_polygons
 from quadnms._imaging.polygon_crops import crop_polygons
-from quadnms._layout.reading_order import reading_order
+from quadnms.integrations import _ppocr
 from quadnms.integrations._mixins import Mixin, Part, Unsupported
-from quadnms.integrations._ppocr import TURN_RATIO, in_reading_order, level_crop, score_mode
+from quadnms.integrations._order import voted_angle
 
 #: How the names of attributes end, where a wrapper or a larger pipeline keeps what it calls.
 _INNER = ("_pipeline", "_pipelines", "_predictor")
 #: PaddleX registers each subclass of an operator under these names, and refuses one that is taken.
 _UNREGISTERED = {"entities": ()}
+#: The fields of a result that have a value for each box, and for each box whose text was kept.
+_OF_BOXES = ("dt_polys", "textline_orientation_angles")
+_OF_TEXTS = ("rec_texts", "rec_scores", "rec_polys", "rec_boxes", "vis_fonts")
+_OF_WORDS = ("text_word", "text_word_region", "text_word_boxes")
 
 
 class PostProcess(Mixin):
@@ -46,13 +52,26 @@ class PostProcess(Mixin):
                 images = postprocess_db_polygons(preds[0][:, :1], **settings).per_image()
                 outlines = [[outline.astype(np.int64) for outline in image.outlines()] for image in images]
                 return outlines, [image.scores.tolist() for image in images]
-            found = postprocess_db(preds[0][:, :1], score_mode=score_mode(self.score_mode), **settings)
+            found = postprocess_db(preds[0][:, :1], score_mode=_ppocr.score_mode(self.score_mode), **settings)
         except ValueError:  # the engine goes on after NaN, or with a threshold out of range
             return self._stock.__call__(preds, img_shapes, thresh, box_thresh, unclip_ratio)
         pages = [
-            in_reading_order(page.quads, page.scores, self._recipe.columns) for page in found.per_image()
+            _ppocr.in_reading_order(page.quads, page.scores, self._options) for page in found.per_image()
         ]
         return [quads.astype(np.int16) for quads, _ in pages], [scores for _, scores in pages]
+
+
+class Normalise(Mixin):
+    _members = _UNREGISTERED
+
+    def __call__(self: Any, imgs: list[np.ndarray]) -> list[np.ndarray]:
+        """Channels come last in shape only, so that the engine's next step has nothing to move."""
+        stock = self._stock.__call__
+        if self.order != "hwc" or not all(map(_ppocr.is_colour, imgs)):
+            return stock(imgs)
+        return [
+            _ppocr.normalised(image, lambda levels: stock([levels])[0]).transpose(1, 2, 0) for image in imgs
+        ]
 
 
 class Sort(Mixin):
@@ -62,14 +81,14 @@ class Sort(Mixin):
         if any(len(outline) != 4 for outline in dt_polys):  # a general pipeline's detector in polygon mode
             return self._stock.__call__(dt_polys)
         quads = np.reshape(dt_polys, (-1, 4, 2))
-        return list(quads[reading_order(quads, columns=self._recipe.columns).order])
+        return list(quads[self._options.order(quads).order])
 
 
 class Crop(Mixin):
     _members = _UNREGISTERED
 
     def get_rotate_crop_image(self, img: np.ndarray, points: np.ndarray) -> np.ndarray:
-        crop = level_crop(img, points)
+        crop = _ppocr.level_crop(img, points)
         return self._stock.get_rotate_crop_image(img, points) if crop is None else crop
 
 
@@ -83,9 +102,83 @@ class PolygonCrop(Mixin):
         return [_straightened(img, outline) for outline in dt_polys]
 
 
+class Recogniser(Mixin):
+    _members = _UNREGISTERED
+
+    def process(self: Any, batch_data: Any, return_word_box: bool = False) -> dict[str, list[Any]]:
+        crops, is_free = batch_data.instances, self.pre_tfs["ReisizeNorm"].input_shape is None
+        trims = self._options.trim_padding and is_free and _ppocr.gains_by_trimming(self.runner)
+        if not (trims and _ppocr.are_crops(crops)):
+            return self._stock.process(batch_data, return_word_box)
+        # The engine's own code pads to `rec_image_shape`. Copies keep that from other threads.
+        model, resize = copy.copy(self), copy.copy(self.pre_tfs["ReisizeNorm"])
+        model.pre_tfs, (channels, height, _) = self.pre_tfs | {"ReisizeNorm": resize}, resize.rec_image_shape
+        filled: dict[str, Any] = {}  # how much of its row each line fills, which places its words
+        model.post_op = lambda preds, **options: self.post_op(preds, **options | filled)
+        results: dict[str, list[Any]] = {}
+        for rows, width in _ppocr.trimmed_batches(crops, height, len(crops)):
+            columns = ("instances", "input_paths", "page_indexes")
+            batch = SimpleNamespace(
+                **{name: [getattr(batch_data, name)[row] for row in rows] for name in columns}
+            )
+            resize.rec_image_shape, stretched = [channels, height, width], width > resize.max_imgW
+            shares = [
+                1 if stretched else height * crop.shape[1] / crop.shape[0] / width for crop in batch.instances
+            ]
+            filled.update(wh_ratio_list=shares, max_wh_ratio=1)
+            for name, values in model._stock.process(batch, return_word_box).items():
+                for row, value in zip(rows, values, strict=True):
+                    results.setdefault(name, [None] * len(crops))[row] = value
+        return results
+
+
+class Pipeline(Mixin):
+    _members = _UNREGISTERED
+
+    def predict(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        """Order the lines again, now that it is known which way they run."""
+        for result in self._stock.predict(*args, **kwargs):
+            boxes = result.get("dt_polys", ())
+            if len(boxes) and all(len(box) == 4 for box in boxes):
+                quads, kept = np.array(boxes, float), rows_read(result)
+                texts = dict(zip(kept, result["rec_texts"], strict=True))
+                angle = angle_read(result)
+                order = self._options.order(
+                    quads, angle, [texts.get(row, "") for row in range(len(quads))]
+                ).order
+                for names, rows in (
+                    (_OF_BOXES, order),
+                    (_OF_TEXTS + _OF_WORDS, np.argsort(order)[kept].argsort()),
+                ):
+                    for name in result.keys() & names:
+                        values = result[name]
+                        result[name] = (
+                            values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
+                        )
+            yield result
+
+
+def rows_read(result: Any) -> list[int]:
+    """The row in `dt_polys` of each text of a result."""
+    rows = {np.asarray(box).tobytes(): row for row, box in enumerate(result["dt_polys"])}
+    return [rows[np.asarray(box).tobytes()] for box in result["rec_polys"]]
+
+
+def flipped_lines(result: Any) -> np.ndarray:
+    """Whether the line classifier turned each text over."""
+    labels = result.get("textline_orientation_angles", [0] * len(result["dt_polys"]))
+    return np.array([labels[row] == 1 for row in rows_read(result)], bool)
+
+
+def angle_read(result: Any) -> float | None:
+    """Of a result whose boxes are quads."""
+    quads = np.array(result["rec_polys"], float).reshape(-1, 4, 2)
+    return voted_angle(quads, _ppocr.crop_turns(quads, flipped_lines(result)), result["rec_scores"])
+
+
 def _straightened(image: np.ndarray, outline: np.ndarray) -> np.ndarray:
     """An (H, W, 3) uint8 crop, as high as PP-OCR's recognisers take it."""
-    crop = crop_polygons(image, [outline], turn_ratio=TURN_RATIO, std=1 / 255)
+    crop = crop_polygons(image, [outline], turn_ratio=_ppocr.TURN_RATIO, std=1 / 255)
     return np.rint(crop.images[0, ..., : crop.widths[0]].transpose(1, 2, 0)).astype(np.uint8, "C")
 
 
@@ -99,11 +192,18 @@ def find_parts(engine: Any) -> list[Part]:
         post_op = getattr(detector, "post_op", None)
         hint = ' (engine="transformers" has none)' if post_op is None else ""
         parts.append(Part("post_op" + hint, post_op, PostProcess))
+        normalise = getattr(detector, "pre_tfs", {}).get("Normalize")
+        if type(normalise).__name__ == "NormalizeImage":
+            parts.append(Part("Normalize", normalise, Normalise))
         if getattr(owner, "text_type", None) == "seal":  # its sort, from the top down, suits a seal
             parts.append(Part("_crop_by_polys", getattr(owner, "_crop_by_polys", None), PolygonCrop))
         elif detector is not owner:
             parts.append(Part("_sort_boxes", getattr(owner, "_sort_boxes", None), Sort))
             parts.append(Part("_crop_by_polys", getattr(owner, "_crop_by_polys", None), Crop))
+            parts.append(Part("pipeline", owner, Pipeline))
+        recogniser = vars(owner).get("text_rec_model")
+        if hasattr(recogniser, "runner") and "ReisizeNorm" in getattr(recogniser, "pre_tfs", ()):
+            parts.append(Part("text_rec_model", recogniser, Recogniser))
     return parts
 
 

@@ -1,6 +1,7 @@
 """Pages and maps whose answers are known, and how results are compared."""
 
 import importlib.util
+import re
 
 import cv2
 import numpy as np
@@ -12,6 +13,13 @@ DB_MAPS = ("curved", "journal", "page_skewed", "poster", "receipt", "vertical")
 LEFT = ["The river rose at night", "and covered the low road.", "Nobody crossed for a week."]
 RIGHT = ["Boats came on Monday", "with bread and 40 blankets.", "The school opened in May."]
 BY_ROWS = [line for pair in zip(LEFT, RIGHT, strict=True) for line in pair]
+TABLE = [
+    ["Item", "Count", "Price", "Total"],
+    ["Blue paper", "12", "1.50", "18.00"],
+    ["Black ink", "30", "7.25", "217.50"],
+    ["Large envelopes", "200", "0.10", "20.00"],
+    ["Stamps", "45", "0.85", "38.25"],
+]
 #: Degrees counter-clockwise: all the way round, and closely on each side of vertical.
 ANGLES = [*range(0, 360, 30), 45, 50, 55, 65, 70, 75, 80, 85, 88, 135, 225, 263, 267, 273, 277, 290, 315]
 
@@ -38,6 +46,32 @@ def two_columns(degrees=0):
         for row, line in enumerate(lines):
             _write(page, line, x, 320 + 48 * row)
     return _turned(page, degrees, 255)
+
+
+def invoice():
+    """A heading over a table with the rows of TABLE."""
+    page = np.full((736, 960, 3), 255, np.uint8)
+    _write(page, "Invoice for the month of May, payable within thirty days", 60, 120)
+    for row, cells in enumerate(TABLE):
+        for x, cell in zip((60, 440, 600, 780), cells, strict=True):
+            _write(page, cell, x, 260 + 52 * row)
+    return page
+
+
+def assert_words_are_on_their_ink(page, quarters=0):
+    """Of `two_columns()`, turned clockwise: each word's box starts and ends where the word does."""
+    page, starts = page.turned(-quarters), [60] * 3 + [520] * 3
+    assert page.texts == " ".join(LEFT + RIGHT).split()
+
+    def width(text):
+        return cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.85, 2)[0][0]
+
+    spans = [
+        (x + width(line[: word.end()]) - width(word[0]), x + width(line[: word.end()]))
+        for x, line in zip(starts, LEFT + RIGHT, strict=True)
+        for word in re.finditer(r"\S+", line)
+    ]
+    np.testing.assert_allclose(page.boxes[:, ::2], spans, atol=14)  # a letter's width
 
 
 def rising_lines():

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from quadnms.integrations import patch, unpatch
+from quadnms.integrations import patch, to_pages, unpatch
 from tests.integrations import pages
 from tools import engines
 
@@ -119,6 +119,42 @@ def test_orders_words_and_splits_lines_at_gaps(package, straight, degrees, colum
     assert len(predictor([NOISE]).pages[0].blocks[0].lines) == 120
 
 
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_orders_a_turned_page(package, angle):
+    drawn, places = pages.two_columns_of_words(angle)
+    predictor = patch(make(package, logits_of(drawn)), angle=angle)
+    predictor.det_predictor.model.postprocessor.unclip_ratio = 0.3
+    result = predictor([NOISE])
+    assert pages.nearest(quads(result.pages[0]), drawn).tolist() == pages.expected_order(places, True)
+    (page,) = to_pages(result)
+    np.testing.assert_allclose(page.quads, quads(result.pages[0]), atol=1e-3)
+    assert page.texts == [word.value for word in words(result.pages[0])]
+    assert np.bincount(page.line_ids).tolist() == [5] * 24 and page.image_size == (1024, 1024)
+    assert (page.text_scores == 1).all() and (page.scores < 1).all()
+
+
+@pytest.mark.parametrize("angle", [90, 180, 270])
+def test_follows_the_crop_classifier(package, angle):
+    drawn, places = pages.two_columns_of_words(angle)
+    predictor = patch(make(package, logits_of(drawn), assume_straight_pages=False))
+    predictor.det_predictor.model.postprocessor.unclip_ratio = 0.3
+
+    def classify(crops):
+        """Its class counts the quarter turns counter-clockwise that a crop lies at."""
+        return [[4 - angle // 90] * len(crops), [360 - angle] * len(crops), [1.0] * len(crops)]
+
+    vars(predictor)["crop_orientation_predictor"] = classify
+    result = predictor([NOISE])
+    assert pages.nearest(quads(result.pages[0]), drawn).tolist() == pages.expected_order(places, True)
+    assert round(to_pages(result)[0].angle) == angle
+
+
+def test_orders_from_the_right(package):
+    drawn = pages.two_columns_of_words(0)[0][:5]
+    (page,) = patch(make(package, logits_of(drawn)), right_to_left=True)([NOISE]).pages
+    assert pages.nearest(quads(page), drawn).tolist() == [4, 3, 2, 1, 0]
+
+
 def test_goes_on_after_nan(package):
     logits = logits_of(pages.two_columns_of_words(0)[0][:5])
     logits[0, 0, 0] = np.nan
@@ -146,6 +182,7 @@ def test_classes_of_a_kie_predictor():
     stock, result = (
         engine([NOISE]).pages[0].predictions for engine in (copy.deepcopy(predictor), patch(predictor))
     )
+    assert to_pages(predictor([NOISE]))[0].classes == ["left"] * 60 + ["right"] * 60
     for name in model.class_names:
         assert len(result[name]) == 60
         assert {each.value for each in result[name]} == {each.value for each in stock[name]}
@@ -160,7 +197,7 @@ def test_a_whole_predictor_can_be_copied():
         return [word.value for word in words(engine([NOISE]).pages[0])]
 
     stock, shown = read(predictor), repr(predictor)
-    patched = read(patch(predictor, columns=True))
+    patched = read(patch(predictor))
     assert repr(predictor) == shown
     for other in (copy.deepcopy(predictor), pickle.loads(pickle.dumps(predictor))):
         assert read(other) == patched != stock == read(unpatch(other))

@@ -3,13 +3,14 @@
 import copy
 import json
 import pickle
+import sys
 import zlib
 
 import cv2
 import numpy as np
 import pytest
 
-from quadnms.integrations import patch, unpatch
+from quadnms.integrations import patch, to_pages, unpatch
 from tests.integrations import pages
 from tools import engines
 
@@ -101,6 +102,35 @@ def test_orders_a_skewed_page_in_every_format(tmp_path, columns):
     ] == texts
     assert reader.readtext_batched([image, image], **options) == [result, result]
     assert [item[0] for item in reader.readtext(image, rotation_info=[180], **options)] == boxes
+
+
+def test_a_page_upside_down(tmp_path, monkeypatch):
+    drawn, places = pages.two_columns_of_words(188)
+    reader, image = make(tmp_path, maps_of(drawn))
+
+    def rows(**options):
+        found = reader.readtext(image, slope_ths=0.01, add_margin=0, **options)
+        return pages.nearest([box for box, _, _ in found], drawn).tolist()
+
+    def get_text(*arguments):
+        """Surer of the second half of the crops, which `rotation_info` has turned."""
+        crops = arguments[5]
+        return [(box, "word", float(2 * row >= len(crops))) for row, (box, _) in enumerate(crops)]
+
+    monkeypatch.setattr(sys.modules["easyocr.easyocr"], "get_text", get_text)
+    assert patch(reader, angle=180) and rows() == pages.expected_order(places, True)
+    assert patch(reader) and rows(rotation_info=[180]) == pages.expected_order(places, True) != rows()
+
+
+@pytest.mark.parametrize("output_format", ["standard", "dict", "json"])
+def test_every_format_becomes_a_page(tmp_path, output_format):
+    reader, image = make(tmp_path, engines.craft_maps("poster_zh"))
+    boxes, texts, scores = map(list, zip(*reader.readtext(image), strict=True))
+    first, second = to_pages(reader.readtext_batched([image, image], output_format=output_format))
+    np.testing.assert_allclose(second.quads, np.array(boxes, float), atol=1)  # JSON has whole pixels
+    assert first.texts == texts and first.text_scores.tolist() == pytest.approx(scores)
+    (paragraphs,) = to_pages(reader.readtext(image, paragraph=True, output_format=output_format))
+    assert sorted(paragraphs.text.split()) == sorted(texts) and paragraphs.text_scores is None
 
 
 def test_orders_arabic_from_the_right(tmp_path):

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
-from quadnms.integrations import patch, unpatch
+from quadnms.integrations import patch, to_pages, unpatch
 from tests.integrations import pages
 
 pytestmark = [pages.needs("nemotron_ocr"), pytest.mark.filterwarnings("ignore:.*CUDA is not available")]
@@ -136,10 +136,38 @@ def test_follows_the_threshold_in_the_module(engine, monkeypatch):
 def test_a_batch_and_the_detector_alone(engine):
     patch(engine)._use_prefilter = False
     assert [rows_of(words) for words in engine([IMAGE, IMAGE], "word")] == [
-        pages.expected_order(PLACES, False)
+        pages.expected_order(PLACES, True)
     ] * 2
     engine._detector_only = True
-    pages.assert_same_boxes([word["quad"] for word in engine(IMAGE)], DRAWN)
+    for page in to_pages(engine([IMAGE, IMAGE])):
+        assert pages.assert_same_boxes(page.quads, DRAWN).tolist() == pages.expected_order(PLACES, True)
+
+
+@pytest.mark.parametrize("engine", ["NemotronOCRV2"], indirect=True)
+def test_orders_without_the_relational_model(engine):
+    vars(patch(engine, angle=180)).update(_use_prefilter=False, _skip_relational=True)
+    assert rows_of(engine(IMAGE)) == pages.expected_order(PLACES, True)[::-1]
+
+
+@pytest.mark.parametrize(("level", "n_words"), [("sentence", 5), ("paragraph", 20)])
+def test_orders_sentences_and_paragraphs_by_their_words(engine, level, n_words):
+    def decode_paragraphs(output, **options):
+        (example,) = decode(output)
+        rows = pages.nearest(DRAWN, output["quads"].numpy())
+        for word, row in enumerate(rows):
+            example[row].text = str(word)
+        example.relation_graph = rows.reshape(6, 4, 5)[[4, 0, 3, 5, 2, 1]].tolist()
+        return [example]
+
+    engine.recog_encoder = engine.relation_encoder = SimpleNamespace(
+        convert_targets_to_labels=decode_paragraphs
+    )
+    found = patch(engine)(IMAGE, merge_level=level)
+    (page,) = to_pages(found, image_size=IMAGE.shape[:2])
+    assert page.text.split() == list(map(str, range(120))) and len(page) == 120 // n_words
+    np.testing.assert_allclose(page.boxes[:, :2], DRAWN.reshape(len(page), -1, 2).min(1), atol=2)
+    with pytest.raises(ValueError, match="pass image_size"):
+        to_pages(found)
 
 
 def test_a_version_that_differs_is_left_untouched(engine, monkeypatch):

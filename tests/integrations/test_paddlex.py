@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import quadnms
-from quadnms.integrations import patch, unpatch
+from quadnms.integrations import patch, to_pages, unpatch
 from tests.integrations import pages
 from tools import curved, engines
 
@@ -79,7 +79,7 @@ def test_the_preset_clips_as_paddlex_does(engine):
 def test_reads_a_skewed_page_in_order(engine):
     page = pages.two_columns(12)
     (stock,) = engine.predict(page, return_word_box=True)
-    (result,) = patch(engine, columns=False).predict(page, return_word_box=True)
+    (result,) = patch(engine, columns=False, trim_padding=False).predict(page, return_word_box=True)
     assert result["rec_texts"] == pages.BY_ROWS != stock["rec_texts"]
     assert {key: type(value) for key, value in result.items()} == {
         key: type(value) for key, value in stock.items()
@@ -88,6 +88,56 @@ def test_reads_a_skewed_page_in_order(engine):
     assert sorted(result.json["res"]["text_word_boxes"]) == sorted(stock.json["res"]["text_word_boxes"])
     assert patch(engine).predict(page)[0]["rec_texts"] == pages.LEFT + pages.RIGHT
     assert unpatch(engine).predict(page)[0]["rec_texts"] == stock["rec_texts"]
+
+
+@pytest.mark.parametrize("quarters", [0, 1, 2, 3])
+def test_a_turned_page_is_in_order_with_its_words_in_place(engine, monkeypatch, quarters):
+    """A stand-in for the line classifier is always right."""
+    label = {"class_ids": [quarters // 2]}
+    stand_in = {
+        "use_textline_orientation": True,
+        "textline_orientation_model": lambda crops: [label] * len(crops),
+    }
+    for name, value in stand_in.items():
+        monkeypatch.setattr(engine.paddlex_pipeline._pipeline, name, value, raising=False)
+    image = np.ascontiguousarray(np.rot90(pages.two_columns(), -quarters))
+    results = patch(engine).predict(image, return_word_box=True, use_textline_orientation=True)
+    assert results[0]["rec_texts"] == pages.LEFT + pages.RIGHT
+    np.testing.assert_array_equal(results[0]["rec_boxes"][:, :2], np.min(results[0]["dt_polys"], axis=1))
+    (page,) = to_pages(results)
+    assert page.image_size == image.shape[:2] and page.text_scores.min() > 0.9
+    pages.assert_words_are_on_their_ink(quadnms.arrange(page), quarters)
+
+
+def test_an_invoice_becomes_a_table(engine):
+    (page,) = to_pages(patch(engine).predict_iter(pages.invoice(), return_word_box=True))
+    assert [table.rows for table in quadnms.arrange(page).tables()] == [pages.TABLE]
+
+
+def test_trims_short_lines_and_keeps_their_words_in_place(engine, monkeypatch):
+    model, widths = engine.paddlex_pipeline.text_rec_model, []
+    run, crop = model.runner.session.run, pages.two_columns()[296:330, 52:180]
+    monkeypatch.setattr(
+        model.runner.session, "run", lambda names, feed: widths.append(feed["x"].shape[3]) or run(names, feed)
+    )
+
+    def read():
+        text, (n_steps, _, steps, _) = next(model([crop], return_word_box=True))["rec_text"]
+        return text, np.concatenate(steps) / n_steps
+
+    stock, ours = read(), patch(engine) and read()
+    assert ours[0] == stock[0] and widths == [320, 192]
+    np.testing.assert_allclose(ours[1], stock[1], atol=0.05)
+    monkeypatch.setattr(model.pre_tfs["ReisizeNorm"], "input_shape", [3, 48, 256])
+    assert read() and widths[-1] == 256
+
+
+def test_the_detector_gets_the_same_bits(engine):
+    images = list(np.random.default_rng(0).integers(0, 256, (2, 64, 96, 3), np.uint8))
+    normalise = engine.paddlex_pipeline.text_det_model.pre_tfs["Normalize"]
+    stock, ours = normalise(images), patch(engine) and normalise(images)
+    np.testing.assert_array_equal(ours, stock, strict=True)
+    assert ours[0].transpose(2, 0, 1).flags.c_contiguous
 
 
 def test_reads_no_less_all_the_way_round(engine):
@@ -161,12 +211,11 @@ def test_a_detector_alone_on_a_batch(shared, folder):
     for make in (TextDetection, create_model):
         detector = make(model_name=engines.PADDLE_NAMES["det"], **options)
         stock = list(detector.predict(images, batch_size=2))
-        for ours, theirs in zip(
-            patch(detector, columns=True).predict(images, batch_size=2), stock, strict=True
-        ):
+        for ours, theirs in zip(patch(detector).predict(images, batch_size=2), stock, strict=True):
             rows = pages.assert_same_boxes(ours["dt_polys"], theirs["dt_polys"], 0.8)
             np.testing.assert_allclose(np.take(ours["dt_scores"], rows), theirs["dt_scores"], atol=1e-3)
             assert (ours["dt_polys"][:, 0, 0] > 400).tolist() == [False] * 3 + [True] * 3
+            assert to_pages(ours)[0].scores.tolist() == pytest.approx(ours["dt_scores"])
 
 
 def test_a_paddlex_pipeline_on_several_devices(shared, folder):

@@ -4,12 +4,13 @@ import copy
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import quadnms
-from quadnms.integrations import patch, unpatch
+from quadnms.integrations import patch, to_pages, unpatch
 from tests.integrations import pages
 from tools import engines
 
@@ -31,7 +32,7 @@ def engine(shared):
 
 def detect(engine, prob, size):
     engine.text_det.session = lambda batch: prob
-    engine.text_det.get_preprocess = lambda: np.asarray
+    engine.text_det.limit_type, engine.text_det.limit_side_len = "max", 400
     return engine.text_det(np.broadcast_to(np.uint8(0), (*size, 3)))
 
 
@@ -42,13 +43,94 @@ def classes(engine):
 def test_reads_a_skewed_page_in_order(engine):
     page = pages.two_columns(12)
     stock = engine(page, return_word_box=True)
-    assert patch(engine, columns=False) is engine
+    assert patch(engine) is engine
     result = engine(page)
     assert type(result) is type(stock) and result.boxes.dtype == stock.boxes.dtype
-    assert list(result.txts) == pages.BY_ROWS != list(stock.txts)
-    assert sorted(result.word_results) == sorted(stock.word_results)
-    assert list(patch(engine)(page).txts) == pages.LEFT + pages.RIGHT
+    assert list(result.txts) == pages.LEFT + pages.RIGHT != list(stock.txts)
+    padded = patch(engine, columns=False, trim_padding=False)(page)
+    assert list(padded.txts) == pages.BY_ROWS and sorted(padded.word_results) == sorted(stock.word_results)
     assert unpatch(engine)(page).txts == stock.txts
+
+
+@pytest.mark.parametrize("quarters", [0, 1, 2, 3])
+def test_a_turned_page_is_in_order_with_its_words_in_place(engine, quarters):
+    image = np.ascontiguousarray(np.rot90(pages.two_columns(), -quarters))
+    result = patch(engine)(image, use_cls=True, return_word_box=True)
+    assert list(result.txts) == pages.LEFT + pages.RIGHT
+    (page,) = to_pages(result)
+    assert page.image_size == image.shape[:2] and round((page.angle or 0) / 90) == quarters
+    assert page.text.splitlines() == pages.LEFT + pages.RIGHT and page.text_scores.min() > 0.9
+    pages.assert_words_are_on_their_ink(quadnms.arrange(page), quarters)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [({"angle": 180}, [5, 4, 3, 2, 1, 0]), ({"right_to_left": True}, [3, 4, 5, 0, 1, 2])],
+)
+def test_options_set_the_order(engine, options, expected):
+    prob = np.zeros((1, 1, 120, 400), np.float32)
+    for row in range(6):
+        prob[..., 30 + 20 * (row % 3) :, 10 + 200 * (row // 3) :][..., :6, :160] = 1
+    usual = detect(patch(engine), prob, (120, 400)).boxes
+    np.testing.assert_array_equal(detect(patch(engine, **options), prob, (120, 400)).boxes, usual[expected])
+
+
+def test_a_line_that_the_classifier_turns_over_is_still_read(engine, monkeypatch):
+    def turn_the_first(batch):
+        return np.float32([[0, 1]] + [[1, 0]] * (len(batch) - 1))
+
+    monkeypatch.setattr(engine._load_cls_model(), "session", turn_the_first)
+    assert sorted(engine(pages.two_columns(), use_cls=True).txts) != sorted(pages.LEFT + pages.RIGHT)
+    assert list(patch(engine)(pages.two_columns()).txts) == pages.LEFT + pages.RIGHT
+
+
+def test_an_angle_does_without_the_classifier(engine):
+    assert list(patch(engine, angle=180)(pages.two_columns(180)).txts) == pages.LEFT + pages.RIGHT
+
+
+def test_an_invoice_becomes_a_table(engine):
+    result = patch(engine)(pages.invoice())
+    page = quadnms.arrange(to_pages(result)[0])
+    assert [table.rows for table in page.tables()] == [pages.TABLE]
+    assert "| Blue paper | 12 | 1.50 | 18.00 |" in quadnms.io.dumps(page, format="markdown")
+    (boxes,) = to_pages(engine(pages.invoice(), use_rec=False))
+    assert len(boxes) == len(page) and boxes.texts is None and boxes.scores.min() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("provider", "width", "options", "shapes"),
+    [
+        ("CPU", "free", {}, [(2, 96), (1, 496)]),
+        ("CPU", "free", {"trim_padding": False}, [(3, 490)]),
+        ("CPU", 490, {}, [(3, 490)]),
+        ("CUDA", "free", {}, [(3, 490)]),
+    ],
+)
+def test_trims_only_a_free_width_on_the_cpu(engine, monkeypatch, provider, width, options, shapes):
+    runtime, seen = engine.text_rec.session, []
+    session = runtime.session
+
+    def run(names, feed):
+        seen.append(feed["x"].shape[::3])
+        return session.run(names, feed)
+
+    other = SimpleNamespace(
+        run=run,
+        get_providers=lambda: [f"{provider}ExecutionProvider"],
+        get_inputs=lambda: [SimpleNamespace(name="x", shape=[None, 3, 48, width])],
+        get_outputs=session.get_outputs,
+    )
+    monkeypatch.setattr(runtime, "session", other)
+    crops = [np.full((48, length, 3), 255, np.uint8) for length in (90, 490, 85)]
+    assert len(patch(engine, **options).recognize_txt(crops)) == 3 and seen == shapes
+    assert list(engine.text_rec.rec_image_shape) == [3, 48, 320]
+
+
+def test_the_detector_gets_the_same_bits(engine):
+    image = np.random.default_rng(0).integers(0, 256, (750, 800, 3), np.uint8)
+    engine.text_det.mean, engine.text_det.std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    stock = engine.text_det.get_preprocess()(image)
+    np.testing.assert_array_equal(patch(engine).text_det.get_preprocess()(image), stock, strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +263,8 @@ def test_has_no_cap_on_boxes(engine):
 def test_loads_the_detector_only_to_patch_it():
     engine = engines.rapidocr()
     assert unpatch(engine).text_det is None
-    assert patch(engine)(np.full((64, 64, 3), 255, np.uint8)).boxes is None
+    blank = patch(engine)(np.full((64, 64, 3), 255, np.uint8))
+    assert blank.boxes is None and [len(page) for page in to_pages(blank)] == [0]
 
 
 def test_patches_one_engine_and_once(engine, shared):
@@ -198,7 +281,7 @@ def test_patches_one_engine_and_once(engine, shared):
 def test_a_copy_is_patched_and_independent(engine, clone):
     detector, stock = engine.text_det, classes(engine)[1:]
     detector.session = None  # ONNX Runtime's sessions cannot be copied
-    other = clone(patch(detector, columns=True))
+    other = clone(patch(detector, angle=90))
     assert (type(other), type(other.postprocess_op)) == classes(engine)[1:] != stock
     assert (type(unpatch(other)), type(other.postprocess_op)) == stock != classes(engine)[1:]
 
@@ -212,13 +295,20 @@ def test_a_pickle_opens_in_another_process(engine):
     assert output.stdout.split() == [b"quadnms.integrations._rapidocr", b"0.3"]
 
 
+def test_a_pickle_with_only_columns_opens(engine):
+    """As 0.2.0 wrote it."""
+    post = patch(engine, columns=False).text_det.postprocess_op
+    make, arguments, *_ = post.__reduce_ex__(2)
+    assert make.__name__ == "_new_patched" and type(make(*arguments[:3], False)) is type(post)
+
+
 def test_a_subclass_keeps_its_methods(engine):
     class Reversed(type(engine)):
         def crop_text_regions(self, img, det_boxes):
             return super().crop_text_regions(img, det_boxes)[::-1]
 
     engine.__class__ = Reversed
-    assert list(patch(engine, columns=False)(pages.two_columns(12)).txts) == pages.BY_ROWS[::-1]
+    assert list(patch(engine)(pages.two_columns(12)).txts) == (pages.LEFT + pages.RIGHT)[::-1]
     assert type(unpatch(engine)) is Reversed
 
 
@@ -275,6 +365,8 @@ def test_refuses_what_is_no_engine(engine):
         unpatch(type(engine))
     with pytest.raises(TypeError, match="columns"):
         patch(engine, columns="yes")
+    with pytest.raises(ValueError, match="angle must be a finite"):
+        patch(engine, angle=np.inf)
 
 
 def test_imports_no_engine():
