@@ -14,6 +14,7 @@ from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.order import add_order_options, check_order_options, in_order
 from quadnms._cli.paths import Input, find_inputs, guard_outputs, is_folder
 from quadnms._cli.reading import add_reading_options, read_pages
+from quadnms._page.parts import TEXT
 from quadnms.io import Page
 from quadnms.io._atomic import write_atomically
 from quadnms.io._formats import FORMATS, WRITTEN_FORMATS
@@ -100,18 +101,31 @@ def _read_all(inputs: list[Input], options: argparse.Namespace, unread: Losses) 
     entries, n_failed = [], 0
     for item in tqdm(inputs, unit="file", disable=True if len(inputs) == 1 else None):
         try:
-            entries += [_entry(page, item, options) for page in read_pages(item.path, options, unread=unread)]
+            pages = read_pages(item.path, options, unread=unread)
+            entries += [_entry(page, item, options, unread) for page in pages]
         except USER_ERRORS as error:
             warn(describe(error, item.path))
             n_failed += 1
     return entries, n_failed
 
 
-def _entry(page: Page, item: Input, options: argparse.Namespace) -> _Entry:
+def _entry(page: Page, item: Input, options: argparse.Namespace, unread: Losses) -> _Entry:
     named = page.name != item.path.name
     picture = name_page(page, item, options, named=named)
     size_page(page, item, options, picture)
-    return _Entry(in_order(page, options), item, named, picture)
+    ordered = in_order(page, options)
+    for (what, unit), number in (_parts(page) - _parts(ordered)).items():
+        unread(f"{what}, which --reading-order does not find again", number, unit=unit)
+    return _Entry(ordered, item, named, picture)
+
+
+def _parts(page: Page) -> Counter[tuple[str, str]]:
+    """What a page has besides its order and its blocks of text, which the user asked to replace."""
+    kinds = [kind for kind in page.blocks.kinds if kind != TEXT] if page.blocks else []
+    parts = Counter((f"blocks of the kind {kind!r}", "block") for kind in kinds)
+    parts["tables' cells", "cell"] = len(page.cells or ())
+    parts["which words form a line", "page"] = page.line_ids is not None
+    return parts
 
 
 def _plan(entries: list[_Entry], folder: Path, format: str) -> list[tuple[Path | None, list[_Entry]]]:

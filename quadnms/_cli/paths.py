@@ -23,7 +23,7 @@ def find_inputs(arguments: Iterable[str], skip: Path | None = None) -> list[Inpu
         found = list(_walk(path, skip)) if path.is_dir() else [Input(path, Path(path.name))]
         if not found:
             raise ValueError(
-                f"{path}: the folder has no file that ends in {', '.join(SUFFIXES)}, and no PAGE XML"
+                f"{path}: the folder has no file that ends in {', '.join(SUFFIXES)}, and no PAGE XML or ALTO"
             )
         for item in found:
             inputs.setdefault(os.path.abspath(item.path), item)

@@ -30,7 +30,7 @@ def add_reading_options(parser: argparse.ArgumentParser, *, truth: bool = False)
     )
     if truth:
         add("--truth-columns", type=_columns, metavar="NAMES", help="the same, for the truth")
-    add("--level", choices=LEVELS, help="the regions of PAGE XML; default: the finest that it has")
+    add("--level", choices=LEVELS, help="of PAGE XML or an engine's file; default: the finest that it has")
     add("--image-size", type=_image_size, metavar="WxH", help="for formats that need it, such as 1280x720")
     add("--images", type=_folder, metavar="FOLDER", help="take each size from the picture of the same name")
     add("--class-names", type=_class_names, metavar="NAMES", help="of the classes 0, 1, 2, such as car,sign")
@@ -65,13 +65,8 @@ def read_pages(
     if ids:
         source.ids, source.whole_objects = ids, True
     pages = read_source(source, options.class_names)
-    if (ids or not options.class_names) and any(set(page.texts or []) - {"text"} for page in pages):
-        if source.labels == "either" and getattr(options, "format", None) == "yolo-obb":
-            raise ValueError(
-                "its labels may be classes or texts: list them in --class-names, or give one name"
-            )
-        for page in pages if source.labels == "classes" else []:
-            page.classes = page.classes or page.texts
+    if source.labels_in_doubt and not options.class_names and getattr(options, "format", None) == "yolo-obb":
+        raise ValueError("its labels may be classes or texts: list them in --class-names, or give one name")
     if unread is not None:
         unread.add(source.skip, f"{path}, ")
         return pages

@@ -19,5 +19,10 @@ def named_classes(classes: list[str], class_names: list[str]) -> list[str]:
     return [known[name] for name in classes]
 
 
+def as_classes(labels: list[str] | None) -> list[str] | None:
+    """Regions without a class are written with the class "text"."""
+    return labels if set(labels or []) - {"text"} else None
+
+
 def is_class_number(name: str) -> bool:
     return re.fullmatch("0|[1-9][0-9]{0,8}", name) is not None

@@ -65,7 +65,7 @@ def read_source(source: Source, class_names: Sequence[str] | None) -> list[Page]
             raise FormatError(f"{source.path}: no image has the height and width {brief(page.image_size)}")
         page.name = page.name or os.path.basename(source.path)
         page.image_size = page.image_size or source.image_size
-        if names and page.classes and all(map(is_class_number, page.classes)):
+        if names and page.classes and page.classes != page.texts and all(map(is_class_number, page.classes)):
             with errors_at(source.path):
                 page.classes = named_classes(page.classes, names)
     return pages

@@ -39,14 +39,14 @@ class Source:
     default_ninth: str | None = None
     #: For an image whose size the file does not give.
     image_size: tuple[int, int] | None = None
-    #: Of PAGE XML: "word", "line" or "block".
+    #: Of a file that nests its regions: "word", "line" or "block".
     level: str | None = None
     class_names: list[str] | None = None
     ids: CocoIds = field(default_factory=CocoIds)
     #: Whether an object of several polygons is one row, whose outline goes round them all.
     whole_objects: bool = False
-    #: What the reader's texts are to the tool that wrote them: "texts", "classes" or "either".
-    labels: str = field(default="texts", init=False)
+    #: Whether the texts may as well be classes, as labelme's labels may.
+    labels_in_doubt: bool = field(default=False, init=False)
     #: Call it with whatever the file has and the pages do not.
     skip: Losses = field(default_factory=Losses, init=False)
     _parsed: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)

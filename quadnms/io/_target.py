@@ -74,11 +74,6 @@ class Target:
         return Outlines(rounded.clip(0).astype(np.int64), offsets)
 
 
-def both(page: Page) -> bool:
-    """Whether a page has texts and classes that differ. DOTA's labels stand for either."""
-    return bool(page.texts and page.classes and page.texts != page.classes)
-
-
 def count_dropped(page: Page, holds: list[str], target: Target) -> None:
     """Count the fields of a page that a format has no place for."""
     n_lines = len(page) if page.line_ids is None else len(np.unique(page.line_ids))

@@ -94,6 +94,8 @@ def _pages(results: Any, *, numbered: bool) -> list[Page]:
 
 
 def _name_classes(page: Page, class_names: list[str]) -> None:
+    if page.classes == page.texts:  # as DOTA's labels are read. One name makes them one class
+        page.classes = None
     if page.classes is None and len(class_names) > 1:
         page.classes, page.texts = page.texts, None
         if page.classes is None and len(page):

@@ -12,6 +12,7 @@ from PIL import Image
 from quadnms import io
 from quadnms._cli import main
 from tests.io.samples import HEADER, QUAD
+from tests.page.samples import invoice
 
 
 def test_eval_takes_columns_for_each_side(tmp_path, monkeypatch, capsys):
@@ -83,6 +84,42 @@ def test_classes_stay_apart(command, verb, text):
     assert [line[0] for line in command(f"{start} yolo-obb --class-names ship,plane")[1].splitlines()] == [
         *"10"
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0 0 9 0 9 9 0 9 plane 0\n0 20 9 20 9 29 0 29 ship 0\n",
+        f"{HEADER},class\n{QUAD},plane\n{QUAD},ship\n",
+        json.dumps(
+            {"shapes": [{"points": box(0, 0), "label": n, "difficult": False} for n in ("plane", "ship")]}
+        ),
+    ],
+)
+def test_classes_stay_apart_in_python_too(text):
+    (page,) = io.loads(text, image_size=(200, 200))
+    assert page.texts == page.classes == ["plane", "ship"]
+    for format in "coco", "labelme", "dota", "json":
+        assert io.loads(io.dumps(page, format=format))[0].classes == ["plane", "ship"]
+    with pytest.raises(ValueError, match="class_names="):
+        io.dumps(page, format="yolo-obb")
+    for names, numbers in (["ship", "plane"], "10"), (["text"], "00"):
+        lines = io.dumps(page, format="yolo-obb", class_names=names).splitlines()
+        assert "".join(line[0] for line in lines) == numbers
+
+
+@pytest.mark.parametrize("rows", ["words", "lines"])
+def test_ordering_a_page_reports_the_parts_that_it_replaces(command, rows):
+    io.write("a.json", invoice())
+    status, out, err = command(f"convert a.json --format json --reading-order {rows} --no-columns --strict")
+    assert (status, out) == (1, "") and "tables' cells, which --reading-order" in err
+    assert "blocks of the kind 'table'" in err and ("form a line" in err) == (rows == "lines")
+    assert command(f"convert a.txt --format json --reading-order {rows} --strict", a_txt=QUAD)[0] == 0
+
+
+def test_a_writers_loss_is_the_commands_own_line(command):
+    status, _, err = command("run a.txt -o b.txt --format yolo-obb --image-size 99x99", a_txt=f"{QUAD},0.9")
+    assert status == 0 and "quadnms: b.txt: the yolo-obb format cannot hold: corners outside" in err
 
 
 def test_labelmes_labels_may_be_either(command):

@@ -203,6 +203,15 @@ def test_numbers_that_are_plainly_a_texts_own(read):
     assert read(io.dumps(io.Page([range(8)] * 3, texts=texts), format="icdar"))[0].texts == texts
 
 
+@pytest.mark.parametrize("last", ["Summe,10,520,150,522,150,560,9,558", f"Grand Total,{QUAD}"])
+def test_a_spreadsheets_total_is_no_page(read, last):
+    text = f"image,{HEADER}\na,{QUAD}\nb,{FAR}\n{last}\n"
+    with pytest.raises(io.FormatError, match="line 4: this row looks like a spreadsheet's total"):
+        read(text)
+    assert len(read(text, format="csv", columns=f"image,{HEADER}")) == 3
+    assert read(f"text,{HEADER}\na,{QUAD}\nTotal,{FAR}\n")[0].texts == ["a", "Total"]
+
+
 @pytest.mark.parametrize("columns", ["x1,y1", f"{HEADER},socre", f"{HEADER},x1"])
 def test_mistyped_columns_are_refused(read, columns):
     with pytest.raises(ValueError, match="columns must name"):

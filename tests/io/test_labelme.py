@@ -65,3 +65,12 @@ def test_x_anylabeling(read):
     (page,) = read(document(*(base | dict(zip(keys, shape, strict=True)) for shape in shapes)))
     assert content(page) == ([ARC[:4]] * 2, [], ["Total:", ""], [False, True])
     assert page.classes == ["question", "answer"]
+
+
+@pytest.mark.parametrize("texts", [["Total:", ""], ["", ""]])
+def test_classes_and_texts_are_both_written(read, texts):
+    page = io.Page([ARC] * 2, texts=texts, classes=["question", "answer"], ignore=[0, 1], image_size=SIZE)
+    text = io.dumps(page, format="labelme")
+    shape = json.loads(text)["shapes"][0]
+    assert (shape["label"], shape["description"]) == ("question", texts[0])
+    assert (content(read(text)[0]), read(text)[0].classes) == (content(page), page.classes)

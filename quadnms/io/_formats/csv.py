@@ -22,6 +22,7 @@ _ABOUT_PAGES = re.compile(
     "image|img|file|path|doc|page|frame|scan|photo|picture|slide|sheet|video|folder|dir(ectory)?$"
 )
 _MEASURE = re.compile(r".*(score|conf|confidence|width|height)|[wh]|c[xy]")
+_TOTAL = re.compile("(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 #: Each page's rows, by its values in the columns that name it.
 _Pages = dict[tuple[str, ...], list[int]]
 
@@ -60,11 +61,11 @@ def _read_named(table: Table) -> list[Page]:
             "name them with columns= (--columns)",
         )
     labels = [c for c in _header.columns_of("text", names) if names[c] == "label"]
-    classes = [c for c in _header.columns_of("class", names) + labels if c != roles.get("text")]
-    source.labels = "classes" if roles.get("text") in _header.columns_of("class", names) else "texts"
+    classes = _header.columns_of("class", names) + [c for c in labels if c != roles.get("text")]
     cells = _cells(table, ends_in_text=roles.get("text") == len(names) - 1)
     quads = table.numbers([[row[column] for column in corners] for row in cells])
     pages = _pages(cells, page_columns)
+    _refuse_total(table, quads, pages)
     unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
     ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
     if not source.columns:
@@ -123,6 +124,17 @@ def _cells(table: Table, *, ends_in_text: bool) -> list[list[str]]:
                 "that holds a separator, or name every column with columns= (--columns)",
             )
     return cells
+
+
+def _refuse_total(table: Table, quads: np.ndarray, pages: _Pages) -> None:
+    is_sum = len(quads) > 2 and quads[-1].any() and np.allclose(quads[:-1].sum(0), quads[-1])
+    is_named = len(pages) > 1 and any(map(_TOTAL.fullmatch, [*pages][-1]))
+    if (is_sum or is_named) and not (table.source.format and table.source.columns):
+        raise table.error(
+            table.rows[-1],
+            "this row looks like a spreadsheet's total: delete it. If it is a region, pass both format=csv "
+            "(--input-format) and columns= (--columns)",
+        )
 
 
 def _flags(table: Table, cells: list[str]) -> np.ndarray:

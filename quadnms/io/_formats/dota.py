@@ -2,11 +2,12 @@
 
 import re
 
+from quadnms.io._classes import as_classes
 from quadnms.io._page import Page, brief
 from quadnms.io._rows import is_number, unquote
 from quadnms.io._source import Source
 from quadnms.io._table import Table, read_table, require_one_line, write_corners
-from quadnms.io._target import Target, both
+from quadnms.io._target import Target
 
 
 def recognise(source: Source) -> bool:
@@ -28,12 +29,8 @@ def read_rows(table: Table) -> Page:
             raise table.error(
                 row, f"expected eight numbers, a class and a difficulty of 0, 1 or 2, got {brief(row.line)}"
             )
-    table.source.labels = "classes"
-    return Page(
-        table.numbers(corners),
-        texts=[unquote(cells[0]) for cells in parts],
-        ignore=[cells[1:] not in ([], ["0"]) for cells in parts],
-    )
+    labels, ignore = [unquote(cells[0]) for cells in parts], [cells[1:] not in ([], ["0"]) for cells in parts]
+    return Page(table.numbers(corners), texts=labels, classes=as_classes(labels), ignore=ignore)
 
 
 def _fits(cells: list[str]) -> bool:
@@ -42,7 +39,7 @@ def _fits(cells: list[str]) -> bool:
 
 def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
-    target.lose("texts beside classes", len(page) * both(page))
+    target.lose("texts beside classes", len(page.classes or []) * (page.texts not in (None, page.classes)))
     classes = page.classes or page.texts or ["text"] * len(page)
     require_one_line(classes, "dota")
     for row, name in enumerate(classes):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from quadnms.io import _nested
+from quadnms.io._classes import as_classes
 from quadnms.io._formats import json
 from quadnms.io._json import (
     errors_at,
@@ -19,7 +20,7 @@ from quadnms.io._json import (
 )
 from quadnms.io._page import Page, brief
 from quadnms.io._source import Source
-from quadnms.io._target import Target, both
+from quadnms.io._target import Target
 
 #: labelme warns of a file whose major version is not its own, and has kept this layout since.
 _VERSION = "5.0.1"
@@ -60,8 +61,7 @@ def read(source: Source) -> list[Page]:
         are_classes = set(labels) == {"text"} or any("difficult" in shape for shape in shapes)
         described = are_classes and any(notes)
         texts = notes if described else None if document.get("labels") == "classes" else labels
-        if texts is labels:
-            source.labels = "classes" if are_classes else "either"
+        source.labels_in_doubt = texts is labels and not are_classes and bool(labels)
         for shape in shapes:
             skip_other_keys(shape, _READ_KEYS | {"description"} if described else _READ_KEYS, source)
         skip_other_keys(get_field(document, "flags", dict, {}), set(), source, "page")
@@ -70,7 +70,7 @@ def read(source: Source) -> list[Page]:
             [joined([part[0] for part in own]) if own[1:] else own[0][0] for own in objects.values()],
             scores=filled_scores(scores, source),
             texts=texts,
-            classes=None if texts is labels or set(labels) == {"text"} else labels,
+            classes=None if source.labels_in_doubt else as_classes(labels),
             ignore=ignore,
             name=get_field(document, "imagePath", str, ""),
             image_size=get_image_size(document, "imageHeight", "imageWidth"),
@@ -93,14 +93,18 @@ def _outline(kind: str, shape: Any) -> np.ndarray:
 def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
     height, width = target.image_size(page)
-    target.lose("classes beside texts", len(page) * both(page))
-    regions = region_objects(page, "label", page.texts or page.classes or ["text"] * len(page))
+    regions = region_objects(page, "label", page.classes or page.texts or ["text"] * len(page))
+    if page.classes and page.texts:  # as X-AnyLabeling has them. labelme shows a description too
+        for region, text, ignored in zip(regions, page.texts, page.ignore.tolist(), strict=True):
+            region |= {"description": text, "difficult": ignored}
     shapes = [
         region | {"group_id": None, "shape_type": "polygon", "flags": {"ignore": True} if ignored else {}}
         for region, ignored in zip(regions, page.ignore, strict=True)
     ]
     body = ",".join(f"\n  {to_json(shape)}" for shape in shapes)
-    mark = ', "labels": "classes"' if page.classes and not page.texts else ""  # labelme keeps unknown keys
+    mark = (
+        ', "labels": "classes"' if page.classes and not any(page.texts or []) else ""
+    )  # labelme keeps unknown keys
     return (
         f'{{"version": "{_VERSION}", "flags": {{}}, "shapes": [{body}\n], "imagePath": {to_json(page.name)}, '
         f'"imageData": null, "imageHeight": {height}, "imageWidth": {width}{mark}}}\n'
