@@ -1,6 +1,5 @@
 """Which files a command reads, and the guard that keeps it from writing over them."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from quadnms.io._formats import SUFFIXES
+from quadnms.io._source import start_of
 
 
 class Input(NamedTuple):
@@ -51,14 +51,16 @@ def _walk(root: Path, skip: Path | None) -> Iterator[Input]:
 
 def _is_input(path: Path) -> bool:
     """Other XML, such as a mets.xml, often lies beside labels. A file with no root is a damaged input."""
-    if path.suffix.lower() != ".xml" or not path.is_file():
+    if path.suffix.lower() not in (".xml", ".html") or not path.is_file():
         return path.name.lower().endswith(SUFFIXES)
     try:
         with open(path, "rb") as file:
-            start = file.read(4096)
+            start = start_of(file.read(4096))
     except OSError:  # reading it will say why
         return True
-    text = re.sub("(?s)<!--.*?(-->|$)", "", start.decode(json.detect_encoding(start), "ignore"))
+    if path.suffix.lower() == ".html":  # as ocropy and Tesseract 3.02 name their hOCR
+        return "ocr_page" in start
+    text = re.sub("(?s)<!--.*?(-->|$)", "", start)
     root = re.search(r"<(?:\w+:)?([\w.-]+)[\s/>]", text)
     return root is None or root[1] in ("PcGts", "alto")
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -70,12 +70,12 @@ def get_column(regions: list[Any], key: str, kind: type) -> list[Any] | None:
     return None if None in values or not values else values
 
 
-def filled_scores(scores: list[Any], source: Source) -> np.ndarray | None:
+def filled_scores(scores: list[Any], skip: Callable[..., None]) -> np.ndarray | None:
     """Labelling tools leave a model's scores on its regions, and give none to the sure ones drawn by hand."""
     if scores and scores.count(None) == len(scores):
         return None
     for row in (row for row, score in enumerate(scores, 1) if score is None):
-        source.skip("that scores are missing, which become 1", alters=True, at=f"region {row}")
+        skip("that scores are missing, which become 1", alters=True, at=f"region {row}")
     return np.array([1 if score is None else score for score in scores], np.float64)
 
 
@@ -123,7 +123,7 @@ def read_regions(regions: Any, name: str, source: Source, others: set[str] | Non
     return Page(
         [],
         polygons=Outlines(points, offsets_of([len(numbers) // 2 for numbers in outlines])),
-        scores=filled_scores(scores, source),
+        scores=filled_scores(scores, source.skip),
         texts=filled_texts(texts),
         classes=[region[keys[0]] for region in regions] if keys else None,
         ignore=ignore,

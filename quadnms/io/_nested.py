@@ -9,6 +9,7 @@ import numpy as np
 
 from quadnms._page.parts import TEXT, Blocks, Cells
 from quadnms._page.text import join_words
+from quadnms.io._json import filled_scores
 from quadnms.io._page import Page, brief
 
 FIGURE = "figure"
@@ -78,8 +79,8 @@ def nested_page(blocks: Sequence[Part], level: str | None, skip: Skip, **facts: 
         [],
         polygons=[row.outline for row in rows],
         texts=texts if any(texts) or not rows else None,
-        scores=_column([row.score for row in rows], "scores", skip),
-        text_scores=_column([row.text_score for row in rows], "the recogniser's scores", skip),
+        scores=filled_scores([row.score for row in rows], skip),
+        text_scores=filled_scores([row.text_score for row in rows], skip),
         line_ids=line_ids if divided else None,
         block_ids=block_ids,
         blocks=Blocks(np.reshape(quads, (-1, 4, 2)), kinds),
@@ -122,14 +123,6 @@ def _line_rows(line: Part, level: str | None, skip: Skip) -> list[Part]:
 def _mean(scores: list[float | None]) -> float | None:
     known = [score for score in scores if score is not None]
     return sum(known) / len(known) if known else None
-
-
-def _column(scores: list[float | None], what: str, skip: Skip) -> list[float] | None:
-    """A row that lacks a score among rows that have one was typed or corrected, so it is sure."""
-    if scores.count(None) == len(scores):
-        return None
-    skip(f"that {what} are missing, which become 1", scores.count(None), alters=True)
-    return [1.0 if score is None else score for score in scores]
 
 
 def _around(parts: list[Part]) -> np.ndarray | None:

@@ -15,12 +15,6 @@ GROUPED = re.compile(r"[0-9]{1,3}(?:,[0-9]{3})+(?![0-9,])")
 ZERO_PADDED = re.compile(r"0[0-9]")
 _AMOUNT = re.compile(rf"(?<![\w.]){GROUPED.pattern}")
 _CORNERS = ",".join(CORNERS)
-_REMEDY = (
-    f"name the columns with columns= (--columns), such as {_CORNERS},ignore,text; or pass ninth=text "
-    "(--ninth) if it is all text, or format=polygons (--input-format) if they are corners"
-)
-
-
 #: A text may hide a column, or it does if every text of the file is like it.
 _ALONE, _IF_ALL = 2, 1
 
@@ -41,19 +35,14 @@ def score_or_text(table: Table, parts: list[list[str]]) -> str:
     typical = all("e" in number or 0 <= float(number) <= 1 for number in numbers)
     if typical and any("." in number for number in numbers):
         return "score"
-    if all(len(cells) == 1 for cells in parts):
-        if _is_csv(table) or source.file_name.startswith("res_"):
-            return "score"
-        if source.file_name.startswith("poly_gt_"):  # Total-Text's truth
-            return "text"
-        if source.default_ninth:
-            return source.default_ninth
-    paired = len(parts[0]) > 1 and is_number(parts[0][1])
-    fifth = ". If it starts a fifth point, pass format=polygons (--input-format)" if paired else ""
+    named = "score" if _is_csv(table) or source.file_name.startswith("res_") else None
+    named = named or ("text" if source.file_name.startswith("poly_gt_") else source.default_ninth)
+    if named and all(len(cells) == 1 for cells in parts):
+        return named
     raise table.error(
         table.rows[0],
         f"the ninth field, {brief(cells[0])}, may be a score or a transcription: say which with ninth= "
-        f"(--ninth), or name the columns with columns= (--columns){fifth}",
+        "(--ninth), or name the columns with columns= (--columns). Further corners need format=polygons",
     )
 
 
@@ -81,7 +70,7 @@ def refuse_leading_column(table: Table, parts: list[list[str]]) -> None:
             table.rows[0],
             "the first column looks like a class, an index or a score, not x1: name the columns with "
             f"columns= (--columns), such as _,{_CORNERS}, or pass ninth= (--ninth) if it is x1. YOLO's "
-            "fractions need the image's size: image_size= (--image-size or --images)",
+            "fractions need image_size= (--image-size or --images), and further corners format=polygons",
         )
 
 
@@ -104,83 +93,64 @@ def _may_be_ours(table: Table) -> bool:
     return table.separator == "," and plain
 
 
-def refuse_polygons(table: Table, tails: list[str], parts: list[list[str]]) -> None:
-    if table.source.format == "icdar":
+def check_texts(table: Table, texts: list[str], *, after_score: bool = False) -> None:
+    """Let no further column slide into an unquoted text: a corner, a score, a flag or an image's name."""
+    source = table.source
+    if source.ninth == "text" or source.columns:
         return
-    # A telephone number in a file of words is not a polygon, which would have company.
-    if table.separator == "," or all(is_number(cells[0]) for cells in parts):
-        for row, tail, cells in zip(table.rows, tails, parts, strict=True):
-            if len(cells) >= 4 and all(map(is_number, cells[:4])) and not GROUPED.fullmatch(tail):
+    rows = [own for own in zip(table.rows, texts, table.split(texts), strict=True) if own[1]]
+    if source.format == "icdar":  # which has no column but the score
+        doubts = [
+            _ALONE * (len(cells) > 1 and is_fraction(cells[0]) and not after_score) for *_, cells in rows
+        ]
+    else:
+        # We write a text that is an image's name as it is, except after a score.
+        for end in (0, -1) if not table.names and (after_score or not _may_be_ours(table)) else ():
+            names = [cells[end] for *_, cells in rows]
+            if len(set(names)) > 1 and all(map(IMAGE_FILE.fullmatch, names)):
                 raise table.error(
-                    row,
-                    f"expected four corners, got more numbers after them: {brief(tail)}. Pass format="
-                    "polygons (--input-format) if they are corners. If they are a transcription, pass "
-                    "format=icdar and ninth=text (--ninth), or name the columns with columns= (--columns)",
-                )
-
-
-def check_texts(table: Table, texts: list[str]) -> None:
-    """Let no further column slide into an unquoted text: more corners, a score or a flag."""
-    if table.source.ninth == "text" or table.source.columns:
-        return
-    rows = [(row, text) for row, text in zip(table.rows, texts, strict=True) if text]
-    parts = table.split([text for _, text in rows])
-    if not (table.names or table.source.format == "icdar"):
-        _check_image_names(table, rows, parts)
-    has_words = any(cell and not is_number(cell) for cells in parts for cell in cells)
-    several = sum(text != IGNORED for _, text in rows) > 1
-    doubts = [
-        _doubt(table, *pair, cells, has_words, several) for pair, cells in zip(rows, parts, strict=True)
-    ]
-    shared = all(doubt or text == IGNORED for doubt, (_, text) in zip(doubts, rows, strict=True))
-    for doubt, (row, text) in zip(doubts, rows, strict=True):
-        if doubt == _ALONE or (doubt and shared):
-            raise table.error(row, f"{brief(text)} may hold more corners, a score or a flag: {_REMEDY}")
-
-
-def _check_image_names(table: Table, rows: list[tuple[Row, str]], parts: list[list[str]]) -> None:
-    """Names of several images at one end of every text may be a column, which would pool their quads."""
-    for names in ([cells[end] for cells in parts] for end in (0, -1)):
-        if len(set(names)) > 1 and all(map(IMAGE_FILE.fullmatch, names)):
-            row, text = rows[0]
-            if not (_may_be_ours(table) and text == row.rest(8)):  # after a score, we quote a text
-                raise table.error(
-                    row,
+                    rows[0][0],
                     f"{brief(names[0])} may be a text, or name the image: pass ninth=text (--ninth), or name "
                     f"the columns with columns= (--columns), such as {_CORNERS},image",
                 )
+        has_words = any(cell and not is_number(cell) for *_, cells in rows for cell in cells)
+        rows = [own for own in rows if own[1] != IGNORED]
+        doubts = [_doubt(table, *own, has_words=has_words, several=len(rows) > 1) for own in rows]
+    if _ALONE in doubts or (doubts and all(doubts)):
+        row, text, _ = rows[doubts.index(max(doubts))]
+        raise table.error(
+            row,
+            f"{brief(text)} may hold more corners, a score or a flag: name the columns with columns= "
+            f"(--columns), such as {_CORNERS},ignore,text; or pass ninth=text (--ninth) if it is all text, "
+            "or format=polygons (--input-format) if they are corners",
+        )
 
 
-def _doubt(table: Table, row: Row, text: str, cells: list[str], has_words: bool, several: bool) -> int:
+def _doubt(table: Table, row: Row, text: str, cells: list[str], *, has_words: bool, several: bool) -> int:
     """Whether the numbers among a text's cells may be columns."""
-    if len(cells) == 1:
-        return 0
-    if table.source.format == "icdar":  # which has no column but the score
-        return _ALONE * (is_fraction(cells[0]) and text == row.rest(8))
     separator, is_icdar = table.separator, table.separator == "," and not table.names
     n_numbers = len(list(takewhile(lambda cell: is_number(cell) and not ZERO_PADDED.match(cell), cells)))
     goes_on = n_numbers < len(cells)
-    if (
-        not n_numbers
-        and (is_fraction(cells[-1]) or cells[-1] in ("0", "1"))
-        and table.source.file_name.startswith("gt_")
+    in_truth = table.source.file_name.startswith("gt_")  # which has no scores
+    if len(cells) == 1 or (
+        in_truth and not n_numbers and (is_fraction(cells[-1]) or cells[-1] in ("0", "1"))
     ):
-        return 0  # the truth has no scores
+        return 0
     if separator == "," and GROUPED.match(text) and (has_words or goes_on or n_numbers % 2):
         return 0  # 1,250 among words, or where it cannot be corners
     if (n_numbers >= 2 and not goes_on) or (not cells[0] and is_number(cells[1])):
-        return 0 if has_words and is_icdar else _ALONE  # a price, such as 12,50
+        return 0 if has_words and is_icdar and n_numbers < 4 else _ALONE  # a price, such as 12,50
     if n_numbers >= 2 and not (separator == " " and n_numbers % 2):
-        return _ALONE if _may_be_column(row, cells) or not is_icdar else _IF_ALL
+        return _ALONE if not is_icdar or n_numbers > 3 or _may_be_column(row, cells) else _IF_ALL
     if separator == " ":  # which parts words too, as in "Route 66", so only a score stands out
         weak = len(table.rows) > 1 and any(map(is_number, cells)) and (n_numbers or several)
         return _ALONE if any(map(is_fraction, cells)) else _IF_ALL if weak else 0
     if n_numbers and (is_fraction(cells[0]) or cells[1].startswith(('"', IGNORED))):
         return _ALONE
     # The commas of "10, Downing Street" and "$1,250" part no columns, unless the corners' have a space too.
-    if separator + " " not in row.line[: row.starts[7]]:
+    if separator + " " not in row.line[: row.starts[5]]:
         text = text.replace(separator + " ", "_")
-    cells = table.split([_AMOUNT.sub("_", text) if separator == "," else text])[0]
+    (cells,) = table.split([_AMOUNT.sub("_", text) if separator == "," else text])
     if len(cells) == 1 or not any(map(is_number, cells[not n_numbers :])):
         return 0
     # ICDAR's text runs to the end of the line, and 0.1.0 wrote "Gate,1" without quotes.
@@ -189,13 +159,11 @@ def _doubt(table: Table, row: Row, text: str, cells: list[str], has_words: bool,
 
 def _may_be_column(row: Row, cells: list[str]) -> bool:
     """Tell two numbers that may be a score, or a point no further from the quad than the quad's own size."""
-    numbers = [*map(unquote, row.cells[:8]), *cells[:2]]
-    if not all(map(is_number, numbers)) or any(map(is_fraction, cells[:2])) or cells[-1] == IGNORED:
+    if any(map(is_fraction, cells[:2])) or cells[-1] == IGNORED:
         return True
-    points = np.array([*map(to_float, numbers)]).reshape(5, 2)
-    low, high = points[:4].min(0), points[:4].max(0)
+    *quad, point = np.reshape([to_float(unquote(cell)) for cell in (row.cells[:8] + cells)[:10]], (5, 2))
     with np.errstate(all="ignore"):
-        return bool(((2 * low - high <= points[4]) & (points[4] <= 2 * high - low)).all())
+        return bool((abs(point - np.clip(point, np.min(quad, 0), np.max(quad, 0))) <= np.ptp(quad, 0)).all())
 
 
 def _is_csv(table: Table) -> bool:

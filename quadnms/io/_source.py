@@ -14,6 +14,11 @@ from quadnms.io._page import FormatError, Page
 T = TypeVar("T")
 
 
+def start_of(content: bytes, size: int = 4096) -> str:
+    """Enough text to tell a format by, whatever the encoding."""
+    return content[:size].decode(json.detect_encoding(content), "ignore")
+
+
 @dataclass
 class CocoIds:
     """What COCO's results refer to. `eval` reads the truth and then the results with one of these."""

@@ -4,9 +4,11 @@ import contextlib
 import math
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from quadnms._core.outlines import Outlines, offsets_of
 from quadnms.io import _header
 from quadnms.io._page import FormatError, Page, brief, plain_outlines
 from quadnms.io._rows import (
@@ -74,6 +76,17 @@ class Table:
             [tail] if one_cell and self.separator not in tail else split(tail, self.separator).cells or [""]
             for tail in tails
         ]
+
+    def page(self, corners: list[list[str]], scores: list[str] | None = None, **fields: Any) -> Page:
+        """Convert each row's corners with its score, since they must have the same decimal mark."""
+        offsets = offsets_of([len(own) // 2 for own in corners])
+        if scores:
+            values = self.flat_numbers([[*own, score] for own, score in zip(corners, scores, strict=True)])
+            ends = 2 * offsets[1:] + np.arange(len(scores))
+            values, fields["scores"] = np.delete(values, ends), values[ends]
+        else:
+            values = self.flat_numbers(corners)
+        return Page([], polygons=Outlines(values.reshape(-1, 2), offsets), **fields)
 
     def numbers(self, cells: list[list[str]]) -> np.ndarray:
         """Convert as many cells of each row."""
@@ -151,17 +164,22 @@ def read_table(source: Source, n_numbers: int = 8) -> Table:
     # Where rows begin with a name or a text, that may begin with "#".
     labelled = bool(table.names) and 0 not in _header.numeric_columns(table.names)
     least = 8 if separator == " " else 4
-    for place, row in enumerate(rows[below:], below):
+    for place, row in enumerate(rows):
         if not _is_comment(row.line):
-            if place >= first:
-                table.rows.append(row)
-        elif labelled and count_numbers(row.cells) >= least:  # even a damaged row must not pass for a comment
+            table.rows += [row] * (place >= first)
+        elif labelled and place >= below and count_numbers(row.cells) >= least:  # even a damaged row
             table.rows.append(row)
-    kept = {row.number for row in table.rows}
-    comments = [row for row in rows if row.number not in kept and _is_comment(row.line)]
-    table.n_commented = sum(holds_quad(row.cells, 7) for row in comments)  # the first may be "#10"
+        else:
+            table.n_commented += holds_quad(row.cells, 7)  # the first may be "#10"
     _drop_column_numbers(table)
-    _refuse_open_quotes(table, rows)
+    # ICDAR's words may each have one quote of a pair. CSV reads what lies between them as one text.
+    for row in rows if not source.format and (table.names or source.file_name.endswith(".csv")) else []:
+        if row.may_continue:
+            raise table.error(
+                row,
+                "a quote opens here and closes on another quad's line. Pass format= (--input-format): "
+                "csv if that is one text, icdar if each line is a region",
+            )
     return table
 
 
@@ -208,18 +226,6 @@ def _drop_column_numbers(table: Table) -> None:
         del table.rows[0]
         if has_index and not table.names:
             table.rows = [row._replace(cells=row.cells[1:], starts=row.starts[1:]) for row in table.rows]
-
-
-def _refuse_open_quotes(table: Table, rows: list[Row]) -> None:
-    """ICDAR's words may each have one quote of a pair. CSV reads what lies between them as one text."""
-    if not table.source.format and (table.names or table.source.file_name.endswith(".csv")):
-        for row in rows:
-            if row.may_continue:
-                raise table.error(
-                    row,
-                    "a quote opens here and closes on another quad's line. Pass format= (--input-format): "
-                    "csv if that is one text, icdar if each line is a region",
-                )
 
 
 def _is_comment(line: str) -> bool:

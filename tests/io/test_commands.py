@@ -162,6 +162,11 @@ def test_damaged_xml_in_a_folder_is_reported(command, text):
     assert status == 1 and "b.xml" in err and "mets" not in err and Path("out/a.json").exists()
 
 
+def test_hocr_named_html_is_found_in_a_folder(command):
+    hocr = io.dumps(io.Page([box(0, 0)], texts=["a"], image_size=(99, 99)), format="hocr")
+    assert command("convert . --format text", a_html=hocr, index_html="<html></html>")[:2] == (0, "a\n")
+
+
 def test_a_picture_on_another_drive(command, monkeypatch):
     monkeypatch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("C:/a.png", "D:/labels"))
     Image.new("L", (200, 99)).save("a.png")

@@ -54,8 +54,8 @@ class Format(NamedTuple):
 
 _LABELS = "polygons scores texts ignore"
 _DOCUMENT = f"{_LABELS} name image_size line_ids block_ids text_scores right_to_left"
-#: Text and Markdown give one account of all that they leave out, instead of a line for each of these.
-_PROSE = f"{_LABELS} image_size line_ids block_ids text_scores right_to_left classes angle dpi blocks cells"
+#: Also for text and Markdown, which give one account of all that they leave out.
+_ALL = f"{_DOCUMENT} classes angle dpi blocks cells"
 _JSON = (".json",)
 
 FORMATS = {
@@ -92,9 +92,9 @@ FORMATS = {
     "doctr": Format(recognise=doctr.recognise, read=doctr.read, many_pages=True),
     "paddleocr-json": Format(recognise=paddleocr.recognise, read=paddleocr.read, many_pages=True),
     "tesseract-tsv": Format(recognise=tesseract_tsv.recognise, read=tesseract_tsv.read, many_pages=True),
-    "text": Format(dump=prose.dump_text, holds=_PROSE, many_pages=True),
+    "text": Format(dump=prose.dump_text, holds=_ALL, many_pages=True),
     "markdown": Format(
-        dump=prose.dump_markdown, holds=_PROSE, suffix=".md", file_names=("*.md",), many_pages=True
+        dump=prose.dump_markdown, holds=_ALL, suffix=".md", file_names=("*.md",), many_pages=True
     ),
     "labelme": Format(
         recognise=labelme.recognise,
@@ -118,7 +118,7 @@ FORMATS = {
         recognise=json.recognise,
         read=json.read,
         dump=json.dump,
-        holds=f"{_DOCUMENT} classes angle dpi blocks cells",
+        holds=_ALL,
         suffix=".json",
         file_names=("*.json",),
         own_suffixes=_JSON,
@@ -162,7 +162,7 @@ FORMATS = {
 
 READ_FORMATS = tuple(name for name, entry in FORMATS.items() if entry.read and not entry.binary)
 WRITTEN_FORMATS = tuple(name for name, entry in FORMATS.items() if entry.dump)
-#: Of the files that are read from a folder. So is XML, if it is PAGE XML.
+#: Of the files that are read from a folder. So are XML and HTML, if they hold regions.
 SUFFIXES = (
     *dict.fromkeys(suffix for entry in FORMATS.values() if entry.read for suffix in entry.own_suffixes),
     ".txt",

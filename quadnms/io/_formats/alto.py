@@ -1,6 +1,5 @@
 """The Library of Congress's ALTO. Versions 2 to 4 are read, and 4 is written."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from quadnms.io._formats.hocr import word_scores
 from quadnms.io._json import errors_at
 from quadnms.io._nested import FIGURE, Part, box, commonest, nested_page
 from quadnms.io._page import Page, brief, plain_numbers
-from quadnms.io._source import Source
+from quadnms.io._source import Source, start_of
 from quadnms.io._target import Target
 from quadnms.io._xml import parse_xml, require_xml_text, to_xml
 
@@ -26,12 +25,8 @@ _BOX = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
 
 
 def recognise(source: Source) -> bool:
-    return has_root(source.content) or source.file_name.endswith(".alto")
-
-
-def has_root(content: bytes) -> bool:
-    start = content[:4096].decode(json.detect_encoding(content), "ignore")
-    return _ROOT.match(re.sub(r"(?s)<!--.*?-->", "", start)) is not None
+    start = re.sub(r"(?s)<!--.*?-->", "", start_of(source.content))
+    return _ROOT.match(start) is not None or source.file_name.endswith(".alto")
 
 
 def read(source: Source) -> list[Page]:

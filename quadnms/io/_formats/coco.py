@@ -77,7 +77,7 @@ def read(source: Source) -> list[Page]:
                 outlines, scores, texts, ignore, classes = ([row[n] for row in rows[key]] for n in range(5))
                 page = Page(
                     outlines,
-                    scores=filled_scores(scores, source),
+                    scores=filled_scores(scores, source.skip),
                     texts=filled_texts(texts),
                     ignore=ignore,
                     name=get_field(image, "file_name", str, key if is_results else ...),

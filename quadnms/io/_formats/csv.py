@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -68,37 +69,35 @@ def _read_named(table: Table) -> list[Page]:
     _refuse_total(table, quads, pages)
     unknown = [c for c, name in enumerate(names) if c not in corners and not _header.is_known(name)]
     ninth = unknown[0] if len(unknown) == 1 and not {"score", "text"} & set(roles) else None
-    if not source.columns:
-        for column in unknown + [c for c, name in enumerate(names) if _header.SERIAL.fullmatch(name)]:
-            values = [unquote(row[column]) for row in cells]
-            if _may_name_images(names[column], values, pages):
-                _check_column(table, column, values, quads, pages, is_lone=column == ninth)
+    serials = [c for c, name in enumerate(names) if _header.SERIAL.fullmatch(name)]
+    for column in [] if source.columns else unknown + serials:
+        if _may_name_images(table, column, [unquote(row[column]) for row in cells], quads, pages, ninth):
+            given = [name if name and _header.is_known(name) else "_" for name in names]
+            for place, name in zip([*corners, column], [*_header.CORNERS, "image"], strict=True):
+                given[place] = name
+            raise table.error(
+                table.rows[0],
+                f"the column {brief(names[column])} may tell images apart, or describe regions. If it names "
+                f"images, pass columns= (--columns) {','.join(given)}; if not, put _ or text there",
+            )
     if ninth is not None:
         roles[score_or_text(table, [[row[ninth]] for row in cells])] = ninth
     for column in set(range(len(names))) - {*used, *page_columns, *roles.values(), *classes[:1]}:
         if not _header.SERIAL.fullmatch(names[column]):
             source.skip(f"the column {brief(names[column])}", sum(bool(row[column]) for row in cells))
-    scores = texts = ignore = None
-    if "score" in roles:  # with the corners, since they must have the same decimal mark
-        given = [unquote(row[roles["score"]]) for row in cells]
-        rows = [[*(row[c] for c in corners), cell or "1"] for row, cell in zip(cells, given, strict=True)]
-        pairs = zip(given, table.numbers(rows)[:, 8], strict=True)
-        scores = filled_scores([value if cell else None for cell, value in pairs], source)
-    if "text" in roles:
-        texts = [unquote(row[roles["text"]]) for row in cells]
-    if "ignore" in roles:
-        ignore = _flags(table, [unquote(row[roles["ignore"]]) for row in cells])
-    return [
-        Page(
-            quads[own],
-            scores=None if scores is None else scores[own],
-            texts=None if texts is None else [texts[row] for row in own],
-            classes=[unquote(cells[row][classes[0]]) for row in own] if classes else None,
-            ignore=None if ignore is None else ignore[own],
-            name="_".join(key),
-        )
-        for key, own in pages.items()
-    ]
+    given = {role: [unquote(row[column]) for row in cells] for role, column in roles.items()}
+    fields: dict[str, Any] = {"texts": given.get("text")}
+    fields["classes"] = [unquote(row[classes[0]]) for row in cells] if classes else None
+    if "score" in given:  # with the corners, since they must have the same decimal mark
+        rows = [
+            [*(row[c] for c in corners), cell or "1"] for row, cell in zip(cells, given["score"], strict=True)
+        ]
+        pairs = zip(given["score"], table.numbers(rows)[:, 8], strict=True)
+        fields["scores"] = filled_scores([value if cell else None for cell, value in pairs], source.skip)
+    if "ignore" in given:
+        fields["ignore"] = _flags(table, given["ignore"])
+    whole = Page(quads, **fields)
+    return [Page(whole[own], name="_".join(key)) for key, own in pages.items()]
 
 
 def _cells(table: Table, *, ends_in_text: bool) -> list[list[str]]:
@@ -157,43 +156,25 @@ def _pages(cells: list[list[str]], columns: list[int]) -> _Pages:
     return pages
 
 
-def _may_name_images(name: str, values: list[str], pages: _Pages) -> bool:
+def _may_name_images(
+    table: Table, column: int, values: list[str], quads: np.ndarray, pages: _Pages, ninth: int | None
+) -> bool:
     """Whether skipping a column might pool two images: its words or whole numbers differ in a page."""
-    divided = any(len({values[row] for row in rows}) > 1 for rows in pages.values())
-    numbers = [to_float(value) for value in values if is_number(value)]
-    return divided and not _MEASURE.fullmatch(name) and not any(number % 1 for number in numbers)
-
-
-def _check_column(
-    table: Table, column: int, values: list[str], quads: np.ndarray, pages: _Pages, *, is_lone: bool
-) -> None:
-    """Refuse a column that may tell images apart."""
-    names, stated = table.names, bool(table.source.ninth)
-    corners = _header.corner_columns(names)
-    has_files = any(re.fullmatch(_header.FILE_NAME, name) for name in names)
-    if has_files and _are_files(values):  # the images have their column, so these are crops
-        return
+    name, stated = table.names[column], bool(table.source.ninth)
+    repeats = [len(rows) - len({values[row] for row in rows}) for rows in pages.values()]
+    divided = sum(repeats) < len(values) - len(pages)
+    if not divided or _MEASURE.fullmatch(name) or any(is_number(v) and to_float(v) % 1 for v in values):
+        return False
+    has_files = any(re.fullmatch(_header.FILE_NAME, other) for other in table.names)
+    if all(_header.IMAGE_FILE.fullmatch(value) for value in values if value):
+        return not has_files  # beside the images' own column, these are crops
     # An id that no page repeats numbers the regions. A lone column after the corners is a ninth field.
-    is_serial = bool(_header.SERIAL.fullmatch(names[column])) and all(
-        len({values[row] for row in rows}) == len(rows) for rows in pages.values()
-    )
-    is_ninth = is_lone and (stated or column > max(corners))
+    is_serial = bool(_header.SERIAL.fullmatch(name)) and not any(repeats)
+    is_ninth = column == ninth and (stated or column > max(_header.corner_columns(table.names)))
+    if _ABOUT_PAGES.search(name) or not (is_serial or is_ninth or has_files):
+        return True
     settled = is_serial or (is_ninth and (stated or all(map(is_number, values))))
-    named = _ABOUT_PAGES.search(names[column]) or _are_files(values)
-    harmless = is_serial or is_ninth or has_files
-    if named or not harmless or (not settled and _overlap(quads, values, pages)):
-        given = [name if name and _header.is_known(name) else "_" for name in names]
-        for place, name in zip([*corners, column], [*_header.CORNERS, "image"], strict=True):
-            given[place] = name
-        raise table.error(
-            table.rows[0],
-            f"the column {brief(names[column])} may tell images apart, or describe regions of one image. If "
-            f"it names images, pass columns= (--columns) {','.join(given)}; if not, put _ or text there",
-        )
-
-
-def _are_files(values: list[str]) -> bool:
-    return all(_header.IMAGE_FILE.fullmatch(value) for value in values if value)
+    return not settled and _overlap(quads, values, pages)
 
 
 def _overlap(quads: np.ndarray, values: list[str], pages: _Pages) -> bool:

@@ -30,7 +30,7 @@ def read_rows(table: Table) -> Page:
                 row, f"expected eight numbers, a class and a difficulty of 0, 1 or 2, got {brief(row.line)}"
             )
     labels, ignore = [unquote(cells[0]) for cells in parts], [cells[1:] not in ([], ["0"]) for cells in parts]
-    return Page(table.numbers(corners), texts=labels, classes=as_classes(labels), ignore=ignore)
+    return table.page(corners, texts=labels, classes=as_classes(labels), ignore=ignore)
 
 
 def _fits(cells: list[str]) -> bool:

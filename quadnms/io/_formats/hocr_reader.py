@@ -1,6 +1,5 @@
 """hOCR as engines write it. It is HTML, and often not well-formed XML."""
 
-import json
 import math
 import re
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ import numpy as np
 from quadnms.io._json import errors_at
 from quadnms.io._nested import FIGURE, Part, box, commonest, nested_page
 from quadnms.io._page import FormatError, Page, brief
-from quadnms.io._source import Source
+from quadnms.io._source import Source, start_of
 
 _PAGE, _BLOCK, _LINE, _WORD = range(4)
 _KINDS = {"ocr_photo": FIGURE, "ocr_image": FIGURE, "ocr_linedrawing": FIGURE, "ocr_table": "table"}
@@ -52,8 +51,7 @@ class _Sheet(Part):
 
 
 def recognise(source: Source) -> bool:
-    start = source.content[:65536].decode(json.detect_encoding(source.content), "ignore")
-    return _START.match(start) is not None or source.file_name.endswith(".hocr")
+    return _START.match(start_of(source.content, 65536)) is not None or source.file_name.endswith(".hocr")
 
 
 def read(source: Source) -> list[Page]:

@@ -1,10 +1,11 @@
 """ICDAR txt: eight numbers, then a score, a text or both. RCTW's has a flag before a quoted text."""
 
 import re
+from typing import Any
 
 import numpy as np
 
-from quadnms.io._ninth import check_texts, refuse_leading_column, refuse_polygons, score_or_text
+from quadnms.io._ninth import check_texts, refuse_leading_column, score_or_text
 from quadnms.io._page import IGNORED, Page, brief
 from quadnms.io._rows import is_fraction, is_number, quote, split, unquote
 from quadnms.io._source import Source
@@ -23,39 +24,43 @@ def recognise(source: Source) -> bool:
 
 def read_rows(table: Table) -> Page:
     corners, tails = table.corners(), table.tails(8)
+    if not _read_rctw(table, tails):
+        refuse_leading_column(table, table.split(tails))
+    return read_labels(table, corners, tails)
+
+
+def read_labels(table: Table, corners: list[list[str]], tails: list[str]) -> Page:
+    """A page from each row's corners, and what follows them."""
     if not any(tails):
-        return Page(table.numbers(corners))
-    if page := _read_rctw(table, tails):
-        return page
-    parts = table.split(tails)
-    refuse_polygons(table, tails, parts)
-    refuse_leading_column(table, parts)
+        return table.page(corners)
+    if rctw := _read_rctw(table, tails):
+        return table.page(corners, **rctw)
+    parts, scores, texts = table.split(tails), None, tails
     if score_or_text(table, parts) == "score":
         _check_scores(table, parts)
-        return _scored(
-            table, [cells[0] for cells in parts], [split(tail, table.separator).rest(1) for tail in tails]
+        scores, texts = (
+            [cells[0] for cells in parts],
+            [split(tail, table.separator).rest(1) for tail in tails],
         )
-    if _ends_in_scores(table, parts):
+    elif _ends_in_scores(table, parts):
         scores = [cells[-1] for cells in parts]
         texts = [tail.removesuffix(score).rstrip(" ") for tail, score in zip(tails, scores, strict=True)]
-        return _scored(table, scores, [text.removesuffix(table.separator).strip() for text in texts])
-    quads = table.numbers(corners)
-    check_texts(table, tails)
-    return Page(
-        quads, texts=map(unquote, tails), ignore=[bool(_MARKED_IGNORED.fullmatch(tail)) for tail in tails]
-    )
+        texts = [text.removesuffix(table.separator).strip() for text in texts]
+    ignore = None if scores else [bool(_MARKED_IGNORED.fullmatch(tail)) for tail in tails]
+    page = table.page(corners, scores, texts=map(unquote, texts) if any(texts) else None, ignore=ignore)
+    check_texts(table, texts, after_score=bool(scores))
+    return page
 
 
-def _read_rctw(table: Table, tails: list[str]) -> Page | None:
+def _read_rctw(table: Table, tails: list[str]) -> dict[str, Any] | None:
     matches = list(filter(None, map(_RCTW.fullmatch, tails)))
     if table.source.ninth or table.separator != "," or len(matches) < len(tails):
         return None
     difficult = [match[1] == "1" for match in matches]
     # RCTW does not double the quotes within a text.
     texts = [match[2][1:-1] if unquote(match[2]) == match[2] else unquote(match[2]) for match in matches]
-    if all(difficult) and IGNORED not in texts:  # these may as well be scores
-        return None
-    return Page(table.numbers(table.corners()), texts=texts, ignore=difficult)
+    # Flags that are all 1 may as well be scores.
+    return None if all(difficult) and IGNORED not in texts else {"texts": texts, "ignore": difficult}
 
 
 def _check_scores(table: Table, parts: list[list[str]]) -> None:
@@ -87,12 +92,6 @@ def _ends_in_scores(table: Table, parts: list[list[str]]) -> bool:
     )
 
 
-def _scored(table: Table, scores: list[str], texts: list[str]) -> Page:
-    values = table.numbers([[*quad, score] for quad, score in zip(table.corners(), scores, strict=True)])
-    check_texts(table, texts)
-    return Page(values[:, :8], scores=values[:, 8], texts=map(unquote, texts) if any(texts) else None)
-
-
 def dump(pages: list[Page], target: Target) -> str:
     (page,) = pages
     columns = [write_corners(page, ",")]
@@ -105,14 +104,11 @@ def dump(pages: list[Page], target: Target) -> str:
         columns.append([spell(score, trim="0") for score in page.scores])
     if (texts := target.marked_texts(page)) is not None:
         require_one_line(texts, "icdar")
-        always = len(columns) > 1 or (page.polygons is not None and _would_be_misread(texts))
+        # After polygons, a text may look like CTW1500's mark or like more points.
+        in_doubt = all(text.startswith("####") for text in texts) or any("," in text for text in texts)
+        always = len(columns) > 1 or (page.polygons is not None and in_doubt)
         columns.append([quote(text) if always or _needs_quotes(text) else text for text in texts])
     return "".join(",".join(fields) + "\n" for fields in zip(*columns, strict=True))
-
-
-def _would_be_misread(texts: list[str]) -> bool:
-    """Tell texts that, after polygons, look like CTW1500's marks or like more points."""
-    return all(text.startswith("####") for text in texts) or any("," in text for text in texts)
 
 
 def _needs_quotes(text: str) -> bool:

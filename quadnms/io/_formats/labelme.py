@@ -68,7 +68,7 @@ def read(source: Source) -> list[Page]:
         source.skip("the embedded image", bool(document.get("imageData")), unit="page")
         page = Page(
             [joined([part[0] for part in own]) if own[1:] else own[0][0] for own in objects.values()],
-            scores=filled_scores(scores, source),
+            scores=filled_scores(scores, source.skip),
             texts=texts,
             classes=None if source.labels_in_doubt else as_classes(labels),
             ignore=ignore,

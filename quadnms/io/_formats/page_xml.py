@@ -1,6 +1,5 @@
 """Reading PRImA's PAGE XML, of any year: text regions and tables' cells, their lines and their words."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from quadnms._page.text import join_words
 from quadnms.io._json import errors_at, filled_scores, filled_texts
 from quadnms.io._nested import as_quad, bounds
 from quadnms.io._page import Page, brief
-from quadnms.io._source import Source
+from quadnms.io._source import Source, start_of
 from quadnms.io._xml import parse_xml
 
 TABLE = "table"
@@ -42,12 +41,8 @@ class _Row(NamedTuple):
 
 def recognise(source: Source) -> bool:
     """It takes any XML, to say what is wrong with that of another kind."""
-    start = _start(source.content)
+    start = start_of(source.content)
     return _XML_START.match(start) is not None or (source.file_name.endswith(".xml") and not start.strip())
-
-
-def _start(content: bytes) -> str:
-    return content[:4096].decode(json.detect_encoding(content), "ignore")
 
 
 def read(source: Source) -> list[Page]:
@@ -79,13 +74,13 @@ def _read_page(page: Element, source: Source) -> Page:
     return Page(
         [],
         polygons=[row.outline for row in rows],
-        scores=filled_scores(scores, source),
+        scores=filled_scores(scores, source.skip),
         texts=filled_texts([_text(row.element) for row in rows]),
         ignore=[row.ignored for row in rows],
         name=page.get("imageFilename", ""),
         line_ids=line_ids if any(row.element.tag == "Word" for row in rows) else None,
         image_size=(height, width) if height and width else None,
-        text_scores=filled_scores(text_scores, source),
+        text_scores=filled_scores(text_scores, source.skip),
         angle=(45 - float(page.attrib["orientation"])) % 360 - 45 if page.get("orientation") else None,
         right_to_left=page.get("readingDirection") == "right-to-left",
         dpi=float(page.get("imageXResolution") or 0) * _INCH.get(page.get("imageResolutionUnit"), 0) or None,

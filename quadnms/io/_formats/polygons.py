@@ -5,7 +5,7 @@ Where the points end is told by counting: a number left over is a text or a scor
 
 import dataclasses
 import re
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 import numpy as np
 
@@ -20,15 +20,10 @@ from quadnms.io._target import Target
 _TWELVE_CELLS = re.compile(r'(?:[0-9eE.+" -]+[,;\t]){11}')
 #: CTW1500's outlines have this many numbers. Its later files put this mark before each text.
 _CTW_NUMBERS, _CTW_MARK = 28, "####"
-_FURTHER_COLUMNS = "quads with further numbers: name those with columns= (--columns), or quote them as a text"
 
 
 def _table(source: Source) -> Table:
     return read_table(source, n_numbers=6)
-
-
-def _is_declared(source: Source) -> bool:
-    return source.format == "polygons" or _has_title(source)
 
 
 def _has_title(source: Source) -> bool:
@@ -37,7 +32,7 @@ def _has_title(source: Source) -> bool:
 
 def recognise(source: Source) -> bool:
     """Six points on some line. Five may as well be a quad, a score and a class."""
-    if source.columns or _is_declared(source):
+    if source.columns or _has_title(source):
         return not source.columns
     if not any(_TWELVE_CELLS.match(line) for _, line in source.lines):
         return False
@@ -68,23 +63,20 @@ def read(source: Source) -> list[Page]:
     if len({len(row.cells) for row in table.rows}) == 1 and len(set(map(len, cells))) > 1:
         tails = [_without_padding(tail, table.separator) for tail in tails]
     _check_ends(table, cells, tails)
-    edges = np.cumsum([0, *map(len, cells)])
-    values = table.flat_numbers(cells)
-    outlines = [values[start:stop].reshape(-1, 2) for start, stop in pairwise(edges)]
     _refuse_leading_column(table, numbers)
-    if not _is_declared(source):
-        _refuse_columns(table, outlines)
+    if source.format != "polygons" and not _has_title(source):
+        _refuse_columns(table, table.page(cells).outlines())
     if all(len(own) == _CTW_NUMBERS for own in cells) and all(tail.startswith(_CTW_MARK) for tail in tails):
-        return [Page(outlines, texts=[tail.removeprefix(_CTW_MARK) for tail in tails])]
-    labels = icdar.read_rows(_behind_quads(table, tails))
-    if labels.scores is None and source.ninth != "text":
+        return [table.page(cells, texts=[tail.removeprefix(_CTW_MARK) for tail in tails])]
+    page = icdar.read_labels(dataclasses.replace(table, names=[]), cells, tails)
+    if page.scores is None and source.ninth != "text":
         for row, tail, after in zip(table.rows, tails, table.split(tails), strict=True):
             if len(after) > 1 and is_number(after[0]):
                 raise table.error(
                     row,
                     f"{brief(tail)} may begin with half a point: pass ninth=text (--ninth) if it is all text",
                 )
-    return [Page(outlines, scores=labels.scores, texts=labels.texts, ignore=labels.ignore)]
+    return [page]
 
 
 def read_ctw1500(source: Source) -> list[Page]:
@@ -142,32 +134,22 @@ def _refuse_columns(table: Table, outlines: list[np.ndarray]) -> None:
     """Refuse a file that was not said to hold polygons, if its numbers may not all be points."""
     import shapely
 
-    other = None
+    n_shared = min(map(len, outlines))
+    points = np.array([outline[:n_shared] for outline in outlines])
+    small = np.asarray(((points >= 0) & (points <= 1)).all(0))
     with np.errstate(all="ignore"):
+        has_scores = not small[:4].all() and (points[:, 4:][:, small[4:]] % 1).any()
         # Numbers that are no points make an outline cross itself, as a rule.
-        if not any(len(outline) > 4 and shapely.LinearRing(outline).is_simple for outline in outlines):
-            other = _FURTHER_COLUMNS
-        n_shared = min(map(len, outlines))
-        points = np.array([outline[:n_shared] for outline in outlines])
-        if _has_score_column(points):
-            other = _FURTHER_COLUMNS
-        elif n_shared == 2 + _CTW_NUMBERS // 2 and _are_offsets(points):
-            other = "a box and 14 offsets from its corner, which format=ctw1500 reads"
-    if other:
+        simple = any(len(outline) > 4 and shapely.LinearRing(outline).is_simple for outline in outlines)
+        # CTW1500's offsets span the size of the box before them, give or take a tenth.
+        spans, sizes = np.ptp(points[:, 2:], axis=1), points[:, 1] - points[:, 0]
+        offsets = 2 * n_shared == 4 + _CTW_NUMBERS and (abs(spans - sizes) <= 2 + abs(sizes) / 10).all()
+    if has_scores or offsets or not simple:
+        other = "quads with further numbers: name those with columns= (--columns), or quote them as a text"
+        other = "a box and 14 offsets from its corner, which format=ctw1500 reads" if offsets else other
         raise table.error(
             table.rows[0], f"these may be polygons, which format=polygons (--input-format) reads, or {other}"
         )
-
-
-def _has_score_column(points: np.ndarray) -> bool:
-    small = np.asarray(((points >= 0) & (points <= 1)).all(0))
-    return not small[:4].all() and bool((points[:, 4:][:, small[4:]] % 1).any())
-
-
-def _are_offsets(points: np.ndarray) -> bool:
-    """Tell points that span the size of a box before them, give or take a tenth."""
-    spans, sizes = np.ptp(points[:, 2:], axis=1), points[:, 1] - points[:, 0]
-    return bool((abs(spans - sizes) <= 2 + abs(sizes) / 10).all())
 
 
 def _refuse_leading_column(table: Table, numbers: list[list[str]]) -> None:
@@ -185,18 +167,6 @@ def _refuse_leading_column(table: Table, numbers: list[list[str]]) -> None:
             "the first column looks like a class or an index, not an x: take it out, or pass ninth= "
             "(--ninth) if the number left over is the last",
         )
-
-
-def _behind_quads(table: Table, tails: list[str]) -> Table:
-    """The same table with an empty quad in each polygon's place, so that ICDAR's rules read the rest."""
-    zero = '"0"' if table.rows[0].cells[0].startswith('"') else "0"
-    rows = [
-        split(table.separator.join([zero] * 8 + [tail] * bool(tail)), table.separator)._replace(
-            number=row.number
-        )
-        for row, tail in zip(table.rows, tails, strict=True)
-    ]
-    return dataclasses.replace(table, rows=rows, names=[])
 
 
 def dump(pages: list[Page], target: Target) -> str:

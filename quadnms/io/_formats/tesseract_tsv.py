@@ -1,18 +1,17 @@
 """Tesseract's TSV: a row for each page, block, paragraph, line and word. It does not quote its texts."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from quadnms.io._json import errors_at
 from quadnms.io._nested import Part, box, nested_page
 from quadnms.io._page import Page, brief
+from quadnms.io._rows import unquote
 from quadnms.io._source import Source
 
 _HEADER = "level page_num block_num par_num line_num word_num left top width height conf text"
 _COLUMNS = _HEADER.split()
 _PAGE, _LINE, _WORD = 1, 4, 5
-_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 def recognise(source: Source) -> bool:
@@ -54,11 +53,11 @@ def _rows(source: Source) -> Iterator[tuple[int, list[str]]]:
     """The fields in Tesseract's order. pandas and spreadsheets add columns, and quote the quotes in texts."""
     rows = [(number, line.split("\t")) for number, line in source.lines]
     marked = [field for _, fields in rows for field in fields if '"' in field]
-    quoted = all(map(_QUOTED.fullmatch, marked)) and any('""' in f[1:-1] or f == '"level"' for f in marked)
+    quoted = all(unquote(f) != f for f in marked) and any('""' in f[1:-1] or f == '"level"' for f in marked)
     places, width = list(range(len(_COLUMNS))), len(_COLUMNS)
     for number, fields in rows:
         if quoted:
-            fields = [field[1:-1].replace('""', '"') if '"' in field else field for field in fields]
+            fields = list(map(unquote, fields))
         if set(_COLUMNS) <= set(names := [field.strip().lower() for field in fields]):
             places, width = list(map(names.index, _COLUMNS)), len(names)
         elif "".join(fields).strip():
