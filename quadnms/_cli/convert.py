@@ -63,7 +63,7 @@ def execute(options: argparse.Namespace) -> int:
         raise ValueError(
             f"the {format} format holds one page, and there are {len(entries)}: give -o a folder"
         )
-    guard_outputs([path for path, _ in files], [item.path for item in inputs])
+    guard_outputs([path for path, _ in files], [options.regions, *(item.path for item in inputs)])
     n_unnamed = sum(not (entry.named or entry.picture) for entry in entries)
     if n_unnamed and format != "json" and FORMATS[format].read and "name" in FORMATS[format].holds.split():
         warn(f"{count(n_unnamed, 'image')} named after a label file: --images finds the pictures' own names")

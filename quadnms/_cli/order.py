@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 import quadnms
 from quadnms._cli.candidates import bounded
 from quadnms._cli.images import bare_name
+from quadnms._cli.messages import warn
+from quadnms.io._reading import open_source, read_source
 
 
 def add_order_options(parser: argparse.ArgumentParser) -> None:
@@ -35,13 +37,15 @@ def check_order_options(options: argparse.Namespace) -> None:
         raise ValueError(
             "--regions, --no-columns, --angle and --right-to-left need --reading-order words or lines"
         )
-    if options.regions and options.output and Path(options.output).resolve() == options.regions.resolve():
-        raise ValueError(f"{options.regions} is an input, and is never written over")
 
 
 @functools.lru_cache(maxsize=1)
 def _read_regions(path: Path, changed: int) -> dict[PurePosixPath, quadnms.Page]:
-    return {bare_name(page.name): page for page in quadnms.io.read(path)}
+    source = open_source(path)
+    pages = read_source(source, None)
+    for line in source.skip.lines():
+        warn(f"{path}: not read: {line}")
+    return {bare_name(page.name): page for page in pages}
 
 
 def _regions_of(page: quadnms.Page, path: Path) -> quadnms.Page:

@@ -115,7 +115,9 @@ def _plan(options: argparse.Namespace) -> tuple[list[Input], Path | None, list[P
             f"the {options.format} format holds one page, and there are {len(inputs)} inputs: "
             "give -o a folder, a .json file or Label.txt"
         )
-    guard_outputs([output, *targets, options.draw], [options.image, *(item.path for item in inputs)])
+    guard_outputs(
+        [output, *targets, options.draw], [options.image, options.regions, *(item.path for item in inputs)]
+    )
     return inputs, output, targets
 
 

@@ -152,7 +152,7 @@ def write(
         For pages that have none. "yolo-obb", "labelme", "coco", "page-xml" and "hocr" need it.
     class_names : list of str, optional
         For "coco" and "yolo-obb": the classes, in the order of their numbers. Given several, a page without
-        classes has its texts taken for them, which suits DOTA and labelme.
+        classes has its texts taken for them, which suits labelme.
     """
     target = Target(format_of(path, format), os.path.basename(path))
     text = render(pages, target, decimals=decimals, image_size=image_size, class_names=class_names)

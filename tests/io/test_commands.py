@@ -117,6 +117,16 @@ def test_ordering_a_page_reports_the_parts_that_it_replaces(command, rows):
     assert command(f"convert a.txt --format json --reading-order {rows} --strict", a_txt=QUAD)[0] == 0
 
 
+def test_the_file_of_regions_is_an_input_like_the_others(command):
+    regions = [{"points": box(0, 0), "class": "title"}, {"points": [1, 2, 3, 4], "class": "slip"}]
+    Path("out").mkdir()
+    Path("out/a.json").write_text(json.dumps(regions))
+    line = "convert a.txt --format json --reading-order words --regions out/a.json"
+    status, _, err = command(f"{line} -o out", a_txt=QUAD)
+    assert status == 2 and "also an input" in err
+    assert "quadnms: out/a.json: not read: outlines of fewer than three points" in err
+
+
 def test_a_writers_loss_is_the_commands_own_line(command):
     status, _, err = command("run a.txt -o b.txt --format yolo-obb --image-size 99x99", a_txt=f"{QUAD},0.9")
     assert status == 0 and "quadnms: b.txt: the yolo-obb format cannot hold: corners outside" in err

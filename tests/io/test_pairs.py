@@ -71,6 +71,8 @@ def check(before, after, said, case):
         before = before[~before.ignore]
     for name, (value, words) in FIELDS.items():
         kept = value(before) in (value(after), FIELDS[TWINS.get(name, name)][0](after))
+        if name == "classes" and before.classes == before.texts:  # DOTA's label is one field
+            words = [*words, "texts"]
         assert kept or not value(before) or any(word in said for word in words), (case, name, said)
 
 

@@ -85,9 +85,11 @@ def test_files_with_every_field_read_as_they_did():
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot hold")
-@pytest.mark.parametrize("format", ["json", "icdar", "paddle", "dota", "yolo-obb", "coco", "hocr"])
+@pytest.mark.parametrize("format", ["json", "icdar", "paddle", "dota", "yolo-obb", "labelme", "coco", "hocr"])
 def test_pickled_pages_with_every_field_write_the_same_files(format):
     shapes = "quads" if format in ("dota", "yolo-obb") else "polygons"
     page = pickle.loads((WHOLE / f"{shapes}.pickle").read_bytes())
     assert (page.text, page.blocks, page.text_scores) == ("Café 2015\n出口\n\n<b>", None, None)
+    if format == "labelme":
+        page.classes = None  # which the release left out
     assert io.dumps(page, format=format) == next(WHOLE.glob(f"{format}.*")).read_text("utf-8")

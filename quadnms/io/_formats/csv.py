@@ -85,17 +85,18 @@ def _read_named(table: Table) -> list[Page]:
     for column in set(range(len(names))) - {*used, *page_columns, *roles.values(), *classes[:1]}:
         if not _header.SERIAL.fullmatch(names[column]):
             source.skip(f"the column {brief(names[column])}", sum(bool(row[column]) for row in cells))
-    given = {role: [unquote(row[column]) for row in cells] for role, column in roles.items()}
-    fields: dict[str, Any] = {"texts": given.get("text")}
+    values = {role: [unquote(row[column]) for row in cells] for role, column in roles.items()}
+    fields: dict[str, Any] = {"texts": values.get("text")}
     fields["classes"] = [unquote(row[classes[0]]) for row in cells] if classes else None
-    if "score" in given:  # with the corners, since they must have the same decimal mark
+    if "score" in values:  # with the corners, since they must have the same decimal mark
         rows = [
-            [*(row[c] for c in corners), cell or "1"] for row, cell in zip(cells, given["score"], strict=True)
+            [*(row[c] for c in corners), cell or "1"]
+            for row, cell in zip(cells, values["score"], strict=True)
         ]
-        pairs = zip(given["score"], table.numbers(rows)[:, 8], strict=True)
+        pairs = zip(values["score"], table.numbers(rows)[:, 8], strict=True)
         fields["scores"] = filled_scores([value if cell else None for cell, value in pairs], source.skip)
-    if "ignore" in given:
-        fields["ignore"] = _flags(table, given["ignore"])
+    if "ignore" in values:
+        fields["ignore"] = _flags(table, values["ignore"])
     whole = Page(quads, **fields)
     return [Page(whole[own], name="_".join(key)) for key, own in pages.items()]
 
