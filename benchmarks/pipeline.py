@@ -77,7 +77,7 @@ def measure(package: str, folder: str, receipts: str) -> None:
     cv2.setNumThreads(1)
     readers, figures = ENGINES[package](Path(folder)), {}
     for read in readers.values():  # loads the networks and the kernels
-        read(running_text(2)[0][60:200, 80:300])
+        read(running_text(2)[0][60:200, 480:780])
     for index, (kind, image, lines) in enumerate(pictures(receipts)):
         truth = Counter(" ".join(lines).upper().split())  # SROIE has no lower case
         for name in list(readers)[:: -1 if index % 2 else 1]:
