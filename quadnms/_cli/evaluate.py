@@ -1,9 +1,9 @@
 """Score predictions against the truth: ICDAR 2015 precision, recall and F."""
 
 import argparse
-import dataclasses
 import json
 import os
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from quadnms._cli.messages import USER_ERRORS, count, describe, say, warn
 from quadnms._cli.paths import find_inputs
 from quadnms._cli.reading import add_reading_options, for_side, read_pages
 from quadnms._core.outlines import as_outlines
+from quadnms._metrics.evaluate import MATCHES
 from quadnms._page.page import Page
 from quadnms.io._source import CocoIds
 
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help="a match overlaps by more than this; default: 0.5",
     )
+    add("--match", choices=list(MATCHES), default="shape", help="what must be right; default: shape alone")
     add("--score-threshold", type=bounded(float, -np.inf, np.inf), metavar="T", help="leave out lower scores")
     add("--per-page", action="store_true", help="give each page's figures too")
     add("--json", action="store_true", help="print JSON")
@@ -50,9 +52,9 @@ def execute(options: argparse.Namespace) -> int:
     pairs, strays = ([(predictions[0], truth[0])], []) if lone else _pair(predictions, truth, by_id)
     for name in strays:
         warn(f"{name}: these predictions have no page of truth, and are left out")
+    rules = {"iou_threshold": options.iou_threshold, "match": options.match}
     results = [
-        (page.name, quadnms.evaluate(_confident(found, options), page, iou_threshold=options.iou_threshold))
-        for found, page in pairs
+        (page.name, quadnms.evaluate(_confident(found, options), page, **rules)) for found, page in pairs
     ]
     total = sum((result for _, result in results), quadnms.Evaluation())
     if options.json:
@@ -65,6 +67,10 @@ def execute(options: argparse.Namespace) -> int:
     else:
         for name, result in results if options.per_page else []:
             say(f"{name}: {result}")
+        classes = total.by_class or {}
+        if options.match == "class" or sum(result.n_truth > 0 for result in classes.values()) > 1:
+            for name, result in classes.items():
+                say(f"class {name}: {result}")
         say(f"{count(len(results), 'page')}: {total}")
     if bad_predictions or bad_truth:
         warn(f"the figures lack {count(bad_predictions + bad_truth, 'file')} that could not be read")
@@ -142,6 +148,8 @@ def _confident(page: Page, options: argparse.Namespace) -> Page:
     return page[page.scores >= options.score_threshold]
 
 
-def _figures(result: quadnms.Evaluation) -> dict[str, float]:
-    shares = {name: getattr(result, name) for name in ("precision", "recall", "f_score")}
-    return shares | dataclasses.asdict(result)
+def _figures(result: quadnms.Evaluation) -> dict[str, Any]:
+    names = "precision", "recall", "f_score", "character_error_rate", "successors_kept"
+    figures = {name: getattr(result, name) for name in names} | vars(result)
+    figures["by_class"] = result.by_class and {name: _figures(each) for name, each in result.by_class.items()}
+    return {name: value for name, value in figures.items() if value is not None}

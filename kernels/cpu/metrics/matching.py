@@ -19,6 +19,8 @@ from quadnms.kernels.cpu.search.tree import take_visits
 
 #: A prediction with more than this share of its area in one ignored region is left out.
 _IGNORED_SHARE = 0.5 + TIE_MARGIN
+#: In place of a prediction's true region.
+UNMATCHED, LEFT_OUT = -1, -2
 _PILE = (
     "very many predictions and true regions lie on one another. The likely cause is several pages passed as "
     "one, or candidates that were not merged"
@@ -32,14 +34,13 @@ def _match(
     truth: Shapes,
     regions: np.ndarray,
     ignored: np.ndarray,
+    classes: tuple[np.ndarray, np.ndarray],
     threshold: float,
+    partners: np.ndarray,
     meter: np.ndarray,
-) -> tuple[int, int]:
+) -> None:
     """`regions` has the ignored rows of `truth` first."""
-    tree, free = polygon_tree(found, rows), np.empty(len(rows), np.bool_)
-    for place in range(len(rows)):
-        free[place] = True
-    n_matches = n_left_out = 0
+    tree, (found_classes, true_classes) = polygon_tree(found, rows), classes
     for index in range(len(regions)):
         region = np.int64(regions[index])
         rule = Rule(_IGNORED_SHARE if ignored[region] else threshold, ignored[region])
@@ -48,9 +49,11 @@ def _match(
             place, depth = next_place(tree, rule, query, depth)
             if place < 0:
                 break
-            row, tested = np.int64(rows[place]), place <= first and free[place]
+            row = np.int64(rows[place])
+            is_alike = ignored[region] or found_classes[row] == true_classes[region]
+            tested = place <= first and partners[row] == UNMATCHED and is_alike
             if not spend(meter, take_visits(tree) + (pair_steps(truth, region, found, row) if tested else 0)):
-                return 0, 0
+                return
             if not tested:
                 continue
             shared = shared_area(truth, region, found, row)
@@ -59,22 +62,24 @@ def _match(
                     place if shared > min_intersection(rule, truth.areas[region], found.areas[row]) else first
                 )
             elif shared > _IGNORED_SHARE * found.areas[row]:
-                free[place] = False
-                n_left_out += 1
+                partners[row] = LEFT_OUT
         finish_polygon(meter, truth, region)
         if first < len(rows):
-            free[first] = False
-            n_matches += 1
-    return n_matches, n_left_out
+            partners[rows[first]] = region
 
 
 def match(
-    predictions: PolygonArrays, truth: PolygonArrays, ignored: np.ndarray, threshold: float
-) -> tuple[int, int]:
-    """Count the matches, and the predictions that lie in ignored regions."""
+    predictions: PolygonArrays,
+    truth: PolygonArrays,
+    ignored: np.ndarray,
+    classes: tuple[np.ndarray, np.ndarray],
+    threshold: float,
+) -> np.ndarray:
+    """Each prediction's true region of the same class, or UNMATCHED, or LEFT_OUT if in an ignored one."""
     found, true = prepare_shapes(*predictions), prepare_shapes(*truth)
     rows, regions = rows_with_area(found), rows_with_area(true)
     regions = regions[np.argsort(~ignored[regions], kind="stable")]
-    if len(rows) == 0:
-        return 0, 0
-    return Budget(_PILE).run(_match, found, rows, true, regions, ignored, threshold)
+    partners = np.full(len(found.areas), UNMATCHED)
+    if len(rows):
+        Budget(_PILE).run(_match, found, rows, true, regions, ignored, classes, threshold, partners)
+    return partners
