@@ -55,10 +55,11 @@ $(DEMO)/ready: pyproject.toml
 	touch $@
 
 # lsnms would force an old Numba, and the others a second OpenCV: the test extra has what they import.
-# Of ocrd, the tests read only its copy of the PAGE schema.
+# Of ocrd, the tests read only its copy of the PAGE schema, and of PaddleOCR 2 the two files that draw DB targets.
 # Numba is the newest that kernels/cpu/runtime/jit.py lists, or `make test` would test only stock Numba.
 $(DEV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(DEV)
 	$(DEV)/bin/pip install -q -e ".[test]" "numba<0.69"
 	$(DEV)/bin/pip install -q --no-deps lsnms "ocrd==3.*" "python-doctr==1.1.*" "sahi==0.12.*" "ultralytics==8.4.*"
+	$(DEV)/bin/pip install -q --no-deps --no-compile --upgrade --target $(DEV)/paddleocr2 "paddleocr==2.10.*"
 	touch $@

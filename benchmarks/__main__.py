@@ -24,6 +24,7 @@ MODULES = (
     "curved",
     "tiles",
     "decode",
+    "training",
     "order",
     "page",
     "pipeline",
@@ -43,6 +44,7 @@ PEERS = (
     "lsnms",
     "rapidocr",
     "sahi",
+    "ensemble-boxes",
 )
 
 

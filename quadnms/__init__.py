@@ -17,6 +17,7 @@ from quadnms._detectors.craft import postprocess_craft
 from quadnms._detectors.db import postprocess_db
 from quadnms._detectors.db_polygons import postprocess_db_polygons
 from quadnms._detectors.east import decode_rbox, postprocess_east
+from quadnms._detectors.targets import DbTargets, EastTargets, db_targets, east_targets
 from quadnms._detectors.yolo import postprocess_yolo
 from quadnms._detectors.yolo_metadata import yolo_options
 from quadnms._geometry.convert import convert_boxes
@@ -42,9 +43,11 @@ from quadnms._page.parts import Blocks, Cells, Table
 from quadnms._polygons import Polygons
 from quadnms._results import Detections, Merged
 from quadnms._suppression.adjacency import quad_adjacency
+from quadnms._suppression.fusion import fuse
 from quadnms._suppression.merge import merge_from_adjacency, merge_quads
 from quadnms._suppression.nms import box_nms, quad_nms
 from quadnms._suppression.polygon_nms import polygon_nms
+from quadnms._suppression.soft_nms import soft_nms
 from quadnms._transform import Transform
 from quadnms._warm import warm
 
@@ -55,7 +58,9 @@ __all__ = [
     "Cells",
     "Comparison",
     "Crops",
+    "DbTargets",
     "Detections",
+    "EastTargets",
     "Evaluation",
     "Merged",
     "Page",
@@ -72,13 +77,16 @@ __all__ = [
     "crop_batches",
     "crop_polygons",
     "crop_quads",
+    "db_targets",
     "decode_dfl",
     "decode_ltrb",
     "decode_obb",
     "decode_rbox",
     "draw",
+    "east_targets",
     "evaluate",
     "fixed",
+    "fuse",
     "get_num_threads",
     "get_output_limit",
     "get_work_limit",
@@ -104,6 +112,7 @@ __all__ = [
     "set_num_threads",
     "set_output_limit",
     "set_work_limit",
+    "soft_nms",
     "stitch_maps",
     "text_angle",
     "tile_grid",

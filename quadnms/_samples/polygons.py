@@ -21,6 +21,12 @@ def mapped_polygons(size: Size) -> Iterator[Sample]:
     yield sample(batch_transform(size), bent(word_quads(size.n_rows)), image_ids(size), clip=True)
 
 
+def targets(size: Size) -> Iterator[Sample]:
+    quads = word_quads(size.n_rows)
+    yield sample(quads, (96, 128), ignore=np.arange(size.n_rows) % 3 == 1)
+    yield sample(bent(quads), (96, 128))
+
+
 def bent(quads: np.ndarray) -> np.ndarray:
     """Give each quad a fifth point, which pushes its last side outwards."""
     middles = (quads[:, 3:] + quads[:, :1]) / 2

@@ -48,6 +48,17 @@ def box_nms(size: Size) -> Iterator[Sample]:
     yield sample(boxes, tied_scores(size.n_rows), fmt="xywh")
 
 
+def soft_nms(size: Size) -> Iterator[Sample]:
+    scores = tied_scores(size.n_rows)
+    yield sample(word_quads(size.n_rows), scores, groups=image_ids(size))
+    yield sample(word_boxes(size.n_rows), scores, method="linear")
+
+
+def fuse(size: Size) -> Iterator[Sample]:
+    rows = np.column_stack([word_quads(size.n_rows).reshape(-1, 8), tied_scores(size.n_rows)])
+    yield sample([rows, rows[::-2]], weights=[2, 1])
+
+
 def _nms(size: Size, shapes: np.ndarray) -> Iterator[Sample]:
     scores = tied_scores(size.n_rows)
     yield sample(shapes, scores, groups=image_ids(size))

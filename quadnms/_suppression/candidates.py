@@ -78,7 +78,15 @@ def make_rules(
     )
 
 
-def invalid_row(name: str, row: int, shapes: Array, scores: Array = None, counts: Array = None) -> ValueError:
+def invalid_row(
+    name: str,
+    row: int,
+    shapes: Array,
+    scores: Array = None,
+    counts: Array = None,
+    *,
+    weigher: str = "a merge",
+) -> ValueError:
     """Say what is wrong with a row that the kernels reported."""
     coordinates = to_numpy(shapes[row]).astype(np.float64)
     score = 0.0 if scores is None else float(scores[row])
@@ -90,7 +98,7 @@ def invalid_row(name: str, row: int, shapes: Array, scores: Array = None, counts
         problem = f"counts[{row}] is {int(counts[row])}, expected at least 1 as it is a weight"
     else:
         problem = (
-            f"scores[{row}] is {score:g}, but a merge weighs by score and expects finite ones that are not "
-            "negative. If they are logits, apply a sigmoid first"
+            f"scores[{row}] is {score:g}, but {weigher} weighs by score and expects finite ones that are "
+            "not negative. If they are logits, apply a sigmoid first"
         )
     return ValueError(f'row {row}: {problem}. Pass on_invalid="drop" to leave such rows out')

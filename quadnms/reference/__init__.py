@@ -3,6 +3,7 @@
 from quadnms.reference._detectors.craft import postprocess_craft
 from quadnms.reference._detectors.db import postprocess_db
 from quadnms.reference._detectors.east import decode_rbox, postprocess_east
+from quadnms.reference._detectors.targets import db_targets, east_targets
 from quadnms.reference._detectors.yolo import (
     anchor_grid,
     decode_dfl,
@@ -10,6 +11,7 @@ from quadnms.reference._detectors.yolo import (
     decode_obb,
     postprocess_yolo,
 )
+from quadnms.reference._fusion import fuse, soft_nms
 from quadnms.reference._geometry import box_iou, quad_adjacency, quad_iou
 from quadnms.reference._imaging import crop_quads, letterbox
 from quadnms.reference._polygons import polygon_iou, polygon_nms
@@ -20,10 +22,13 @@ __all__ = [
     "box_iou",
     "box_nms",
     "crop_quads",
+    "db_targets",
     "decode_dfl",
     "decode_ltrb",
     "decode_obb",
     "decode_rbox",
+    "east_targets",
+    "fuse",
     "letterbox",
     "merge_from_adjacency",
     "merge_quads",
@@ -36,4 +41,5 @@ __all__ = [
     "quad_adjacency",
     "quad_iou",
     "quad_nms",
+    "soft_nms",
 ]

@@ -108,6 +108,18 @@ def with_areas(bound: Bound, low: float, high: float) -> Bound:
 
 
 @inline
+def holds(outer: Bound, inner: Bound) -> bool:
+    """Whether `outer` bounds all that `inner` does."""
+    dx, dy = inner.x - outer.x, inner.y - outer.y
+    parallel = abs(inner.cos * outer.cos + inner.sin * outer.sin)
+    crossing = abs(inner.sin * outer.cos - inner.cos * outer.sin)
+    along = abs(dx * outer.cos + dy * outer.sin) + inner.half_length * parallel + inner.half_width * crossing
+    across = abs(dy * outer.cos - dx * outer.sin) + inner.half_length * crossing + inner.half_width * parallel
+    has_areas = (outer.min_area <= inner.min_area) & (inner.max_area <= outer.max_area)
+    return (along <= outer.half_length) & (across <= outer.half_width) & has_areas
+
+
+@inline
 def write_bound(blocks: np.ndarray, index: int, bound: Bound) -> None:
     """Bounds are kept in (n, 8, 8) blocks: 8 fields, each a vector over 8 bounds."""
     for field in range(8):

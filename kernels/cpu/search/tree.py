@@ -26,6 +26,7 @@ from quadnms.kernels.cpu.search.links import (
     Bound,
     Rule,
     bound_from_extents,
+    holds,
     may_link,
     read_block,
     read_bound,
@@ -158,6 +159,27 @@ def build_tree(bounds: np.ndarray, n_leaves: int) -> Tree:
     tree.visits[0] = 0
     _fill_levels(tree, bounds)
     return tree
+
+
+@inline
+def move_leaf(tree: Tree, leaf: int, bound: Bound) -> None:
+    """Give a leaf another bound, and fit the nodes above it until one holds it as it is."""
+    write_bound(tree.bounds, leaf, bound)
+    block = leaf >> 3
+    while tree.above[block] >= 0:
+        node: Any = np.int64(tree.above[block])
+        if holds(read_bound(tree.bounds, node), bound):
+            return
+        bound = _enclose_block(tree.bounds, block)
+        write_bound(tree.bounds, node, bound)
+        block = node >> 3
+
+
+@inline
+def close_leaf(tree: Tree, leaf: int) -> None:
+    """Later searches pass over this leaf: nothing links with a bound of no area."""
+    bound = read_bound(tree.bounds, leaf)
+    write_bound(tree.bounds, leaf, with_areas(bound, bound.min_area, 0.0))
 
 
 @inline
