@@ -101,6 +101,7 @@ def test_classes_stay_apart_in_python_too(text):
     assert page.texts == page.classes == ["plane", "ship"]
     for format in "coco", "labelme", "dota", "json":
         assert io.loads(io.dumps(page, format=format))[0].classes == ["plane", "ship"]
+    assert json.loads(io.dumps(page, format="labelme"))["shapes"][0]["description"] == ""
     with pytest.raises(ValueError, match="class_names="):
         io.dumps(page, format="yolo-obb")
     for names, numbers in (["ship", "plane"], "10"), (["text"], "00"):

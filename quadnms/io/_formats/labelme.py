@@ -95,7 +95,8 @@ def dump(pages: list[Page], target: Target) -> str:
     height, width = target.image_size(page)
     regions = region_objects(page, "label", page.classes or page.texts or ["text"] * len(page))
     if page.classes and page.texts:  # as X-AnyLabeling has them. labelme shows a description too
-        for region, text, ignored in zip(regions, page.texts, page.ignore.tolist(), strict=True):
+        texts = [""] * len(page) if page.texts == page.classes else page.texts
+        for region, text, ignored in zip(regions, texts, page.ignore.tolist(), strict=True):
             region |= {"description": text, "difficult": ignored}
     shapes = [
         region | {"group_id": None, "shape_type": "polygon", "flags": {"ignore": True} if ignored else {}}
