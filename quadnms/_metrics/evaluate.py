@@ -238,7 +238,8 @@ def _match(predictions: Page, truth: Page, mask: Array, threshold: float, match:
             name: Evaluation(hits[name], n_found[name], n_true[name]) for name in sorted(n_found | n_true)
         }
         n_matches = len(rows) if match == "class" else n_matches
-    if _have(pages, "texts"):
+    are_labels = bool(truth.texts) and truth.texts == truth.classes  # as DOTA's are: nothing was read
+    if _have(pages, "texts") and not are_labels:
         read = {int(partners[row]): found_texts[row] for row in np.flatnonzero(partners >= 0)}
         wanted = list(compress(enumerate(true_texts), ~ignored))
         n_invented = sum(map(len, compress(found_texts, partners == kernels.UNMATCHED)))

@@ -68,6 +68,11 @@ def test_missed_and_invented_text_is_wrong_and_ignored_text_is_not():
     assert evaluate([page([0]), []], [true, true]).character_error_rate is None
 
 
+def test_labels_have_no_error_rate():
+    planes = page([0], texts=["plane"], classes=["plane"])
+    assert evaluate(planes, planes).character_error_rate is None
+
+
 def test_classes_match_apart():
     found = page([0, 0, 1, 2, 3], classes=["seal", "text", "text", "logo", "text"])
     true = page([0, 0, 1, 2, 3], classes=["text", "seal", "text", "text", "seal"], ignore=[0, 0, 0, 0, 1])
