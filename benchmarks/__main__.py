@@ -24,6 +24,7 @@ MODULES = (
     "curved",
     "tiles",
     "decode",
+    "gradients",
     "training",
     "order",
     "page",

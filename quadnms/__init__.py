@@ -23,6 +23,7 @@ from quadnms._detectors.yolo_metadata import yolo_options
 from quadnms._geometry.convert import convert_boxes
 from quadnms._geometry.corners import order_corners
 from quadnms._geometry.iou import box_iou, quad_iou
+from quadnms._geometry.loss import iou_loss
 from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._imaging.crop_batches import crop_batches
 from quadnms._imaging.crop_options import Crops
@@ -91,6 +92,7 @@ __all__ = [
     "get_output_limit",
     "get_work_limit",
     "io",
+    "iou_loss",
     "letterbox",
     "merge_blocks",
     "merge_from_adjacency",

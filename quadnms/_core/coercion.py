@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, Call, as_array, result_dtype
+from quadnms._core.call import Array, Call, as_array, is_tensor, result_dtype
 from quadnms._core.dlpack import offers_only_dlpack
 from quadnms._core.outlines import are_polygons, as_outlines, enclosing_quads, leading_shape
 from quadnms._core.regions import Regions, boxes_around, own_groups, own_scores
@@ -41,7 +41,8 @@ def boxes_of(regions: Any, fmt: str = "xyxy") -> Array:
     if isinstance(regions, Regions):
         return regions.boxes
     if not are_polygons(regions):
-        return boxes_around(as_array("boxes", regions))
+        quads = as_array("boxes", regions)
+        return boxes_around(regions if is_tensor(regions) else quads)  # not detached, for its gradient
     outlines = as_outlines("boxes", regions)
     return Call("cpu", boxes=outlines.points).give(outlines.boxes())
 

@@ -13,6 +13,9 @@ PAIRS_PER_ROW = 96
 
 SCORE_MODES = ("mean", "sum", "max")
 MEAN, SUM, MAX = range(3)
+#: What has a gradient.
+MEASURES = ("iou", "ios", "giou", "diou")
+IOU, IOS, GIOU, DIOU = range(4)
 
 
 class Rules(NamedTuple):

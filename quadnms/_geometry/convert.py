@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from quadnms._core.call import Array, Call, as_array, is_tensor, result_dtype
+from quadnms._core.call import Array, Call, is_tensor, result_dtype
 from quadnms._core.checks import check_choice
 from quadnms._core.coercion import boxes_of, quads_of
 from quadnms._core.inputs import as_boxes, as_quads
@@ -33,14 +33,14 @@ def _outputs(given: Any) -> Outputs:
     return one_for_each_row(given.boxes, *shape)
 
 
-@compilable(_outputs)
+@compilable(_outputs, differentiable=True)
 def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """Convert between quads, upright boxes and rotated boxes.
 
     A shape that `to_fmt` cannot hold becomes the one of least area around it. A rectangle's first corner is
     its own top-left and the width runs clockwise from there, so rectangles round-trip with their reading
     direction, and an angle found from a quad lies within half a turn either way. CUDA tensors stay on their
-    device, and the call never waits for it.
+    device, and the call never waits for it. A tensor's gradient is passed on.
 
     Parameters
     ----------
@@ -63,23 +63,28 @@ def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """
     check_choice("from_fmt", from_fmt, _FORMATS)
     check_choice("to_fmt", to_fmt, _FORMATS)
-    boxes = as_array("boxes", quads_of(boxes) if from_fmt == "quad" else boxes_of(boxes, from_fmt))
+    given = quads_of(boxes) if from_fmt == "quad" else boxes_of(boxes, from_fmt)
     if from_fmt == "quad":
-        boxes = as_quads("boxes", boxes).reshape(-1, 8)
+        boxes = as_quads("boxes", given).reshape(-1, 8)
     else:
-        boxes = as_boxes("boxes", boxes, 4 if from_fmt in BOX_FORMATS else 5)
-    call = Call("cpu", boxes=boxes)
-    xp: Any = np
-    if is_tensor(boxes) and boxes.device.type in ("cpu", "cuda"):  # other devices may lack float64
+        boxes = as_boxes("boxes", given, 4 if from_fmt in BOX_FORMATS else 5)
+    if is_tensor(boxes):
         import torch
 
-        xp, values = torch, boxes.T.double().contiguous()
-    else:
-        values = call.take(boxes.T, "float64")
+        values = given.reshape(boxes.shape) if is_tensor(given) else boxes  # the checks detach it
+        if boxes.device.type not in ("cpu", "cuda"):  # other devices may lack float64
+            values = values.cpu()
+        converted = _converted(torch, values.T.double().contiguous(), from_fmt, to_fmt)
+        return converted.to(getattr(torch, result_dtype(boxes))).to(boxes.device)
+    call = Call("cpu")
     with np.errstate(all="ignore"):
-        converted = xp.stack(list(_convert(xp, values, from_fmt, to_fmt)), 1)
-        converted = xp.where(xp.isfinite(values).all(0)[:, None], converted, math.nan)
-        return call.give(converted.reshape(-1, 4, 2) if to_fmt == "quad" else converted, result_dtype(boxes))
+        return call.give(_converted(np, call.take(boxes.T, "float64"), from_fmt, to_fmt), result_dtype(boxes))
+
+
+def _converted(xp: Any, values: Array, from_fmt: str, to_fmt: str) -> Array:
+    converted = xp.stack(list(_convert(xp, values, from_fmt, to_fmt)), 1)
+    converted = xp.where(xp.isfinite(values).all(0)[:, None], converted, math.nan)
+    return converted.reshape(-1, 4, 2) if to_fmt == "quad" else converted
 
 
 def _convert(xp: Any, values: Array, from_fmt: str, to_fmt: str) -> Any:
@@ -132,8 +137,9 @@ def _smallest_rectangle(xp: Any, x: Array, y: Array) -> tuple[Array, ...]:
     x, y = x - origin_x, y - origin_y
     # A side of that rectangle lies along the hull, and so through two corners: try all six pairs.
     dx, dy = (xp.stack([v[1], v[2] - v[3], v[3], v[2] - v[1], v[2], v[3] - v[1]]) for v in (x, y))
+    dx = xp.where((dx == 0) & (dy == 0), 1.0, dx)  # before the division, whose gradient would be NaN
     length = xp.hypot(dx, dy)
-    dx, dy = xp.where(length > 0, dx / length, 1.0), xp.where(length > 0, dy / length, 0.0)
+    dx, dy = dx / length, dy / length
     _, widths, _, heights = _extents(xp, x[:, None], y[:, None], dx, dy)
     areas = widths * heights
     # A triangle's sides tie exactly. Take the first, whatever the device's rounding.

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from quadnms._core.call import Array, Call, exact_dtype
+from quadnms._core.call import Array, Call
 from quadnms._core.checks import is_ios
 from quadnms._core.coercion import are_rows, boxes_of, is_curved, scored_quads
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
-from quadnms._geometry.overlap import check_overlap_size, overlap_dtype
+from quadnms._geometry.gradients import overlap_with_gradient
+from quadnms._geometry.overlap import check_overlap_size, overlap_dtype, take_pair
 from quadnms._geometry.polygon_iou import polygon_iou
-from quadnms._torch import compilable
+from quadnms._torch import compilable, wants_gradient
 from quadnms._torch.shapes import Outputs, row_count
 
 
@@ -18,11 +19,11 @@ def _outputs(given: Any) -> Outputs:
     return [(shape, overlap_dtype(given.a, given.b))]
 
 
-@compilable(_outputs)
+@compilable(_outputs, differentiable=True)
 def quad_iou(
     a: Array, b: Array, *, aligned: bool = False, metric: str = "iou", backend: str = "auto"
 ) -> Array:
-    """Compute the exact overlap of quads.
+    """Compute the exact overlap of quads, with a gradient to whichever tensors require one.
 
     Parameters
     ----------
@@ -44,15 +45,19 @@ def quad_iou(
     """
     if not (are_rows(a) and are_rows(b)):
         if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
+            if wants_gradient(a, b):
+                raise ValueError("the overlap of polygons has no gradient: pass quads, or detach a and b")
             return polygon_iou(a, b, aligned=aligned, metric=metric)
         a, b = scored_quads(a, None, None)[0], scored_quads(b, None, None)[0]
+    if wants_gradient(a, b):
+        return overlap_with_gradient(quad_iou, a, b, aligned=aligned, metric=metric, backend=backend)
     call = Call(backend, a=a, b=b)
     a, b = as_quads("a", a), as_quads("b", b)
     dtype = _check_result(a, b, aligned)
     return _overlap(call, a, b, aligned, metric, dtype)
 
 
-@compilable(_outputs)
+@compilable(_outputs, differentiable=True)
 def box_iou(
     a: Array,
     b: Array,
@@ -72,6 +77,8 @@ def box_iou(
     [[0.5]]
     """
     a, b = boxes_of(a, fmt), boxes_of(b, fmt)
+    if wants_gradient(a, b):
+        return overlap_with_gradient(box_iou, a, b, aligned=aligned, metric=metric, fmt=fmt, backend=backend)
     call = Call(backend, a=a, b=b)
     a, b = as_boxes("a", a), as_boxes("b", b)
     dtype = _check_result(a, b, aligned)
@@ -86,6 +93,5 @@ def _check_result(a: Array, b: Array, aligned: bool) -> str:
 
 
 def _overlap(call: Call, a: Array, b: Array, aligned: bool, metric: str, dtype: str) -> Array:
-    common = "float64" if "float64" in (exact_dtype(a), exact_dtype(b)) else "float32"
-    a, b = call.take(a, common), call.take(b, common)
+    a, b, _ = take_pair(call, a, b)
     return call.give(call.kernels("geometry.iou").overlap_matrix(a, b, bool(aligned), is_ios(metric), dtype))

@@ -1,12 +1,18 @@
-"""The dtype and the size of a result of overlaps, for quads, boxes and polygons alike."""
+"""The dtypes and the size of a result of overlaps, for quads, boxes and polygons alike."""
 
-from quadnms._core.call import Array, result_dtype
+from quadnms._core.call import Array, Call, exact_dtype, result_dtype
 from quadnms._core.settings import check_output_size
 
 
 def overlap_dtype(a: Array, b: Array) -> str:
     """float64 if either set of coordinates is."""
     return "float64" if "float64" in (result_dtype(a), result_dtype(b)) else "float32"
+
+
+def take_pair(call: Call, a: Array, b: Array) -> tuple[Array, Array, str]:
+    """Both sets for the kernels, and the one dtype that they then have."""
+    common = "float64" if "float64" in (exact_dtype(a), exact_dtype(b)) else "float32"
+    return call.take(a, common), call.take(b, common), common
 
 
 def check_overlap_size(n_a: int, n_b: int, aligned: bool, dtype: str) -> None:

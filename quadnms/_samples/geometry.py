@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quadnms._samples.sample import Sample, Size, batch_transform, image_ids, sample, word_boxes, word_quads
+from quadnms._samples.sample import (
+    Sample,
+    Size,
+    batch_transform,
+    image_ids,
+    sample,
+    seeded,
+    word_boxes,
+    word_quads,
+)
 from quadnms._transform import Transform
 
 
@@ -16,6 +25,23 @@ def box_iou(size: Size) -> Iterator[Sample]:
     boxes = word_boxes(size.n_rows)
     yield from _overlaps(boxes)
     yield sample(boxes, boxes + 3, aligned=True, fmt="cxcywh")
+
+
+def iou_loss(size: Size) -> Iterator[Sample]:
+    quads = word_quads(size.n_rows)
+    yield sample(quads, quads + 3, kind="giou")
+    for kind in ("iou", "diou"):
+        yield sample(quads, quads + 3, kind=kind, reduction="none")
+
+
+def overlap_gradient(size: Size) -> Iterator[Sample]:
+    quads, boxes, n_few = word_quads(size.n_rows), word_boxes(size.n_rows), size.n_rows // 16 + 1
+    weights = seeded().random((n_few, size.n_rows), np.float32)
+    for metric in ("giou", "diou"):
+        yield sample(quads, quads + 3, weights[0], aligned=True, metric=metric)
+    yield sample(quads[:n_few], quads, weights)
+    yield sample(boxes[:n_few], boxes, weights, fmt="xyxy")
+    yield sample(boxes, boxes + 3, weights[0], aligned=True, metric="ios", fmt="xyxy", to="b")
 
 
 def convert_boxes(size: Size) -> Iterator[Sample]:

@@ -9,6 +9,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+from quadnms._geometry.gradients import overlap_gradient
 from quadnms._samples import (
     compat,
     craft,
@@ -26,6 +27,8 @@ from quadnms._samples import (
 from quadnms._samples.sample import Sample, Size
 
 Samples: TypeAlias = Callable[[Size], Iterator[Sample]]
+#: Rows that only autograd calls.
+BACKWARD_PASSES = {"overlap_gradient": overlap_gradient}
 
 
 def padded(samples: Samples) -> Samples:
@@ -41,6 +44,8 @@ def padded(samples: Samples) -> Samples:
 SAMPLES: dict[str, Samples] = {
     "quad_iou": geometry.quad_iou,
     "box_iou": geometry.box_iou,
+    "iou_loss": geometry.iou_loss,
+    "overlap_gradient": geometry.overlap_gradient,
     "convert_boxes": geometry.convert_boxes,
     "order_corners": geometry.order_corners,
     "Transform.quads_to_source": geometry.mapped_quads,
@@ -100,7 +105,7 @@ SAMPLES: dict[str, Samples] = {
 
 def operation_named(name: str) -> Callable[..., Any]:
     """The function of a row, found as a user would find it."""
-    return pkgutil.resolve_name(f"quadnms.{name}")
+    return BACKWARD_PASSES.get(name) or pkgutil.resolve_name(f"quadnms.{name}")
 
 
 def has_backends(function: Callable[..., Any]) -> bool:

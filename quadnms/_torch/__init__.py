@@ -15,10 +15,17 @@ from quadnms._torch.shapes import Outputs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def wants_gradient(a: Any, b: Any = None) -> bool:
+    """Whether autograd would record a call with these arguments."""
+    requires = getattr(a, "requires_grad", None) is True or getattr(b, "requires_grad", None) is True
+    return requires and sys.modules["torch"].is_grad_enabled()
+
+
 def compilable(
     outputs: Callable[[Any], Outputs],
     *,
     waits: bool = False,
+    differentiable: bool = False,
     result: Callable[[Any, list[Any]], Any] | None = None,
     derived: Mapping[str, Callable[[Any], Any]] | None = None,
 ) -> Callable[[Function], Function]:
@@ -30,6 +37,7 @@ def compilable(
     ----------
     outputs : lists a shape and a dtype for every array of the result, with the help of `shapes.py`
     waits : whether the Triton back end waits for the device, which keeps the operator out of CUDA graphs
+    differentiable : whether it passes gradients on. A call that wants one has its body traced after all.
     result : builds the result from `given` and those arrays. By default it is the one array, or else the
         function's return type made of them.
     derived : values that the graph works out from the arguments, and that `given` then has too
@@ -37,7 +45,7 @@ def compilable(
 
     def declare(function: Function) -> Function:
         name = ("fixed." if function.__module__.startswith("quadnms.fixed") else "") + function.__qualname__
-        DECLARED[name] = Declaration(function, outputs, waits, result, dict(derived or {}))
+        DECLARED[name] = Declaration(function, outputs, waits, differentiable, result, dict(derived or {}))
 
         def operation(*arguments: Any, **options: Any) -> Any:
             torch = sys.modules.get("torch")

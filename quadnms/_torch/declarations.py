@@ -12,6 +12,7 @@ class Declaration(NamedTuple):
     function: Callable[..., Any]
     outputs: Callable[[Any], Outputs]
     waits: bool
+    differentiable: bool
     result: Callable[[Any, list[Any]], Any] | None
     derived: dict[str, Callable[[Any], Any]]
 

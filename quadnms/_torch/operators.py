@@ -33,6 +33,8 @@ class Operator(NamedTuple):
     list_defaults: dict[str, Any]
     derived: dict[str, Callable[[Any], Any]]
     result: Callable[[Any, list[Any]], Any]
+    #: The function itself, if it passes gradients on.
+    body: Callable[..., Any] | None
 
 
 def _register(name: str, declaration: Declaration) -> Operator:
@@ -69,7 +71,8 @@ def _register(name: str, declaration: Declaration) -> Operator:
     call = getattr(torch.ops.quadnms, short).default
     list_defaults = {item.name: item.default for item in parameters if has_list_default(item)}
     result = declaration.result or _plain_result(signature.return_annotation)
-    return Operator(call, positional, kinds, defaults, list_defaults, derived, result)
+    body = function if declaration.differentiable else None
+    return Operator(call, positional, kinds, defaults, list_defaults, derived, result, body)
 
 
 def _plain_result(annotation: Any) -> Callable[[Any, list[Any]], Any]:

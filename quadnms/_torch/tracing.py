@@ -7,6 +7,7 @@ import torch
 
 from quadnms._core.coercion import boxes_of
 from quadnms._core.regions import Regions, own_groups, own_scores, require_one_image
+from quadnms._torch import wants_gradient
 from quadnms._torch.operators import OPERATORS, Given, Operator
 
 
@@ -22,6 +23,9 @@ def trace(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
     passed = {**operator.list_defaults, **passed, **_columns(name, operator, passed)}
 
     packed, tensors, devices = _pack(operator, passed)
+    if operator.body is not None and any(wants_gradient(passed[key]) for key in tensors):
+        attached = {key: passed[key] for key in tensors if isinstance(passed[key], torch.Tensor)}
+        return operator.body(**{**passed, **tensors, **attached})
     given = Given({**operator.defaults, **passed, **tensors})
     for key, derive in operator.derived.items():
         setattr(given, key, derive(given))
@@ -72,7 +76,7 @@ def _pack(operator: Operator, passed: dict[str, Any]) -> tuple[dict[str, Any], d
 
 
 def _as_tensor(value: Any, devices: list[torch.device]) -> torch.Tensor:
-    """As in eager mode, no gradient flows, and lists go to the tensors' device while NumPy arrays do not."""
+    """An operator has no gradient. As in eager mode, lists go to the tensors' device, and arrays do not."""
     if isinstance(value, torch.Tensor):
         return value.detach()
     if isinstance(value, np.ndarray):

@@ -12,7 +12,7 @@ from quadnms.reference._detectors.yolo import (
     postprocess_yolo,
 )
 from quadnms.reference._fusion import fuse, soft_nms
-from quadnms.reference._geometry import box_iou, quad_adjacency, quad_iou
+from quadnms.reference._geometry import box_iou, iou_loss, quad_adjacency, quad_iou
 from quadnms.reference._imaging import crop_quads, letterbox
 from quadnms.reference._polygons import polygon_iou, polygon_nms
 from quadnms.reference._suppression import box_nms, merge_from_adjacency, merge_quads, quad_nms
@@ -29,6 +29,7 @@ __all__ = [
     "decode_rbox",
     "east_targets",
     "fuse",
+    "iou_loss",
     "letterbox",
     "merge_from_adjacency",
     "merge_quads",

@@ -72,6 +72,19 @@ def box_iou(
     return quad_iou(box_corners(a, fmt), box_corners(b, fmt), aligned=aligned, metric=metric)
 
 
+def iou_loss(predictions: Array, targets: Array, *, kind: str = "iou", reduction: str = "mean") -> np.ndarray:
+    """Mirror `quadnms.iou_loss`."""
+    a, b = as_corners(predictions), as_corners(targets)
+    iou, both = quad_iou(a, b, aligned=True), np.concatenate([a, b], 1)
+    union = (shapely.area(_polygons(a)) + shapely.area(_polygons(b))) / (1 + iou)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        hull = shapely.area(shapely.convex_hull(shapely.multipoints(np.where(np.isfinite(both), both, 0))))
+        distance = np.square((a - b).mean(1)).sum(1) / np.square(np.ptp(both, axis=1)).sum(1)
+        uncovered = np.where(union > 0, 1 - union / hull, 1)
+    losses = 1 - iou + {"iou": 0, "giou": uncovered, "diou": np.nan_to_num(distance)}[kind]
+    return {"none": losses, "sum": losses.sum(), "mean": losses.sum() / max(len(losses), 1)}[reduction]
+
+
 def require_valid(valid: np.ndarray, on_invalid: str) -> None:
     if on_invalid != "drop" and not valid.all():
         raise ValueError(f"row {np.argmin(valid)} has an invalid score, count or coordinate")

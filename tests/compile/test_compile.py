@@ -178,7 +178,7 @@ def test_lists_numpy_gradients_and_empty_input():
     arguments = boxes.clone().requires_grad_(), scores, boxes.numpy()
     found = compiled(calls)(*arguments)
     assert_same(found, calls(*arguments))
-    assert not found[0].requires_grad
+    assert found[0].requires_grad and not found[2].indices.requires_grad
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 import quadnms
 from quadnms._samples.sample import Size
-from quadnms._samples.table import SAMPLES, operation_named
+from quadnms._samples.table import BACKWARD_PASSES, SAMPLES, operation_named
 
 #: Settings, and what reaches no kernel but those of another row.
 NOT_OPERATIONS = {
@@ -36,7 +36,7 @@ def test_every_public_operation_has_a_row():
         if inspect.isfunction(getattr(module, name))
     }
     public |= {f"Transform.{name}" for name in vars(quadnms.Transform) if "_to_" in name}
-    assert public - NOT_OPERATIONS == set(SAMPLES)
+    assert public - NOT_OPERATIONS == set(SAMPLES) - set(BACKWARD_PASSES)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

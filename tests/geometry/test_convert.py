@@ -108,8 +108,8 @@ def test_tensors_agree_with_arrays():
     for first, second in itertools.product(FORMATS, repeat=2):
         given = torch.tensor(convert_boxes(quads, "quad", first), device=DEVICE, requires_grad=True)
         found = convert_boxes(given, first, second)
-        assert (found.dtype, found.device, found.requires_grad) == (torch.float32, given.device, False)
-        assert_close(found.cpu(), convert_boxes(given.detach().cpu().numpy(), first, second), 1e-5)
+        assert (found.dtype, found.device, found.requires_grad) == (torch.float32, given.device, True)
+        assert_close(found.detach().cpu(), convert_boxes(given.detach().cpu().numpy(), first, second), 1e-5)
         assert convert_boxes(given[:0].bfloat16(), first, second).shape == (0, *found.shape[1:])
 
 

@@ -12,7 +12,7 @@ from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 HOST = torch.device("cpu")
 N_CARDS = 2
@@ -133,6 +133,19 @@ def _compute(function: Any, name: str, arguments: tuple[Any, ...], options: dict
     return result
 
 
+def _on_the_card(backward: Any) -> Any:
+    """Autograd runs outside the mode, and makes gradients on the host. Put a custom pass back on its card."""
+
+    def apply(context: Any, *gradients: Any) -> Any:
+        cards = {place_of(tensor) for tensor in context.saved_tensors} - {HOST}
+        if not cards:
+            return backward(context, *gradients)
+        with _Placement():
+            return backward(context, *tree_map_only(torch.Tensor, lambda each: each.to(*cards), gradients))
+
+    return apply
+
+
 class _Select:
     """Stands for `torch.cuda.device`."""
 
@@ -177,6 +190,9 @@ def cards(capability: int, poison: bool) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(mock.patch.multiple(torch.cuda, **cuda))
         stack.enter_context(mock.patch.object(torch, "from_dlpack", _from_dlpack))
+        node = torch.autograd.function.BackwardCFunction
+        for name in {"apply", "apply_boxed"} & set(vars(node)):
+            stack.enter_context(mock.patch.object(node, name, _on_the_card(getattr(node, name))))
         stack.callback(torch._C._set_deterministic_algorithms, False)
         # Floats then start as NaN, and integers as the largest.
         torch._C._set_deterministic_algorithms(poison, warn_only=True)

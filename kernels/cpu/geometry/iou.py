@@ -36,7 +36,7 @@ _TOLERANCE = 2e-5
 
 
 @inline
-def _overlap(shapes: np.ndarray, a: Outline, b: Outline, ios: bool) -> float:
+def overlap(shapes: np.ndarray, a: Outline, b: Outline, ios: bool) -> float:
     shared = intersection(shapes, a, b)
     whole = min(a.area, b.area) if ios else a.area + b.area - shared
     return min(shared / whole, 1.0) if shared > 0.0 else 0.0
@@ -47,7 +47,7 @@ def _aligned(a: np.ndarray, b: np.ndarray, ios: bool, out: np.ndarray, meter: np
     for row in range(len(a)):
         if row & 1023 == 1023 and not spend(meter, 1024):
             return
-        value = _overlap(a, outline(a, row), outline(b, row), ios)
+        value = overlap(a, outline(a, row), outline(b, row), ios)
         out[row] = value if is_finite(a, row) and is_finite(b, row) else np.nan
 
 
@@ -134,7 +134,7 @@ def _pairwise(
             again = bits(meeting) & ~bits(sure) if size == 16 else 0
             while again:
                 column, again = min(start + lowest_bit(again), len(b) - 1), again & (again - 1)
-                out[row, column] = _overlap(a, shape, outline(b, column), ios)
+                out[row, column] = overlap(a, shape, outline(b, column), ios)
     for column in range(len(b)):
         for row in range(0 if is_finite(b, column) else len(a)):
             out[row, column] = np.nan

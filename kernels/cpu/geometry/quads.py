@@ -51,9 +51,9 @@ following, _opposite = shuffler(1, 2, 3, 0), shuffler(2, 3, 0, 1)
 _box_corners, _reversed = shuffler(0, 1, 2, 1, 2, 3, 0, 3), shuffler(3, 2, 1, 0)
 swapped_axes, _next_swapped = shuffler(1, 0, 3, 2, 5, 4, 7, 6), shuffler(3, 2, 5, 4, 7, 6, 1, 0)
 next_corners, _far_corners, _previous_corners = (shuffler(*np.roll(range(8), -k).tolist()) for k in (2, 4, 6))
-_swap_middle, _swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
+swap_middle, swap_last = shuffler(0, 2, 1, 3), shuffler(0, 1, 3, 2)
 # The 16 pairs of one quad's edges with another's: each lane four times, and all four lanes four times.
-_each, _all = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
+each_lane, every_lane = shuffler(*sorted([0, 1, 2, 3] * 4)), shuffler(*[0, 1, 2, 3] * 4)
 # The 8 corner orders: 4 first corners in the same winding, then 4 in the other.
 _ORDERS = np.array([[(first + way * k) % 4 for k in range(4)] for way in (1, -1) for first in range(4)])
 _second, _third, _fourth = (shuffler(*column) for column in _ORDERS.T[1:].tolist())
@@ -112,7 +112,7 @@ def outline(shapes: np.ndarray, row: int) -> Outline:
     crosses = total(where(turns > 0.0, 1.0, where(turns < 0.0, -1.0, 9.0))) == 0.0
     if crosses or bits((turns == 0.0) & (dx * following(dx) + dy * following(dy) < 0.0)):
         # The hull is the largest of the three polygons through these corners.
-        for other_x, other_y in ((_swap_middle(x), _swap_middle(y)), (_swap_last(x), _swap_last(y))):
+        for other_x, other_y in ((swap_middle(x), swap_middle(y)), (swap_last(x), swap_last(y))):
             other_area = _quad_area(other_x, other_y)
             if other_area > area:
                 x, y, area = other_x, other_y, other_area
@@ -236,8 +236,8 @@ def intersection(shapes: np.ndarray, a: Outline, b: Outline) -> float:
         return max(width, 0.0) * max(height, 0.0)
     e, f = edges(a.x, a.y), edges(b.x, b.y)
     pieces = doubled_area_above(
-        (_each(e[0]), _each(e[1]), _each(e[2]), _each(e[3]), _each(e[4])),
-        (_all(f[0]), _all(f[1]), _all(f[2]), _all(f[3]), _all(f[4])),
+        (each_lane(e[0]), each_lane(e[1]), each_lane(e[2]), each_lane(e[3]), each_lane(e[4])),
+        (every_lane(f[0]), every_lane(f[1]), every_lane(f[2]), every_lane(f[3]), every_lane(f[4])),
     )
     doubled = abs(total(pieces))
     if doubled <= ROUNDING * total(absolute(pieces)):  # the pieces cancel: keep disjoint quads at exactly 0
