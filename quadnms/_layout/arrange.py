@@ -75,7 +75,8 @@ def arrange(
     if regions and cover:
         quads, kinds, order = _with_regions(quads, parts, regions, cover, analysis.angle)
         block_ids = np.argsort(order)[block_ids]
-    return page[analysis.order]._with(
+    return page._select(
+        analysis.order,
         line_ids=analysis.lines(),
         block_ids=block_ids,
         blocks=Blocks(quads.astype(shapes.dtype), kinds),

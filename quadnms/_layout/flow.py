@@ -31,7 +31,7 @@ class Stretch(NamedTuple):
 
 
 def follow(across: Ordered, cover: Cover | None, *, columns: bool) -> tuple[Ordered, list[Stretch]]:
-    """Reorder a page that was read across, and return its tables too. Stamps come last."""
+    """Reorder a page that was read across, and return its tables too. Stamps come last, in their region."""
     owners = across.parts if cover is None else cover.owners[across.lines.order]
     in_table = owners >= 0 if cover is None else cover.tables[owners]
     # Where a region ends too soon, the rest of its line still belongs to it.
@@ -57,15 +57,18 @@ def follow(across: Ordered, cover: Cover | None, *, columns: bool) -> tuple[Orde
             order[span] = rows[steps.order]
             walks.append(steps._replace(order=order[span]))
 
-    ranks = np.append(np.argsort(order), len(order))[ids]
-    moved = np.argsort(ranks, kind="stable")
-    ranks, words, parts = ranks[moved], across.boxes.take(moved), np.append(parts, STRAY)[ids[moved]]
-    tables = []
+    ranks, parts = np.append(np.argsort(order), len(order))[ids], np.append(parts, STRAY)[ids]
+    if cover is not None:
+        lasts, stray = np.full(len(cover.tables), -1), (ids < 0) & (owners >= 0) & ~cover.holders[owners]
+        np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
+        parts[stray] = own = owners[stray]
+        ranks[stray] = np.where(lasts[own] >= 0, lasts[own], len(order) + 1 + own)
+    moved = np.argsort(2 * ranks + (ids < 0), kind="stable")
+    ranks, words, parts = ranks[moved], across.boxes.take(moved), parts[moved]
+    tables, unit = [], median(words.height) if spans else 1.0
     for span, steps in zip(spans, walks, strict=True):
         places = slice(*np.searchsorted(ranks, [span.start, span.stop]))
-        tables.append(
-            Stretch(boxes[steps.order], steps, places, ranks[places] - span.start, median(words.height))
-        )
+        tables.append(Stretch(boxes[steps.order], steps, places, ranks[places] - span.start, unit))
     lines = cut_lines(words, across.lines, moved, changes(parts))
     return across._replace(lines=lines, boxes=words, parts=parts), tables
 

@@ -217,15 +217,16 @@ class Page(Regions):
         return len(self._shapes())
 
     def __getitem__(self, rows: Any) -> "Page":
-        kept = self._row_numbers(rows)
+        return self._select(self._row_numbers(rows))
 
+    def _select(self, kept: np.ndarray, **changes: Any) -> "Page":
         def take(column: Any) -> Any:
             if isinstance(column, list):
                 return list(map(column.__getitem__, kept.tolist()))
             return None if column is None else np.asarray(column)[kept]
 
         names = ("quads" if self.polygons is None else "polygons", "ignore", *_COLUMNS)
-        return self._with(**{name: take(getattr(self, name)) for name in names})
+        return self._with(**{name: take(getattr(self, name)) for name in names} | changes)
 
     def __repr__(self) -> str:
         blocks = nested_rows(self)

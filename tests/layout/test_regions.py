@@ -65,6 +65,20 @@ def test_regions_part_what_looks_like_one_table(columns):
     assert page.block_ids.tolist() == (page.quads[:, 0, 0] > 0).tolist() == [0] * 8 + [1] * 8
 
 
+def test_a_stamp_belongs_to_its_region():
+    text, stamp = (
+        paragraph(0, 400, 0, 30, words=False),
+        np.add(turn(upright((-60, -15, 60, 15)), -25), (200, 90)),
+    )
+    quads, halves = np.concatenate([text, stamp]), [(-5, -5, 405, 193), (-5, 194, 405, 400)]
+    page = arrange(quads, regions=upright(*halves))
+    assert page.block_ids.tolist() == [0] * 16 + [1] * 15 and np.array_equal(page.quads[15], stamp[0])
+    page = arrange(
+        quads, regions=Page(upright(*halves, (195, 87, 205, 93)), classes=["text", "text", "seal"])
+    )
+    assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
+
+
 def test_no_words_and_no_regions():
     regions = Page(upright((0, 50, 9, 60), (0, 0, 9, 9)), classes=["table", "figure"])
     page = arrange(np.empty((0, 4, 2)), regions=regions)
