@@ -100,7 +100,7 @@ def analyse(
         skew = None if reading.skew is None else sign * reading.skew
         ordered = read_across(np.ascontiguousarray(quads * (sign, 1)), skew)
         tables: list[Stretch] = []
-        if reading.columns or cover:
+        if (reading.columns and ordered.lines.ids[-1]) or cover:  # a single line has only one order
             ordered, tables = follow(ordered, cover, columns=reading.columns)
         order, places = rows[ordered.lines.order], np.arange(len(rows))
         if reading.along is not None:

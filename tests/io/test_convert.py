@@ -113,7 +113,6 @@ def test_a_bad_file_or_text_costs_only_itself(convert):
     assert all(cause in said for cause in ("damaged.txt, line 1", "--ninth", "line break", "3 failed"))
 
 
-@pytest.mark.xfail(reason="the weights get this wrong")
 def test_reading_order(convert):
     words = {"two": (60, 0), "three": (0, 14), "one": (0, 0), "apart": (0, 150)}
     quads = [[x, y, x + 50, y, x + 50, y + 10, x, y + 10] for x, y in words.values()]

@@ -210,13 +210,18 @@ class Composer(FormSetter):
     def plain(self, width, y, bottom):
         """Even columns, or a grid of cells, with none of the hints that paragraphs and headers give."""
         self.pitch, n_rows, left = self.uniform(1.1, 1.7), int(self.spread(2, 40)), 0
+        if self.chance(0.12):
+            return self.priced(self.uniform(20, 50), y)
         if self.chance(0.5):
             count, column, gutter = (
                 int(self.spread(1.7, 9)),
                 self.spread(7.5, 40),
                 self.spread(0.5, 8) - self.choice([0.35, 0.35, 0.9]),
             )
-            level, rag = self.chance(0.6), self.choice([0, 0, 0, 0.2])
+            level, rag = self.chance(0.6), self.choice([0, 0, 0, 0.2]) * (column > 10)
+            gutter = self.uniform(0.12, 0.45) if self.chance(0.3) else gutter  # as narrow as a space
+            if self.chance(0.05):
+                count, n_rows = self.randint(10, 30), self.randint(4, 12)
             for k in range(count):
                 self.begin()
                 top, length = (
@@ -241,7 +246,10 @@ class Composer(FormSetter):
             return y
         count, gap, empty = int(self.spread(2, 10)), self.spread(0.3, 12), self.choice([0, 0, 0, 0.2, 0.45])
         lengths = [(self.spread(1.5, 8.5), self.choice([0, 0.2, 0.8])) for _ in range(count)]
-        if self.chance(0.5):
+        if self.chance(0.15):  # long cells that nearly touch
+            count, gap = self.randint(4, 8), self.spread(0.2, 1.5)
+            lengths = [(self.uniform(5, 8.5), self.uniform(0.08, 0.3))] * count
+        elif self.chance(0.5):
             lengths = lengths[:1] * count
         elif self.chance(0.7):
             lengths[self.randint(0, 1)] = self.uniform(10, 30), 0.7

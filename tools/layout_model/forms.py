@@ -28,6 +28,23 @@ class FormSetter(Typesetter):
             y = bottom + skip
         return y + self.uniform(0.3, 1.5)
 
+    def priced(self, width, y):
+        """Solid text, of which only the amounts in the margin show where each item begins."""
+        amount, gap, size = (
+            self.uniform(1.5, 5),
+            self.uniform(0.8, 4),
+            self.choice([1, self.uniform(0.75, 1)]),
+        )
+        for _ in range(self.randint(3, 9)):
+            self.begin(UNSURE)
+            count = self.randint(1, 6)
+            for line in range(count):
+                self.put(0, width, y + line * self.pitch, width, justified=True)
+            self.begin(UNSURE)
+            self.put(width + gap, width + gap + amount, y + (1 - size) / 2, amount, size=size)
+            y += count * self.pitch
+        return y
+
     def fields(self, left, right, y):
         """Labels with their values, one or more pairs to a row."""
         n_pairs = self.choice([1, 1, 1, 2, 2, 3]) if right - left > 36 else 1

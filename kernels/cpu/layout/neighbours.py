@@ -15,6 +15,8 @@ LEFT, RIGHT, Y, HEIGHT, SLOPE, LINE, TABLE = range(7)
 ABOVE, BELOW, BEFORE, AFTER = range(4)
 NEAREST, FIRST, LAST = range(3)
 N_FEATURES = 64
+#: The networks have seen few pages wider than this many heights.
+_WIDEST = 300.0
 #: Neighbours are sought on a grid with steps of this many heights, or of so many steps to the mean box.
 _STEP_ACROSS, _STEP_DOWN, _MOST_STEPS = 0.25, 0.125, 256
 
@@ -169,11 +171,9 @@ def describe(boxes: np.ndarray, links: np.ndarray, samples: np.ndarray, out: np.
                     out[box, start + 11] = 2.0 * (gap - space)
         out[box, 52], out[box, 53] = 0.25 * (right - left), 2.0 * (height - 1.0)
         out[box, 54], out[box, 55] = boxes[box, TABLE], 0.25 * (right - left) / height
-        out[box, 56], out[box, 57] = 4.0 * abs(boxes[box, SLOPE]), 0.25 * (left - page_left)
-        out[box, 58], out[box, 59] = (
-            0.25 * (page_right - right),
-            0.25 * (left + right - page_left - page_right),
-        )
+        before, after = min(left - page_left, _WIDEST), min(page_right - right, _WIDEST)
+        out[box, 56], out[box, 57] = 4.0 * abs(boxes[box, SLOPE]), 0.25 * before
+        out[box, 58], out[box, 59] = 0.25 * after, 0.25 * (before - after)
         out[box, 60], out[box, 61] = 0.25 * length, space
-        out[box, 62], out[box, 63] = pitch - 1.0, 0.02 * (page_right - page_left)
+        out[box, 62], out[box, 63] = pitch - 1.0, 0.02 * min(page_right - page_left, _WIDEST)
     squash(out, count)
