@@ -8,11 +8,13 @@ they use only operators, and no global.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-N_SIGNS, N_FAULTS = 12, 10
+N_SIGNS, N_FAULTS = 14, 10
 #: In the order of `faults`.
 SCORES, CLASS_IDS, FRACTIONS, CELLS, PIXELS, NO_FRACTIONS, BACKWARDS, ROWS, RANKED_ROWS, DENSE = range(10)
 #: All that an ordinary YOLOv8 output is checked for.
 PLAIN = 1 << SCORES | 1 << FRACTIONS
+#: Where all scores are within [0, 1], a batch has one of these only if its candidates alone have it.
+SHOWN_BY_CANDIDATES = PLAIN | 1 << CELLS | 1 << PIXELS
 LARGEST_CLASS_ID = 2.0**24
 
 
@@ -36,7 +38,7 @@ class YoloHead(NamedTuple):
 
     @property
     def limits(self) -> tuple[float, float, float]:
-        """The last is a share of a box's start: a head without DFL can end one slightly before it."""
+        """The last is a share of a box's start: a head without DFL can end an unlikely box before it."""
         return float(self.corners), float(self.reach), 0.75
 
 
@@ -55,20 +57,25 @@ def signs(values: "Any", scores: "Any", candidate: "Any", limits: "Any") -> "Any
     impossible |= (fifth < -0.03125) & (fifth != -1) & (fifth > -1000)
     impossible |= (worst < -0.03125) & (worst != -1) & (worst > -1000) & (best == best)
     no_id = (sixth > whole) | (candidate & ((sixth < 0) | (sixth > 16777216.0)))
-    scored = (best > 0) | (fifth > 0)
+    scored, likely = (best > 0) | (fifth > 0), best > 0.25
     large = (x > 8) | (y > 8) | (third > 8) | (fourth > 8)  # for a fraction, or for a count of cells
     width, height = third - corners * x, fourth - corners * y
     tiny = candidate & (width > 0) & (height > 0) & (width * height < 1)
-    outside = (x < 0) | (y < 0) | (third < 0) | (fourth < 0) | (x > 1) | (y > 1) | (third > 1) | (fourth > 1)
-    backwards = (third > 0) & (fourth > 0) & ((third < share * x) | (fourth < share * y))
-    boxes = large, large & candidate, tiny, outside & scored, backwards & scored, (x > reach) | (y > reach)
-    return (impossible, no_id, scored, candidate, fifth > previous, best > 0.25) + boxes  # noqa: RUF005
+    negative = scored & ((x < 0) | (y < 0) | (third < 0) | (fourth < 0))
+    outside = negative | (scored & ((x > 1) | (y > 1) | (third > 1) | (fourth > 1)))
+    sized = scored & (third > 0) & (fourth > 0)
+    backwards = sized & ((third < share * x) | (fourth < share * y))
+    inside_out = sized & likely & ((third < 0.96875 * x) | (fourth < 0.96875 * y))  # by over 1/32
+    units = large, large & candidate, tiny, outside, (x > reach) | (y > reach)
+    order = backwards, inside_out, negative
+    return (impossible, no_id, scored, candidate, fifth > previous, likely) + units + order  # noqa: RUF005
 
 
 def faults(counts: "Any", least_rows: "Any") -> "Any":
     """From the batch's count of each sign. Only those in `YoloHead.checked` mean anything."""
     impossible, no_id, scored, chosen, rising, likely = counts[0:6]
-    large, large_chosen, tiny, outside, backwards, reaching = counts[6:12]
+    large, large_chosen, tiny, outside, reaching = counts[6:11]
+    backwards, inside_out, negative = counts[11:14]
     has_ids = (no_id == 0) & (scored >= least_rows)
     return (
         impossible > 0,  # SCORES: they are no probabilities
@@ -77,7 +84,8 @@ def faults(counts: "Any", least_rows: "Any") -> "Any":
         (2 * large < scored) & (2 * large_chosen < chosen),  # CELLS: a grid's boxes are heaped at the origin
         2 * large_chosen > chosen,  # PIXELS: too large for fractions or cells
         2 * outside > scored,  # NO_FRACTIONS: most are not within [0, 1]
-        8 * backwards > scored,  # BACKWARDS: corners that end before they start
+        # BACKWARDS: a likely box ends before it starts, or many others do, and all could be centres and sizes
+        ((inside_out > 0) | (8 * backwards > scored)) & (negative == 0),
         has_ids & (8 * backwards <= scored),  # ROWS: corners, a score and a class id
         has_ids & (rising == 0),  # RANKED_ROWS: any box, a falling score and a class id
         # DENSE: the input is too small for one anchor to a cell, and no picture has so many objects

@@ -24,6 +24,7 @@ _CELLS, _CELLS_WITH_P6 = 21, 85
 #: No export has more end-to-end rows by default, and no usual input has fewer anchors.
 _MANY_ANCHORS = 1000
 _COCO_CHANNELS = 4 + 80
+_YOLOV5_ANCHORS = 25200  # at its default size
 
 
 class Stated(NamedTuple):
@@ -100,8 +101,9 @@ def _head(stated: Stated, n_channels: int, n_anchors: int, size: tuple[int, int]
     if min(size) > 1:
         may_be_dense, reach = n_anchors / 3 in cells, MOST_ROWS
     else:  # the longer side is at least a square's, and the finest level moves a centre by under 64 pixels
-        may_be_dense = pixels and other_family and n_anchors % (3 * _CELLS) == 0 < n_anchors % _CELLS_WITH_P6
-        reach = 32 * math.isqrt(n_anchors // _CELLS) - 64
+        in_threes = other_family and (n_anchors % (3 * _CELLS) == 0 or n_anchors % (3 * _CELLS_WITH_P6) == 0)
+        may_be_dense = pixels and (in_threes or n_anchors == _YOLOV5_ANCHORS)
+        reach = min(32 * math.isqrt(n_anchors // _CELLS), 64 * math.isqrt(n_anchors // _CELLS_WITH_P6)) - 64
     checks = {
         fault.SCORES: True,
         fault.CLASS_IDS: stated.end_to_end,

@@ -59,6 +59,34 @@ def test_rt_detr(ops):
     )
 
 
+def test_one_likely_box_that_ends_before_it_starts_shows_centres(ops):
+    rows, options = rt_detr(80), {"end_to_end": True, "normalized": True, "input_size": 640}
+    rows[0, :, :4] = 0.5, 0.5, 0.75, 0.75  # every query has found the one large object
+    rows[0, 1, :5] = 0.5, 0.25, 0.4375, 0.5, 0.5
+    assert_refused(ops, 'box_format="cxcywh"', rows, **options)
+    found = ops.postprocess_yolo(rows, box_format="cxcywh", **options)
+    assert found.boxes.tolist() == [[80, 80, 560, 560], [180, 0, 460, 320]]
+
+
+def test_corners_may_have_junk_among_their_unlikely_rows(ops):
+    rows = rt_detr(80) * np.float32([640] * 4 + [1, 1])
+    few, many = rows.copy(), rows.copy()
+    few[0, 30:, 2:4] += few[0, 30:, :2]
+    many[0, -1, 0] = -2  # no centre
+    for output in few, many:
+        assert ops.postprocess_yolo(output, end_to_end=True).boxes.tolist() == [[160, 80, 320, 160]]
+    assert len(ops.postprocess_yolo(few, end_to_end=True, score_threshold=0)) == 300
+
+
+def test_candidates_at_the_origin_do_not_speak_for_the_other_anchors(ops):
+    output = objectness_output(1, 2, 1575)
+    output[..., 4] = 0.001
+    output[0, 0] = 2, 2, 0.5, 0.5, 1, 0.75, 0
+    assert ops.postprocess_yolo(output, objectness=True).boxes.tolist() == [[1.75, 1.75, 2.25, 2.25]]
+    output[0, 9, 4] = -0.5  # on an anchor that is no candidate
+    assert_refused(ops, "logits", output, objectness=True)
+
+
 @pytest.mark.parametrize("size, p6, dtype", [((96, 160), False, "float32"), ((192, 128), True, "float64")])
 def test_yolox(ops, size, p6, dtype):
     cells, pixels = yolox_outputs(2, 3, size, p6).astype(dtype)

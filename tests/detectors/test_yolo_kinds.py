@@ -161,10 +161,9 @@ def test_read_as_detect_the_refusal_gives_the_right_options(ops, kind):
     )
     assert_refused(ops, advice, output, layout=options["layout"])
     other, other_options = transposed(output.astype(np.float16), options)
-    # With its channels first, YOLOv5's output is a valid one of a head with strides 4, 8 and 16.
-    for given, layout in [(output, None), (other, other_options["layout"])][
-        : 1 if "objectness" in kind else 2
-    ]:
+    if "objectness" in kind:  # with the channels first, other counts of anchors are as likely YOLOv8's
+        other = np.tile(other, 16)
+    for given, layout in (output, None), (other, other_options["layout"]):
         with pytest.raises(ValueError, match=advice):
             quadnms.postprocess_yolo(given, layout=layout)
 
@@ -215,6 +214,14 @@ def test_three_anchors_to_a_cell(ops):
     output = output * np.float32([3, 1, *[1] * 9])  # one to a cell of 160 × 480, whatever the background
     found = ops.postprocess_yolo(output, layout="channels_last", score_threshold=0.95)
     assert_same(found, reference.postprocess_yolo(output, layout="channels_last", score_threshold=0.95), YOLO)
+
+
+def test_three_anchors_to_a_cell_of_four_levels():
+    output = objectness_output(1, 3, 25500)  # YOLOv5's P6 models at 640 × 640
+    with pytest.raises(ValueError, match="three anchors"):
+        quadnms.postprocess_yolo(output, layout="channels_last")
+    output[..., 0] *= 3  # one to a cell of 640 × 1920
+    assert len(quadnms.postprocess_yolo(output, layout="channels_last", score_threshold=0.989))
 
 
 @pytest.mark.parametrize("n_rows", range(1, 10))

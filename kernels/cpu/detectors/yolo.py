@@ -4,13 +4,16 @@
 anchor of one image, numbered image × A + anchor.
 """
 
+import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from quadnms._core import yolo_contracts as contract
 from quadnms._core.contracts import Rules
-from quadnms._core.yolo_contracts import LARGEST_CLASS_ID, N_SIGNS, PLAIN, YoloHead, first_fault, signs
+from quadnms._core.yolo_contracts import LARGEST_CLASS_ID, N_SIGNS, YoloHead
 from quadnms.kernels.cpu.detectors.anchors import map_images
 from quadnms.kernels.cpu.primitives.padding import padded, status
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
@@ -19,7 +22,7 @@ from quadnms.kernels.cpu.suppression.nms import nms
 _BOX_CORNERS = np.array([0, 1, 2, 1, 2, 3, 0, 3])
 #: By a float's size: the unsigned type of its bits, and those of 1.
 _AS_BITS = {4: (np.uint32, 0x7F << 23), 8: (np.uint64, 0x3FF << 52)}
-_signs = inline(signs)
+_signs = inline(contract.signs)
 
 #: Quads, scores, image ids and class ids.
 Columns = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -33,6 +36,19 @@ class _Candidates(NamedTuple):
 
     def first(self, count: int) -> "_Candidates":
         return _Candidates._make(column[:count] for column in self)
+
+
+class _Scored(NamedTuple):
+    """One image, as `_count_signs` takes it."""
+
+    channels: np.ndarray
+    best: np.ndarray
+    worst: np.ndarray
+    candidates: np.ndarray
+
+    def of_candidates(self) -> "_Scored":
+        best = self.best.take(self.candidates)
+        return _Scored(self.channels[:6].take(self.candidates, 1), best, best, np.arange(len(best)))
 
 
 def detect(output: np.ndarray, head: YoloHead, agnostic: bool, rules: Rules) -> tuple[Columns, int, int]:
@@ -63,11 +79,14 @@ def detect_padded(
 def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_Candidates, int]:
     """Return them in the order of the cells, and the first fault or -1."""
 
-    def select(image: int) -> tuple[_Candidates, tuple[np.ndarray, ...]]:
+    def select(image: int) -> tuple[_Candidates, _Scored, bool]:
         channels = output[image]
         classes = channels[head.first_class : head.first_class + head.n_classes]
         best, worst = _extremes(classes)
-        scores = _with_objectness(channels[4], best) if head.objectness else best
+        scores, ordinary = best, best is worst
+        if head.objectness:
+            ordinary = ordinary and _are_probabilities(channels[4])
+            scores = channels[4] * best if ordinary else _with_objectness(channels[4], best)
         if head.end_to_end:
             anchors, found, class_ids = _end_to_end_rows(scores, channels[5], threshold)
         else:
@@ -76,18 +95,28 @@ def _candidates(output: np.ndarray, head: YoloHead, threshold: float) -> tuple[_
         _write_shapes(channels, anchors, head.size, head.corners, head.in_cells, shapes)
         shapes = shapes.reshape(-1, 4, 2) if head.oriented else shapes
         cells = anchors + image * output.shape[2] if image else anchors
-        return _Candidates(shapes, found, class_ids, cells), (channels, best, worst, anchors)
+        return _Candidates(shapes, found, class_ids, cells), _Scored(channels, best, worst, anchors), ordinary
 
     if len(output) == 0:
         output = np.empty((1, output.shape[1], 0), output.dtype)
-    parts, images = zip(*map_images(select, output), strict=True)
+    parts, images, ordinary = zip(*map_images(select, output), strict=True)
     found = parts[0] if len(parts) == 1 else _Candidates._make(map(np.concatenate, zip(*parts, strict=True)))
-    in_pixels = output.size == 0 or output[0, 0, -1] > 8
-    if head.checked == PLAIN and in_pixels and all(best is worst for _, best, worst, _ in images):
-        return found, -1  # the usual call, which is short enough to notice the count
-    limits = np.array(head.limits, output.dtype)
-    fault = first_fault(np.add.reduce([_count_signs(*image, limits) for image in images]).tolist(), head)
+    # The usual calls are short enough to notice a count of every anchor, so they are cleared by less.
+    x, y = output[0, :2, -1].tolist() if output.size else (0, 0)  # on a grid, the farthest anchor
+    checked = head.checked & ~((max(x, y) > head.reach) << contract.DENSE)
+    if all(ordinary) and not checked & ~contract.SHOWN_BY_CANDIDATES:
+        if checked == contract.PLAIN and x > 8:
+            return found, -1
+        if _first_fault([image.of_candidates() for image in images], head) < 0:
+            return found, -1
+    fault = _first_fault(images, head)
     return found if fault < 0 else found.first(0), fault
+
+
+def _first_fault(images: Sequence[_Scored], head: YoloHead) -> int:
+    limits = np.array(head.limits, images[0].best.dtype)
+    counts = functools.reduce(np.add, [_count_signs(*image, limits) for image in images])
+    return contract.first_fault(counts.tolist(), head)
 
 
 def _suppress(output: np.ndarray, found: _Candidates, agnostic: bool, rules: Rules) -> tuple[Columns, int]:
@@ -115,6 +144,11 @@ def _extremes(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bits, highest = _highest_bits(classes.view(unsigned))
     best = bits.view(classes.dtype)
     return (best, best) if highest <= limit else (classes.max(0), classes.min(0))
+
+
+def _are_probabilities(scores: np.ndarray) -> bool:
+    unsigned, limit = _AS_BITS[scores.itemsize]
+    return bool(scores.view(unsigned).max(initial=0) <= limit)
 
 
 def _with_objectness(objectness: np.ndarray, best: np.ndarray) -> np.ndarray:

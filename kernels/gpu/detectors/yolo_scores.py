@@ -159,11 +159,11 @@ def _scan_classes(
 
 @triton.jit
 def _count(counts_ptr: tl.tensor, signs: tl.tuple, live: tl.tensor) -> None:
-    """A block's count fits in ten bits, so one sum counts six signs, and one atomic adds them all."""
+    """A block's count fits in nine bits, so one sum counts seven signs, and one atomic adds them all."""
     low, high = tl.zeros(live.shape, tl.int64), tl.zeros(live.shape, tl.int64)
     for sign in tl.static_range(_N_SIGNS):
-        bit = (signs[sign] & live).to(tl.int64) << sign % 6 * 10
-        low, high = (low + bit, high) if sign < 6 else (low, high + bit)
+        bit = (signs[sign] & live).to(tl.int64) << sign % 7 * 9
+        low, high = (low + bit, high) if sign < 7 else (low, high + bit)
     lane = tl.arange(0, 16)
-    counts = tl.where(lane < 6, tl.sum(low), tl.sum(high)) >> lane % 6 * 10 & 1023
+    counts = tl.where(lane < 7, tl.sum(low), tl.sum(high)) >> lane % 7 * 9 & 511
     tl.atomic_add(counts_ptr + lane, counts, (lane < _N_SIGNS) & (counts != 0), sem="relaxed")
