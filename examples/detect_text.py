@@ -2,7 +2,7 @@
 
 python examples/detect_text.py data/images/page_skewed.jpg overlay.png
 
-OpenCV runs the network. Any build will do; without one, install quadnms[examples].
+OpenCV runs the network. Any build will do; without one, run `pip install ".[examples]"` in the clone.
 """
 
 import argparse

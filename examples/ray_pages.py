@@ -3,7 +3,7 @@
     python examples/ray_pages.py data/east regions/
     python examples/ray_pages.py /mnt/maps /mnt/regions --address auto
 
-It needs quadnms with its "ray" extra. On a cluster, every node must see both folders. A page that cannot be
+It needs `pip install ".[ray]"`, in the clone. Every node must see both folders. A page that cannot be
 read gets a row with its `error`, the others are done, and the exit status is 1.
 """
 

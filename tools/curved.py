@@ -85,7 +85,7 @@ def count_errors(name: str, outlines: Sequence[np.ndarray], texts: Sequence[str]
 
 
 def before_and_after() -> np.ndarray:
-    """The picture of docs/curved.md."""
+    """The picture of docs/curved.md: `python -m tools.curved docs/curved.jpg`."""
     rows = []
     for name, row in (("seal_ring", 0), ("arcs", 4), ("waves", 3)):
         image = picture(name)

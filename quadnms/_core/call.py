@@ -190,7 +190,7 @@ def _use_triton(backend: str, device: Any) -> bool:
     if backend == "cpu" or (backend == "auto" and on_host):
         return False
     if backend == "triton" and not has_triton():
-        raise ValueError('backend="triton" needs torch and triton: install quadnms with its "gpu" extra')
+        raise ValueError('backend="triton" needs torch and triton: run `pip install torch triton`')
     if on_host:
         import triton
 

@@ -72,8 +72,19 @@ def get_work_limit() -> int:
 def set_work_limit(n_steps: int) -> None:
     """Set how many steps a search for overlaps on the CPU may fall behind a pace of 100 a row.
 
-    A step is about one test of two quads, or two of upright boxes. The default is `QUADNMS_WORK_LIMIT`, or
-    else 30 million, which takes a few seconds. A call that needs more raises ValueError.
+    The default is `QUADNMS_WORK_LIMIT`, or else 30 million, which takes a few seconds. A search starts with
+    that many steps, wins back 100 for each row that it finishes, and raises ValueError when none are left.
+
+    It covers the merges, `merge_tiles`, `fuse`, NMS, Soft-NMS, adjacency, the detectors that use them,
+    `evaluate`, DB and CRAFT maps, and polygons that cross themselves very often.
+
+    - A step is about one test of two quads, or two of upright boxes. Real EAST pages take up to 3 a row at
+      the usual thresholds, and adjacency up to 25. Jittered copies at a threshold of 0.99 take far more.
+    - A polygon counts as about as many rows as it has points.
+    - In a DB or CRAFT map, each stretch of text pixels in a row after the first 100,000 is a step, or 12 for
+      polygons. A dense page has up to about 10,000.
+    - `quadnms.reference` is slower, so each pair of quads that it tests in vain counts as 200 steps, after
+      the first 1,000 for each row.
     """
     global _work_limit
     _work_limit = check_integer("n_steps", n_steps, 1)

@@ -32,9 +32,10 @@ def postprocess_craft(
 ) -> Detections:
     """Turn the two maps of a CRAFT text detector into one quad for each word, as EasyOCR does.
 
-    Text and link pixels form 4-connected blobs. A blob of 10 pixels or more loses its link pixels, grows by a
-    margin that depends on its thickness, and gets its tightest rectangle; or its upright box, if that
-    rectangle's sides are within 10% of each other. The number of words has no cap.
+    Text and link pixels form 4-connected blobs. A blob needs 10 pixels, and one of them must be text. Its
+    text pixels grow, within the map, by a square of side 1 + ⌊2 √(area / longer side of its box)⌋. The quad
+    is their tightest rectangle; or their upright box, if that rectangle's sides are within 10% of each other.
+    The number of words has no cap.
 
     Parameters
     ----------

@@ -1,4 +1,10 @@
-"""Overlap of polygons."""
+"""Overlap of polygons.
+
+A sweep from left to right cuts each outline down to the boundary of the area that it winds around. Its time
+is the number of points and crossings, times the number of edges that one vertical line meets. The
+intersection is then the quads' signed sum over pairs of edges. Pairs of outlines come from the quads' tree,
+built on a rectangle along each outline's principal axis.
+"""
 
 from typing import Any
 

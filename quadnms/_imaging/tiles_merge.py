@@ -27,6 +27,9 @@ def merge_tiles(
     Two pieces are compared only inside the zone that both of their tiles saw, so tiles must overlap. Pieces
     of one tile never link directly. It computes on the CPU, and returns tensors to their device.
 
+    Of the looser rules under `iou_threshold`, the first joins slanted lines, which lose up to half their
+    height where a detector clamps corners to its tile. The second joins words to a line of the other tile.
+
     Parameters
     ----------
     quads : (N, 4, 2) or (N, 8), each in its own tile's pixels

@@ -79,7 +79,9 @@ def quad_non_maximal_suppression(
 
     Linked neighbours in a row of the map are fused into runs, and linked runs into regions. In between, a
     run is struck out if over 80% of it lies in a larger run that it is not linked with, and the lesser of
-    their heights is over 90% of the greater. Every test is on the true polygons.
+    their heights is over 90% of the greater. A height is the mean length of the left and right edges. If two
+    such runs cover each other, the smaller is struck out; of equal ones, the later. Every test is on the true
+    polygons.
 
     Parameters
     ----------
