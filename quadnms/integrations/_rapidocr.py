@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -44,16 +45,9 @@ class PostProcess(Mixin):
 class Detector(Mixin):
     def get_preprocess(self) -> Any:
         stock = self._stock.get_preprocess()
-        if type(stock).__module__ != "rapidocr.ch_ppocr_det.utils":
-            return stock
-
-        def preprocess(image: np.ndarray) -> np.ndarray | None:
-            if not _ppocr.is_colour(image):
-                return stock(image)
-            resized = stock.resize(image)
-            return None if resized is None else _ppocr.normalised(resized, stock.normalize)[None]
-
-        return preprocess
+        is_theirs = type(stock).__module__ == "rapidocr.ch_ppocr_det.utils"
+        # The engine keeps the result, so a closure would stop it from being pickled.
+        return functools.partial(_preprocess, stock) if is_theirs else stock
 
     def sorted_boxes(self: Any, dt_boxes: np.ndarray) -> np.ndarray:
         """`PostProcess` has ordered them: a sort here would part them from their scores."""
@@ -119,6 +113,13 @@ class Pipeline(Mixin):
             for name in _OF_LINES:
                 setattr(read, name, ordered(getattr(read, name)))
         return found, classified, read, ordered(crops)
+
+
+def _preprocess(stock: Any, image: np.ndarray) -> np.ndarray | None:
+    if not _ppocr.is_colour(image):
+        return stock(image)
+    resized = stock.resize(image)
+    return None if resized is None else _ppocr.normalised(resized, stock.normalize)[None]
 
 
 def _read_turned_over(engine: Any, read: Any, backwards: np.ndarray) -> list[int]:

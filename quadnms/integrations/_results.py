@@ -94,9 +94,10 @@ def _rapidocr(result: Any, size: _Size) -> Page:
         np.reshape([] if result.boxes is None else result.boxes, (-1, 4, 2)),
         _size_of(result.img, size),
     )
+    turns = crop_turns(quads)
     if not hasattr(result, "txts"):  # a detector's
-        return Page(quads, scores=result.scores, image_size=size)
-    texts, scores, turns = result.txts or (), result.scores or (), crop_turns(quads)
+        return Page(quads, scores=result.scores, image_size=size, angle=voted_angle(quads, turns))
+    texts, scores = result.txts or (), result.scores or ()
     lines = list(map(Part, quads, texts, scores))
     if len(result.word_results) == len(lines):  # it has none for a line without words
         for line, quad, turn, pieces in zip(lines, quads, turns, result.word_results, strict=True):

@@ -88,6 +88,12 @@ def test_an_angle_does_without_the_classifier(engine):
     assert list(patch(engine, angle=180)(pages.two_columns(180)).txts) == pages.LEFT + pages.RIGHT
 
 
+def test_boxes_without_texts_keep_the_angle(engine):
+    (page,) = to_pages(patch(engine, angle=180)(pages.two_columns(180), use_cls=True, use_rec=False))
+    assert round(page.angle) == 180
+    np.testing.assert_array_equal(quadnms.arrange(page).quads, page.quads)
+
+
 def test_an_invoice_becomes_a_table(engine):
     result = patch(engine)(pages.invoice())
     page = quadnms.arrange(to_pages(result)[0])
@@ -280,6 +286,7 @@ def test_patches_one_engine_and_once(engine, shared):
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
 def test_a_copy_is_patched_and_independent(engine, clone):
     detector, stock = engine.text_det, classes(engine)[1:]
+    detect(patch(engine), np.zeros((1, 1, 32, 32), np.float32), (32, 32))  # a call leaves state behind
     detector.session = None  # ONNX Runtime's sessions cannot be copied
     other = clone(patch(detector, angle=90))
     assert (type(other), type(other.postprocess_op)) == classes(engine)[1:] != stock
