@@ -62,6 +62,16 @@ def test_a_table_between_paragraphs(words, degrees, mirrored):
     assert (level[:, 2] > level[:, 0]).all() and (level[:, 1, 0] > level[:, 3, 0]).all()
 
 
+def test_words_that_line_up_share_their_cell():
+    """With the tight boxes that Tesseract gives them."""
+    lefts, widths = [42, 95, 421, 473, 803, 840, 1151], [42, 11, 40, 26, 26, 25, 66]
+    heights = [23, 18, 23, 18, 18, 23, 18]
+    row = list(zip(lefts, widths, heights, strict=True))
+    quads = upright(*[(x, y, x + width, y + height) for y in range(42, 400, 36) for x, width, height in row])
+    (table,) = arrange(Page(quads, texts=["Bay", "1", "Qty", "12", "12", "kg", "40.50"] * 10)).tables()
+    assert table.rows == [["Bay 1", "Qty 12", "12 kg", "40.50"]] * 10
+
+
 def test_the_other_operations_agree():
     given = between_paragraphs(words=True)
     page = arrange(given)
