@@ -13,7 +13,7 @@ from quadnms._detectors.db_polygons import postprocess_db_polygons
 from quadnms._imaging.polygon_crops import crop_polygons
 from quadnms.integrations import _ppocr
 from quadnms.integrations._mixins import Mixin, Part, Unsupported
-from quadnms.integrations._order import voted_angle
+from quadnms.integrations._order import Options, voted_angle
 
 #: How the names of attributes end, where a wrapper or a larger pipeline keeps what it calls.
 _INNER = ("_pipeline", "_pipelines", "_predictor")
@@ -140,40 +140,23 @@ class Pipeline(Mixin):
         for result in self._stock.predict(*args, **kwargs):
             boxes = result.get("dt_polys", ())
             if len(boxes) and all(len(box) == 4 for box in boxes):
-                quads, kept = np.array(boxes, float), rows_read(result)
-                texts = dict(zip(kept, result["rec_texts"], strict=True))
-                angle = angle_read(result)
-                order = self._options.order(
-                    quads, angle, [texts.get(row, "") for row in range(len(quads))]
-                ).order
-                for names, rows in (
-                    (_OF_BOXES, order),
-                    (_OF_TEXTS + _OF_WORDS, np.argsort(order)[kept].argsort()),
-                ):
-                    for name in result.keys() & names:
-                        values = result[name]
-                        result[name] = (
-                            values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
-                        )
+                _reorder(result, self._options)
             yield result
 
 
-def rows_read(result: Any) -> list[int]:
-    """The row in `dt_polys` of each text of a result."""
-    rows = {np.asarray(box).tobytes(): row for row, box in enumerate(result["dt_polys"])}
-    return [rows[np.asarray(box).tobytes()] for box in result["rec_polys"]]
-
-
-def flipped_lines(result: Any) -> np.ndarray:
-    """Whether the line classifier turned each text over."""
-    labels = result.get("textline_orientation_angles", [0] * len(result["dt_polys"]))
-    return np.array([labels[row] == 1 for row in rows_read(result)], bool)
-
-
-def angle_read(result: Any) -> float | None:
-    """Of a result whose boxes are quads."""
-    quads = np.array(result["rec_polys"], float).reshape(-1, 4, 2)
-    return voted_angle(quads, _ppocr.crop_turns(quads, flipped_lines(result)), result["rec_scores"])
+def _reorder(result: Any, options: Options) -> None:
+    """Of a result whose boxes are quads. Only those in `rec_polys` have a text."""
+    quads = np.array(result["dt_polys"], float)
+    row_of = {quad.tobytes(): row for row, quad in enumerate(quads)}
+    kept = [row_of[np.asarray(quad, float).tobytes()] for quad in result["rec_polys"]]
+    turns = _ppocr.crop_turns(quads, np.equal(result.get("textline_orientation_angles", 0), 1))
+    angle = voted_angle(quads[kept], turns[kept], result["rec_scores"])
+    texts = dict(zip(kept, result["rec_texts"], strict=True))
+    order = options.order(quads, angle, [texts.get(row, "") for row in range(len(quads))]).order
+    for names, rows in (_OF_BOXES, order), (_OF_TEXTS + _OF_WORDS, np.argsort(order)[kept].argsort()):
+        for name in result.keys() & names:
+            values = result[name]
+            result[name] = values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows]
 
 
 def _straightened(image: np.ndarray, outline: np.ndarray) -> np.ndarray:
