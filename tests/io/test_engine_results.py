@@ -48,7 +48,8 @@ def test_paddleocr_has_the_lines_that_it_recognised(result):
 def test_paddleocrs_pieces_become_words_along_their_line():
     page = page_of(PADDLE | PIECES)
     assert page.texts == ["Café", "7:45", "出", "口", "处"] and page.text == "Café 7:45\n出口处"
-    np.testing.assert_allclose(page.quads[1], [[200, 20], [300, 30], [298, 50], [198, 40]])
+    # A word takes half a letter of the space beside it.
+    np.testing.assert_allclose(page.quads[1], [[195, 19.5], [300, 30], [298, 50], [193, 39.5]])
     assert page_of(PADDLE | PIECES, level="line").quads.tolist() == PADDLE["rec_polys"]
 
 

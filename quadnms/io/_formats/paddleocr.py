@@ -14,6 +14,8 @@ from quadnms.io._source import Source
 
 #: PaddleOCR reads a line downwards from this ratio of its height to its width.
 _TALL = 1.5
+#: In heights of a line's box.
+_HALF_LETTER = 0.25
 
 
 def recognise(source: Source) -> bool:
@@ -107,9 +109,15 @@ def _words(line: Part, turn: int, pieces: Any, boxes: np.ndarray) -> list[Part]:
             last = letter
     corners = np.roll(quad, -turn, 0)
     starts, runs = corners[[0, 0, 3, 3]], corners[[1, 1, 2, 2]] - corners[[0, 0, 3, 3]]
+    # Its boxes run from the middle of a letter to the middle of another. Such wide spaces pass for gutters.
+    spans = np.reshape([word[1:] for word in words], (-1, 2))
+    length, height = np.hypot(*(corners[1::2] - corners[0]).T)
+    growth = (0.4 * (spans[1:, 0] - spans[:-1, 1])).clip(0, _HALF_LETTER * height / (length or 1))
+    spans[:-1, 1] += growth
+    spans[1:, 0] -= growth
     return [
-        Part(starts + runs * np.array([[begin], [end], [end], [begin]]), text, line.text_score)
-        for text, begin, end in words
+        Part(starts + runs * span[[0, 1, 1, 0], None], word[0], line.text_score)
+        for word, span in zip(words, spans, strict=True)
     ]
 
 
