@@ -31,6 +31,8 @@ class Reading(NamedTuple):
     right_to_left: bool
     #: For each row: 1 if its letters run the page's way, -1 if the other way, else 0. None if none differ.
     along: np.ndarray | None
+    #: For each row: its line, if the page has lines but no cells, as an engine's words have.
+    lines: np.ndarray | None
 
     @classmethod
     def of(cls, regions: Any, *, columns: bool, angle: float | None, right_to_left: bool | None) -> "Reading":
@@ -41,14 +43,15 @@ class Reading(NamedTuple):
         mirrored, along = check_flag("right_to_left", right_to_left), None
         if letters is not None and letters.min() < 0 < letters.max():
             along = np.sign(-letters if mirrored else letters)
+        lines = page.line_ids if page and page.cells is None else None
         angle = page.angle if page and angle is None else angle
         if angle is None:
-            return cls(check_flag("columns", columns), 0, None, mirrored, along)
+            return cls(check_flag("columns", columns), 0, None, mirrored, along, lines)
         if math.isinf(angle := check_number("angle", angle)):
             raise ValueError(f"angle must be a finite number of degrees, got {angle}")
         quarters = round(angle % 360 / 90)
         skew = math.radians(angle % 360 - 90 * quarters)
-        return cls(check_flag("columns", columns), quarters % 4, skew, mirrored, along)
+        return cls(check_flag("columns", columns), quarters % 4, skew, mirrored, along, lines)
 
 
 class Analysis(NamedTuple):
@@ -101,7 +104,8 @@ def analyse(
         ordered = read_across(np.ascontiguousarray(quads * (sign, 1)), skew)
         tables: list[Stretch] = []
         if (reading.columns and ordered.lines.ids[-1]) or cover:  # a single line has only one order
-            ordered, tables = follow(ordered, cover, columns=reading.columns)
+            lines = None if reading.lines is None else reading.lines[rows]
+            ordered, tables = follow(ordered, cover, lines, columns=reading.columns)
         order, places = rows[ordered.lines.order], np.arange(len(rows))
         if reading.along is not None:
             places = _turn_phrases(reading.along[order], split_lines(ordered, LINE_GAP))

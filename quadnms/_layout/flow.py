@@ -30,13 +30,16 @@ class Stretch(NamedTuple):
         return Grid(cell_ids[self.phrases], spans, boxes * self.unit)
 
 
-def follow(across: Ordered, cover: Cover | None, *, columns: bool) -> tuple[Ordered, list[Stretch]]:
+def follow(
+    across: Ordered, cover: Cover | None, known_lines: np.ndarray | None, *, columns: bool
+) -> tuple[Ordered, list[Stretch]]:
     """Reorder a page that was read across, and return its tables too. Stamps come last, in their region."""
     owners = across.parts if cover is None else cover.owners[across.lines.order]
     in_table = owners >= 0 if cover is None else cover.tables[owners]
     # Where a region ends too soon, the rest of its line still belongs to it.
     apart = changes(owners) & (((owners >= 0) & (np.roll(owners, 1) >= 0)) | changes(in_table))
-    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart)
+    together = None if known_lines is None else ~changes(known_lines[across.lines.order])
+    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
     boxes, walk, parts = graph.boxes, walk_phrases(graph), np.full(len(graph.boxes), FREE)
     if cover is None:
         order, spans = walk.order, find_tables(walk)

@@ -75,16 +75,23 @@ class Phrases(NamedTuple):
 
 #: In log odds. Two phrases can still be read as one, but one cannot be parted, and a stray loses its place.
 _SURELY_JOINED, _SURELY_STRAY = 2.0, 2.5
+#: In text heights: a gap that is no gutter, in a line that an engine has read as one.
+_SPACE = 0.5
 
 
-def find_phrases(words: np.ndarray, apart: np.ndarray) -> Phrases:
-    """Join the words that follow each other within a column or a cell, unless the later is marked `apart`."""
+def find_phrases(words: np.ndarray, apart: np.ndarray, together: np.ndarray | None = None) -> Phrases:
+    """Join the words that follow each other within a column or a cell, unless the later is marked `apart`.
+
+    `together` marks those that are known to share a line with the word before.
+    """
     left, right, *_, line, in_table = words.T
     graph = link(words)
     joins, stray = embed(graph, "words")[:, :2].T
     kept = (stray < _SURELY_STRAY) | (in_table > 0)
     kept[stray.argmin()] = True
     likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, a cell in two pieces is as wrong
+    if together is not None:
+        likely[:-1] |= together[1:] & (left[1:] - right[:-1] < _SPACE)
     joined = likely[:-1] & kept[:-1] & (line[1:] == line[:-1]) & ~apart[1:]
     if kept.all() and not joined.any():
         return Phrases(graph, np.arange(len(words)))

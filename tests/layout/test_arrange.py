@@ -117,3 +117,20 @@ def test_lines_and_blocks_enclose_whole_polygons():
 def test_an_empty_page():
     page = arrange(Page([], texts=[], name="blank"))
     assert (page.text, len(page.blocks), page.tables(), page.name) == ("", 0, [], "blank")
+
+
+def test_an_engines_lines_hold_their_words_together():
+    """RapidOCR's word boxes, on two short columns. The network alone parts the second line."""
+    lines = [
+        (299, 326, [62, 107, 111, 170, 170, 224, 228, 255, 260, 327]),
+        (347, 373, [61, 104, 113, 204, 212, 252, 256, 295, 303, 367]),
+        (394, 423, [61, 152, 157, 253, 259, 297, 298, 311, 322, 387]),
+        (299, 326, [521, 590, 598, 662, 665, 694, 701, 793]),
+        (347, 373, [526, 574, 582, 648, 656, 700, 703, 735, 742, 852]),
+        (393, 423, [521, 565, 571, 655, 656, 745, 746, 770, 781, 834]),
+    ]
+    boxes = [(left, top, right, low) for top, low, xs in lines for left, right in np.reshape(xs, (-1, 2))]
+    given = Page(upright(*boxes), line_ids=np.repeat(range(6), [5, 5, 5, 4, 5, 5]))
+    page = arrange(given[::-1])
+    np.testing.assert_array_equal(page.quads, given.quads)
+    np.testing.assert_array_equal(page.line_ids, given.line_ids)
