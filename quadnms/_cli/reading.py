@@ -44,7 +44,7 @@ def read_pages(
     unread: Losses | None = None,
     ids: CocoIds | None = None,
 ) -> list[Page]:
-    """A ninth number that could be either is a text in the truth, and a score anywhere else.
+    """A ninth number that could be either is a text in the truth or with --match text, and else a score.
 
     Given `unread`, it is refused instead, and what the pages do not keep of the file is counted there.
     Given `ids`, the pages are for `eval`.
@@ -61,7 +61,7 @@ def read_pages(
         level=options.level,
     )
     if unread is None:
-        source.default_ninth = "text" if truth else "score"
+        source.default_ninth = "text" if truth or getattr(options, "match", None) == "text" else "score"
     if ids:
         source.ids, source.whole_objects = ids, True
     pages = read_source(source, options.class_names)

@@ -35,7 +35,8 @@ def score_or_text(table: Table, parts: list[list[str]]) -> str:
     typical = all("e" in number or 0 <= float(number) <= 1 for number in numbers)
     if typical and any("." in number for number in numbers):
         return "score"
-    named = "score" if _is_csv(table) or source.file_name.startswith("res_") else None
+    is_result = source.file_name.startswith("res_") and source.default_ninth != "text"
+    named = "score" if _is_csv(table) or is_result else None
     named = named or ("text" if source.file_name.startswith("poly_gt_") else source.default_ninth)
     if named and all(len(cells) == 1 for cells in parts):
         return named

@@ -142,3 +142,13 @@ def test_the_command(tmp_path, capsys):
     assert total.endswith("character error rate 0.1667, successors kept 1.0000")
     assert main(["eval", paths[2], paths[1], "--match", "text"]) != 0
     assert "needs texts" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["res_1.txt", "1.txt"])
+def test_a_page_that_reads_only_numbers_has_texts(tmp_path, capsys, name):
+    rows = "0,0,40,0,40,12,0,12,1984\n0,20,40,20,40,32,0,32,{}\n"
+    (tmp_path / name).write_text(rows.format(7))
+    (tmp_path / "gt_1.txt").write_text(rows.format(1))
+    assert main(["eval", str(tmp_path / name), str(tmp_path / "gt_1.txt"), "--match", "text", "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert (figures["f_score"], figures["character_error_rate"]) == (0.5, 1 / 5)
