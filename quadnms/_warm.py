@@ -19,6 +19,7 @@ def warm(operations: Operation | Iterable[Operation] | None = None) -> None:
     Parameters
     ----------
     operations : functions, or names such as "postprocess_db" and "fixed.quad_nms". By default, all of them.
+        "iou_loss" includes the backward pass, which `quad_iou` and `box_iou` share.
 
     Examples
     --------
@@ -27,7 +28,10 @@ def warm(operations: Operation | Iterable[Operation] | None = None) -> None:
     from quadnms._samples.table import SAMPLES, operation_named
     from quadnms._samples.variants import compiled_variants, threaded_variant
 
-    for name in operation_names(operations):
+    names = operation_names(operations)
+    if "iou_loss" in names:
+        names = operation_names([*names, "overlap_gradient"])
+    for name in names:
         function = operation_named(name)
         for sample in compiled_variants(SAMPLES[name]):
             function(*sample.arguments, **sample.options)

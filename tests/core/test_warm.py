@@ -25,3 +25,21 @@ def test_operations_are_names_or_functions():
     for unknown in ("nms", [print], 3):
         with pytest.raises(ValueError, match=r"operations must be among quad_iou, .*got"):
             warm(unknown)
+
+
+def test_a_loss_is_warmed_with_its_backward_pass():
+    program = """
+import quadnms
+quadnms.warm("iou_loss")
+from numba.core import event
+import torch
+with event.install_recorder("numba:compiler_lock") as compiled:
+    for dtype in (torch.float32, torch.float64):
+        quads = torch.rand(3, 8, dtype=dtype, requires_grad=True)
+        quadnms.iou_loss(quads, quads + 0.1, kind="giou").backward()
+print(len(compiled.buffer))
+"""
+    pytest.importorskip("torch")
+    command = [sys.executable, "-c", program]
+    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("0\n", "")
