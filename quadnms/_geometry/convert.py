@@ -14,6 +14,7 @@ from quadnms._core.checks import check_choice
 from quadnms._core.coercion import boxes_of, quads_of
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import BOX_FORMATS
+from quadnms._geometry.overlap import with_same_gradient
 from quadnms._torch import compilable
 from quadnms._torch.shapes import Outputs, one_for_each_row
 
@@ -63,7 +64,7 @@ def convert_boxes(boxes: Array, from_fmt: str, to_fmt: str) -> Array:
     """
     check_choice("from_fmt", from_fmt, _FORMATS)
     check_choice("to_fmt", to_fmt, _FORMATS)
-    given = quads_of(boxes) if from_fmt == "quad" else boxes_of(boxes, from_fmt)
+    given = with_same_gradient(quads_of(boxes) if from_fmt == "quad" else boxes_of(boxes, from_fmt), boxes)
     if from_fmt == "quad":
         boxes = as_quads("boxes", given).reshape(-1, 8)
     else:

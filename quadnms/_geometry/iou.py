@@ -8,7 +8,7 @@ from quadnms._core.coercion import are_rows, boxes_of, is_curved, scored_quads
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
 from quadnms._geometry.gradients import overlap_with_gradient
-from quadnms._geometry.overlap import check_overlap_size, overlap_dtype, take_pair
+from quadnms._geometry.overlap import check_overlap_size, overlap_dtype, take_pair, with_same_gradient
 from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._torch import compilable, wants_gradient
 from quadnms._torch.shapes import Outputs, row_count
@@ -45,10 +45,8 @@ def quad_iou(
     """
     if not (are_rows(a) and are_rows(b)):
         if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
-            if wants_gradient(a, b):
-                raise ValueError("the overlap of polygons has no gradient: pass quads, or detach a and b")
             return polygon_iou(a, b, aligned=aligned, metric=metric)
-        a, b = scored_quads(a, None, None)[0], scored_quads(b, None, None)[0]
+        a, b = (with_same_gradient(scored_quads(own, None, None)[0], own) for own in (a, b))
     if wants_gradient(a, b):
         return overlap_with_gradient(quad_iou, a, b, aligned=aligned, metric=metric, backend=backend)
     call = Call(backend, a=a, b=b)
@@ -76,7 +74,7 @@ def box_iou(
     >>> box_iou([[0, 0, 4, 2]], [[2, 0, 2, 2]], fmt="xywh").tolist()
     [[0.5]]
     """
-    a, b = boxes_of(a, fmt), boxes_of(b, fmt)
+    a, b = with_same_gradient(boxes_of(a, fmt), a), with_same_gradient(boxes_of(b, fmt), b)
     if wants_gradient(a, b):
         return overlap_with_gradient(box_iou, a, b, aligned=aligned, metric=metric, fmt=fmt, backend=backend)
     call = Call(backend, a=a, b=b)

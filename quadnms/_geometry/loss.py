@@ -9,7 +9,7 @@ from quadnms._core.coercion import scored_quads
 from quadnms._core.contracts import MEASURES
 from quadnms._core.inputs import as_quads
 from quadnms._geometry.gradients import overlap_gradient
-from quadnms._geometry.overlap import overlap_dtype, take_pair
+from quadnms._geometry.overlap import overlap_dtype, take_pair, with_same_gradient
 from quadnms._torch import compilable, wants_gradient
 from quadnms._torch.shapes import Outputs, row_count
 
@@ -47,7 +47,7 @@ def iou_loss(
     """
     check_choice("kind", kind, ("iou", "giou", "diou"))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
-    a, b = scored_quads(predictions, None, None)[0], scored_quads(targets, None, None)[0]
+    a, b = (with_same_gradient(scored_quads(own, None, None)[0], own) for own in (predictions, targets))
     if wants_gradient(a, b):
         from quadnms._torch.autograd import WithGradient
 

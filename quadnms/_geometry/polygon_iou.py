@@ -11,7 +11,7 @@ from typing import Any
 from quadnms._core.call import Array, Call
 from quadnms._core.checks import check_flag, is_ios
 from quadnms._core.outlines import as_outlines
-from quadnms._geometry.overlap import check_overlap_size, overlap_dtype
+from quadnms._geometry.overlap import check_overlap_size, overlap_dtype, trained_parts
 
 
 def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -> Array:
@@ -19,7 +19,7 @@ def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -
 
     An outline that crosses itself covers every place that it winds around, once. An outline of four points
     is a quad, and is read as `quad_iou` reads it. One without area overlaps nothing. It computes on the CPU,
-    and returns tensors to their device.
+    and returns tensors to their device. There is no gradient: a backward pass through the result raises.
 
     Parameters
     ----------
@@ -43,4 +43,10 @@ def polygon_iou(a: Any, b: Any, *, aligned: bool = False, metric: str = "iou") -
     aligned, ios = check_flag("aligned", aligned), is_ios(metric)
     check_overlap_size(first.n_polygons, second.n_polygons, aligned, dtype)
     kernels = call.kernels("geometry.polygon_iou")
-    return call.give(kernels.overlap_matrix(first.on_host(), second.on_host(), aligned, ios, dtype))
+    result = call.give(kernels.overlap_matrix(first.on_host(), second.on_host(), aligned, ios, dtype))
+    if sources := trained_parts(a) + trained_parts(b):  # it may only be a figure to log, so do not refuse yet
+        from quadnms._torch.autograd import WithoutGradient
+
+        message = "the overlap of polygons has no gradient: train on quads, or detach it"
+        return WithoutGradient.apply(result, message, *sources)
+    return result

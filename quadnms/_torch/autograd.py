@@ -19,6 +19,19 @@ def _like(gradient: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     return gradient.reshape(own.shape).to(own.dtype)
 
 
+class WithoutGradient(torch.autograd.Function):
+    """`apply(result, message, *sources)` is `result`, but raises if a loss goes back through it."""
+
+    @staticmethod
+    def forward(context: Any, result: torch.Tensor, message: str, *sources: torch.Tensor) -> torch.Tensor:
+        context.message = message
+        return result.clone()
+
+    @staticmethod
+    def backward(context: Any, weights: torch.Tensor) -> None:
+        raise RuntimeError(context.message)
+
+
 class WithGradient(torch.autograd.Function):
     """`apply(a, b, compute, differentiate)` is `compute(a, b)`, which must check its arguments.
 

@@ -205,9 +205,34 @@ def test_bad_calls_name_their_cause():
         "of one length, got 1 and 0": lambda: quadnms.iou_loss(quads, quads[:0]),
         "targets must have shape": lambda: quadnms.iou_loss(quads, [[0, 0, 4, 4]]),
         "metric must be one of": lambda: quadnms.quad_iou(quads, quads, metric="giou"),
-        "polygons has no gradient": lambda: quadnms.quad_iou(quads[:, :3], quads),
     }.items():
         with pytest.raises(ValueError, match=message):
             mistake()
     with pytest.raises(RuntimeError, match="no second derivative"):
         torch.autograd.grad(quadnms.iou_loss(quads, quads), quads, create_graph=True)
+
+
+@pytest.mark.parametrize("form", [lambda polygons: polygons, list, lambda polygons: polygons[:, :, None]])
+def test_polygons_never_lose_a_gradient_in_silence(form):
+    leaves = torch.tensor(SQUARE, requires_grad=True)
+    triangles, square = form(leaves[:, :3]), SQUARE.tolist()
+    for overlap in (quadnms.polygon_iou, quadnms.quad_iou):
+        for found in (overlap(triangles, square), overlap(square, triangles)):
+            assert found.item() == 0.5
+            with pytest.raises(RuntimeError, match="polygons has no gradient"):
+                (leaves.sum() - found).backward()
+    for mistake in (
+        partial(quadnms.box_iou, square),
+        partial(quadnms.convert_boxes, from_fmt="quad", to_fmt="xyxy"),
+    ):
+        with pytest.raises(ValueError, match="polygons have no gradient"):
+            mistake(triangles)
+    with torch.no_grad():
+        assert quadnms.polygon_iou(triangles, square).numpy() == 0.5
+        assert quadnms.box_iou(triangles, square).numpy() == 1
+
+
+def test_boxes_train_against_true_polygons():
+    boxes = torch.tensor([[0.0, 0, 2, 4]], requires_grad=True)
+    quadnms.box_iou(boxes, SQUARE[:, :3].tolist()).backward()
+    assert boxes.grad[0, 2].item() == 0.25
