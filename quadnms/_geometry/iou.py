@@ -8,7 +8,13 @@ from quadnms._core.coercion import are_rows, boxes_of, is_curved, scored_quads
 from quadnms._core.inputs import as_boxes, as_quads
 from quadnms._geometry.box_formats import as_xyxy
 from quadnms._geometry.gradients import overlap_with_gradient
-from quadnms._geometry.overlap import check_overlap_size, overlap_dtype, take_pair, with_same_gradient
+from quadnms._geometry.overlap import (
+    check_overlap_size,
+    overlap_dtype,
+    take_pair,
+    trained_parts,
+    with_same_gradient,
+)
 from quadnms._geometry.polygon_iou import polygon_iou
 from quadnms._torch import compilable, wants_gradient
 from quadnms._torch.shapes import Outputs, row_count
@@ -45,6 +51,8 @@ def quad_iou(
     """
     if not (are_rows(a) and are_rows(b)):
         if (is_curved(a) or is_curved(b)) and backend in ("auto", "cpu"):
+            if trained_parts(a) or trained_parts(b):
+                raise ValueError("polygons have no gradient: pass quads, or detach a and b")
             return polygon_iou(a, b, aligned=aligned, metric=metric)
         a, b = (with_same_gradient(scored_quads(own, None, None)[0], own) for own in (a, b))
     if wants_gradient(a, b):

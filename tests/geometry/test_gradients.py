@@ -216,12 +216,12 @@ def test_bad_calls_name_their_cause():
 def test_polygons_never_lose_a_gradient_in_silence(form):
     leaves = torch.tensor(SQUARE, requires_grad=True)
     triangles, square = form(leaves[:, :3]), SQUARE.tolist()
-    for overlap in (quadnms.polygon_iou, quadnms.quad_iou):
-        for found in (overlap(triangles, square), overlap(square, triangles)):
-            assert found.item() == 0.5
-            with pytest.raises(RuntimeError, match="polygons has no gradient"):
-                (leaves.sum() - found).backward()
+    for found in (quadnms.polygon_iou(triangles, square), quadnms.polygon_iou(square, triangles)):
+        assert found.item() == 0.5
+        with pytest.raises(RuntimeError, match="polygons has no gradient"):
+            (leaves.sum() - found).backward()
     for mistake in (
+        partial(quadnms.quad_iou, square),
         partial(quadnms.box_iou, square),
         partial(quadnms.convert_boxes, from_fmt="quad", to_fmt="xyxy"),
     ):
