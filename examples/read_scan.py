@@ -9,6 +9,7 @@ doubled at a seam. The networks, and what they need, are those of read_text.py.
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -42,10 +43,11 @@ class ScanReader(Reader):
             )
         return quadnms.postprocess_db(prob, preset="rapidocr")
 
-    def recognise(self, image: np.ndarray, quads: np.ndarray) -> list[tuple[str, float]]:
+    def recognise(self, image: np.ndarray, regions: Any, flip: bool = False) -> list[tuple[str, float]]:
         # One line at a time: a scan's can be thousands of pixels long, and memory grows with them.
         read = super().recognise
-        return [read(image, quad[None])[0] for quad in tqdm(quads, "reading", unit="line", leave=False)]
+        rows = tqdm(range(len(regions)), "reading", unit="line", leave=False)
+        return [read(image, regions[row : row + 1], flip)[0] for row in rows]
 
 
 def main(arguments: list[str] | None = None) -> None:

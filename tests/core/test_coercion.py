@@ -53,7 +53,7 @@ def test_a_result_stands_for_its_quads_and_scores(result, module):
         lambda regions: quadnms.convert_boxes(regions, "xyxy", "xywh"),
         lambda regions: quadnms.crop_polygons(IMAGE, regions),
         lambda regions: quadnms.draw(IMAGE, regions),
-        lambda regions: quadnms.evaluate(regions, regions),
+        lambda regions: str(quadnms.evaluate(regions, regions)),  # only some results have classes
         lambda regions: quadnms.compare(regions, SCORES),
         lambda regions: quadnms.merge_tiles(regions, SCORES, ZEROS, [[0, 0, 90, 60]]),
         lambda regions: fixed.merge_quads(regions, SCORES, capacity=3),
