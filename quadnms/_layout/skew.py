@@ -48,7 +48,10 @@ def skew_of_neighbours(boxes: Boxes, lines: np.ndarray) -> float | None:
     before, after = _count_near(y - height / 2, -x, turns, step) + _count_near(
         y + height / 2, -x, turns, step
     )
-    return angle if after >= 0.9 * before else 0.0
+    if 0.9 * before <= after < 1.5 * before:  # where the rows hardly tell, upright margins do
+        before, after = _count_near(boxes.left, y, turns, step)
+        return angle if after >= 0.5 * before else 0.0
+    return angle if after >= before else 0.0
 
 
 def skew_of_margins(boxes: Boxes) -> float:

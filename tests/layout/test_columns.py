@@ -141,15 +141,20 @@ def test_an_index_keeps_each_number_with_its_entry():
         rows_of([(60, 200), (25, 35)]),
         rows_of([(20, 55), (80, 300)]),
         rows_of([(60, 200), (20, 50), (20, 50), (30, 70)]),
-        pytest.param(
-            rows_of([(65, 75)] * 5, gap=3), marks=pytest.mark.xfail(reason="taken for narrow columns")
-        ),
+        rows_of([(65, 75)] * 5, gap=3),
         rows_of([(70, 85)] * 6, pitch=24),
     ],
     ids=["receipt", "form", "invoice", "tight table", "long cells"],
 )
 def test_tables_are_read_by_rows(quads):
     assert max(assert_read_as_given(jitter(quads))) == 19
+
+
+@pytest.mark.parametrize(("n_rows", "gap"), [(5, 10), (5, 40), (8, 10), (8, 150), (20, 40)])
+@pytest.mark.parametrize("pitch", [13, 16, 20])
+def test_long_labels_keep_their_values(n_rows, gap, pitch):
+    quads = rows_of([(60, 120), (80, 200)], n_rows, gap, pitch)
+    assert max(assert_read_as_given(quads)) == n_rows - 1
 
 
 @pytest.mark.parametrize("side", [(-22, -10), (420, 450)], ids=["numbers", "prices"])

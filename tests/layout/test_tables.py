@@ -72,6 +72,23 @@ def test_words_that_line_up_share_their_cell():
     assert table.rows == [["Bay 1", "Qty 12", "12 kg", "40.50"]] * 10
 
 
+def test_low_words_after_numbers_are_neither_skew_nor_a_column():
+    """In "25 years", the second word begins and ends lower than the first."""
+    row = [(0, 0, 40, 26), (61, 6, 168, 32), (300, 0, 470, 30)]
+    quads = upright(*[np.add(box, (0, y, 0, y)) for y in range(0, 1440, 48) for box in row])
+    page = arrange(Page(quads, texts=["25", "years", "4,100"] * 30))
+    assert page.angle == 0 and [table.rows for table in page.tables()] == [[["25 years", "4,100"]] * 30]
+
+
+@pytest.mark.parametrize(("n_columns", "length"), [(3, 140), (5, 100), (5, 140)])
+@pytest.mark.parametrize("n_rows", [2, 5, 20])
+def test_a_known_table_of_long_even_cells_has_a_row_for_each_line(n_columns, length, n_rows):
+    corners = [((length + 8) * column, 15 * row) for row in range(n_rows) for column in range(n_columns)]
+    quads, texts = upright(*[(x, y, x + length, y + 10) for x, y in corners]), list(map(str, corners))
+    page = arrange(Page(quads, texts=texts), regions=Page(upright((0, 0, 800, 300)), classes=["table"]))
+    assert page.tables()[0].rows == np.reshape(texts, (n_rows, n_columns)).tolist()
+
+
 def test_the_other_operations_agree():
     given = between_paragraphs(words=True)
     page = arrange(given)
