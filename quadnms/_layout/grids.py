@@ -7,11 +7,13 @@ import numpy as np
 
 from quadnms._layout.boxes import changes, median
 from quadnms._layout.network import Walk
-from quadnms.kernels.cpu.layout.neighbours import LEFT, LINE, RIGHT
+from quadnms.kernels.cpu.layout.neighbours import LEFT, LINE, RIGHT, Y
 
-#: So many level columns of so many lines, none longer than this, are neither running text nor a header.
-_COLUMNS, _LINES, _NARROW = 4, 6, 9.0
-#: In a known table, fewer columns and longer lines will do.
+#: So many level columns of so many lines, all shorter than this, are neither running text nor a header.
+_COLUMNS, _LINES, _NARROW = 3, 6, 9.0
+#: But manuscripts have such columns, with steps between their lines of less than this.
+_ROW_STEP = 1.35
+#: In a known table, so many columns may have longer lines, and fewer.
 _KNOWN_COLUMNS, _KNOWN_NARROW = 3, 16.0
 #: Such a table has this share of its cells filled, and one step goes back up this share of its lines.
 _MOST = 0.8
@@ -25,10 +27,11 @@ _CERTAIN = 10.0
 
 def reread_narrow_columns(walk: Walk, boxes: np.ndarray) -> None:
     """Read columns that fill the same lines by rows, if they are many and narrow, or labels and values."""
-    lines = boxes[walk.order, LINE].astype(int)
-    tops = np.flatnonzero(lines[1:] < lines[:-1]) + 1  # where a column begins beside the one before
-    lengths = lines[tops - 1] - lines[tops] + 1
-    tops = tops[(lengths <= tops) & (lines[np.maximum(tops - lengths, 0)] == lines[tops])]
+    lines = boxes[walk.order, LINE]
+    tops = np.flatnonzero(lines[:-1] - lines[1:] >= _NEAR_LINES - 1) + 1  # where the next column begins
+    if len(tops):
+        starts = tops - (lines[tops - 1] - lines[tops] + 1).astype(int)
+        tops = tops[(starts >= 0) & (lines[np.maximum(starts, 0)] == lines[tops])]
     if not len(tops):
         return
     firsts = np.flatnonzero(changes(lines[tops]) | changes(lines[tops - 1]))
@@ -38,7 +41,8 @@ def reread_narrow_columns(walk: Walk, boxes: np.ndarray) -> None:
         if not np.array_equal(lines[span], np.tile(column, count)):
             continue
         left, right = (boxes[walk.order[span], side].reshape(count, -1) for side in (LEFT, RIGHT))
-        if count >= _COLUMNS and len(column) >= _LINES and (right - left).max() < _NARROW:
+        spaced = np.ptp(boxes[walk.order[span], Y]) > _ROW_STEP * (len(column) - 1)
+        if count >= _COLUMNS and len(column) >= _LINES and spaced and (right - left).max() < _NARROW:
             _read_across(walk, boxes, span)
             walk.in_table[span] = walk.same_table[span] = _CERTAIN
         elif count == 2 and walk.in_table[span].mean() < 0 and _are_labels_and_values(left, right):

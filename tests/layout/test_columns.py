@@ -150,6 +150,11 @@ def test_tables_are_read_by_rows(quads):
     assert max(assert_read_as_given(jitter(quads))) == 19
 
 
+def test_narrow_columns_of_close_lines_are_no_table():
+    corners = [(90 * column, 11 * row) for column in range(4) for row in range(25)]
+    assert_read_as_given(jitter(upright(*[(x, y, x + 75, y + 10) for x, y in corners])))
+
+
 @pytest.mark.parametrize(("n_rows", "gap"), [(5, 10), (5, 40), (8, 10), (8, 150), (20, 40)])
 @pytest.mark.parametrize("pitch", [13, 16, 20])
 def test_long_labels_keep_their_values(n_rows, gap, pitch):

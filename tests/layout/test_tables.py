@@ -76,7 +76,8 @@ def test_low_words_after_numbers_are_neither_skew_nor_a_column():
     """In "25 years", the second word begins and ends lower than the first."""
     row = [(0, 0, 40, 26), (61, 6, 168, 32), (300, 0, 470, 30)]
     quads = upright(*[np.add(box, (0, y, 0, y)) for y in range(0, 1440, 48) for box in row])
-    page = arrange(Page(quads, texts=["25", "years", "4,100"] * 30))
+    region = Page(upright((0, 0, 470, 1440)), classes=["table"])
+    page = arrange(Page(quads, texts=["25", "years", "4,100"] * 30), regions=region)
     assert page.angle == 0 and [table.rows for table in page.tables()] == [[["25 years", "4,100"]] * 30]
 
 
