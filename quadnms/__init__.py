@@ -52,7 +52,7 @@ from quadnms._suppression.soft_nms import soft_nms
 from quadnms._transform import Transform
 from quadnms._warm import warm
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Blocks",

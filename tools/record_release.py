@@ -1,4 +1,4 @@
-"""Record what a release promises: its public signatures, its command-line flags and a pickle of each result.
+"""Record what a release promises: its public signatures, its command-line flags, pickles and files.
 
 Run it once, on the commit that is released. `tests/release` then holds every later commit to the record.
 """
@@ -77,6 +77,30 @@ def flags() -> dict[str, dict[str, Any]]:
     }
 
 
+def whole_page() -> quadnms.Page:
+    """A heading and a table of two cells, with every field set."""
+    word = np.array([[0, 0], [40, 0], [40, 10], [0, 10]], np.float32)
+    cells = np.stack([word + np.float32([10, 30]), word + np.float32([60, 30])])
+    heading = np.float32([[10, 5], [30, 2], [50, 5], [50, 15], [10, 15]])
+    return quadnms.Page(
+        [heading, *cells],
+        scores=np.float32([0.75, 0.25, 0.5]),
+        texts=["Café", "a|b", "1.50"],
+        text_scores=np.float32([0.5, 1, 0.25]),
+        classes=["print", "print", "number"],
+        name="page.png",
+        image_size=(200, 400),
+        angle=0.5,
+        right_to_left=True,
+        dpi=300,
+        line_ids=[0, 1, 1],
+        block_ids=[0, 1, 1],
+        blocks=quadnms.Blocks(np.stack([word * 2, word * 3 + np.float32([0, 25])]), ["title", "table"]),
+        cell_ids=[-1, 0, 1],
+        cells=quadnms.Cells(cells, np.array([1, 1]), np.array([[0, 1, 0, 1], [0, 1, 1, 2]])),
+    )
+
+
 def results() -> dict[str, Any]:
     """An instance of each result class, from fixed input."""
     box = np.array([[0, 0], [8, 0], [8, 2], [0, 2]], np.float32)
@@ -95,8 +119,11 @@ def results() -> dict[str, Any]:
         quadnms.fixed.quad_nms(quads, scores, capacity=3),
         quadnms.fixed.merge_quads(quads, scores, capacity=3),
         quadnms.fixed.postprocess_east(*maps, capacity=2),
+        quadnms.db_targets(quads * 2, (8, 20)),
+        quadnms.east_targets(quads * 4, (16, 40)),
+        *whole_page().tables(),
     ]
-    return {type(result).__name__: result for result in found}
+    return {type(result).__name__: result for result in found} | {"Page.whole": whole_page()}
 
 
 def _write_json(path: Path, entries: dict[str, Any]) -> None:
@@ -111,6 +138,13 @@ def main() -> None:
     _write_json(folder / "flags.json", flags())
     for name, result in results().items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(result, protocol=4))
+    files = folder / "whole"
+    files.mkdir()
+    for name in ("json.json", "alto.xml", "page-xml.xml", "hocr.hocr"):
+        quadnms.io.write(files / name, whole_page(), format=name.partition(".")[0])
+    as_read = {path.name: quadnms.io.read_page(path) for path in sorted(files.iterdir())}
+    (files / "as_read.pickle").write_bytes(pickle.dumps(as_read, protocol=4))
+    (files / ".gitattributes").write_text("* -text\n")
 
 
 if __name__ == "__main__":

@@ -69,19 +69,21 @@ def test_pickles_open_before_quadnms_is_imported(release):
         name = subprocess.check_output(
             [sys.executable, "-c", script], input=path.read_bytes(), cwd=RECORDS.parents[1]
         )
-        assert name.decode().strip() == path.stem
+        assert name.decode().strip() == path.name.partition(".")[0]
 
 
 WHOLE = RECORDS / "0.2.0" / "whole"
 
 
-def test_files_with_every_field_read_as_they_did():
+@pytest.mark.parametrize("folder", sorted(RECORDS.glob("*/whole")), ids=lambda path: path.parent.name)
+def test_files_with_every_field_read_as_they_did(folder):
     """`as_read.pickle` has what the release itself read from each of the files that it wrote."""
-    then = pickle.loads((WHOLE / "as_read.pickle").read_bytes())
-    assert len(then) == 8
-    then["dota.txt"].classes = then["dota.txt"].texts  # which it read as texts alone
+    then = pickle.loads((folder / "as_read.pickle").read_bytes())
+    assert len(then) >= 4
+    if folder == WHOLE:
+        then["dota.txt"].classes = then["dota.txt"].texts  # which it read as texts alone
     for name, page in then.items():
-        assert_same(page, io.read_page(WHOLE / name, image_size=(200, 400)))
+        assert_same(page, io.read_page(folder / name, image_size=(200, 400)))
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot hold")
