@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadnms._layout.boxes import changes, median
-from quadnms._layout.grids import reread_narrow_columns, reread_table
+from quadnms._layout.grids import reread_narrow_columns, reread_short_columns, reread_table
 from quadnms._layout.levelling import Ordered
 from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Walk, as_rows, find_phrases, link, walk_phrases
@@ -42,6 +42,7 @@ def follow(
     together = None if known_lines is None else ~changes(known_lines[across.lines.order])
     graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
     boxes, walk, parts = graph.boxes, walk_phrases(graph), np.full(len(graph.boxes), FREE)
+    reread_short_columns(walk, boxes)
     reread_narrow_columns(walk, boxes)
     if cover is None:
         order, spans = walk.order, find_tables(walk)

@@ -1,4 +1,4 @@
-"""Tables and lists with cells so long that the network reads them downwards, as columns of text.
+"""Grids that the network mistakes: long cells for columns of text, and a few lines of text for rows.
 
 Lengths are in text heights.
 """
@@ -21,8 +21,23 @@ _MOST = 0.8
 _LABEL, _LONGER, _RAGGED = 13.0, 1.2, 0.1
 #: Across a gap under this, a list needs only this many lines. Fewer or farther are often two addresses.
 _NEAR, _NEAR_LINES = 6.0, 4
+#: Two columns of text have at least so many lines, all longer than this, and flush within this.
+_FEW_LINES, _PROSE, _FLUSH = 3, 8.0, 0.5
 #: The log odds of what a rule has decided.
 _CERTAIN = 10.0
+
+
+def reread_short_columns(walk: Walk, boxes: np.ndarray) -> None:
+    """Read downwards where lines of two long phrases follow each other, and are no table."""
+    starts = np.flatnonzero(changes(boxes[walk.order, LINE]))
+    counts = np.diff(starts, append=len(walk.order))
+    edges = np.flatnonzero(np.diff(counts > 1, prepend=False, append=False)).reshape(-1, 2)
+    for first, stop in edges[edges[:, 1] - edges[:, 0] >= _FEW_LINES]:
+        span = slice(starts[first], starts[first] + 2 * (stop - first))
+        if (counts[first:stop] == 2).all() and walk.in_table[span].max() < 0:
+            left, right = (boxes[walk.order[span], side].reshape(-1, 2) for side in (LEFT, RIGHT))
+            if (right - left).min() > _PROSE and np.ptp(left, axis=0).max() < _FLUSH:
+                walk.order[span] = walk.order[span].reshape(-1, 2).T.ravel()
 
 
 def reread_narrow_columns(walk: Walk, boxes: np.ndarray) -> None:

@@ -232,6 +232,13 @@ def test_a_space_between_small_marks_is_measured_by_the_text():
     assert merge_lines(quads).counts.tolist() == [4]
 
 
+def test_two_columns_of_three_ragged_lines():
+    """As PP-OCR's detector finds them."""
+    left = [[0, 69, 279, 99], [3, 118, 318, 146], [3, 168, 339, 198]]
+    right = [[471, 67, 759, 101], [474, 118, 816, 146], [471, 166, 798, 200]]
+    assert_read_as_given(upright(*left, *right))
+
+
 def test_very_many_boxes_in_columns():
     """Trying every gap against every box would take minutes."""
     rng = np.random.default_rng(0)
