@@ -24,6 +24,8 @@ from tools import engine_environments, engines
 
 Read = Callable[[np.ndarray], list[str]]
 TARGETS = {"receipts": 1.4, "running text": 1.1}
+#: On a shared machine one call can take half as long again as the next, which is more than the gain.
+ROUNDS = 3
 
 
 def running_text(n_columns: int) -> tuple[np.ndarray, list[str]]:
@@ -76,15 +78,19 @@ def measure(package: str, folder: str, receipts: str) -> None:
     """In the engine's environment: write the table's rows to a file in `folder`."""
     cv2.setNumThreads(1)
     readers, figures = ENGINES[package](Path(folder)), {}
-    for read in readers.values():  # loads the networks and the kernels
-        read(running_text(2)[0][60:200, 480:780])
+    for read in readers.values():  # loads the networks, and with so many lines all the kernels
+        read(running_text(2)[0][:, 480:780])
     for index, (kind, image, lines) in enumerate(pictures(receipts)):
         truth = Counter(" ".join(lines).upper().split())  # SROIE has no lower case
-        for name in list(readers)[:: -1 if index % 2 else 1]:
-            start = time.process_time()
-            texts = readers[name](image)
-            seconds, words = time.process_time() - start, Counter(" ".join(texts).upper().split())
-            counts = seconds, 2 * (words & truth).total(), words.total() + truth.total()
+        seconds, texts = dict.fromkeys(readers, np.inf), {}
+        for turn in range(index, index + ROUNDS):
+            for name in list(readers)[:: -1 if turn % 2 else 1]:
+                start = time.process_time()
+                texts[name] = readers[name](image)
+                seconds[name] = min(seconds[name], time.process_time() - start)
+        for name in readers:
+            words = Counter(" ".join(texts[name]).upper().split())
+            counts = seconds[name], 2 * (words & truth).total(), words.total() + truth.total()
             figures.setdefault(kind, {}).setdefault(name, []).append(counts)
     rows = []
     for name in list(readers)[1:]:
@@ -111,6 +117,7 @@ def tables(receipts: Path | None = None) -> Iterator[Table]:
     yield Table(
         "Patched OCR engines",
         "CPU time of whole calls, from pixels to text, with PP-OCRv6 small under ONNX Runtime on one thread. "
+        "Each picture counts with the quickest of three calls. "
         "RapidOCR has its defaults, and PaddleOCR runs without its orientation and unwarping models. "
         "Receipts are scans from ICDAR 2019 SROIE, with its transcriptions (`--receipts FOLDER`). Running "
         "text is rendered in one column and in two. Word F compares a picture's words with the true ones, in "
