@@ -18,6 +18,8 @@ _TELLING_ASPECT = 2.0
 _TELLING_SPREAD = 0.1
 #: More tall boxes than this are no columns or paragraphs.
 _MOST_PARAGRAPHS = 30
+#: Weights for a quad's coordinates, with which different quads have different sums.
+_UNLIKE = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19])
 
 
 class Ordered(NamedTuple):
@@ -36,8 +38,10 @@ class Ordered(NamedTuple):
 def read_across(quads: np.ndarray, skew: float | None = None) -> Ordered:
     """Order one or more finite, contiguous float64 quads. `skew` is in radians, within 45 degrees."""
     centres, along, down = measure(quads)
+    scale = float(np.ldexp(0.5, np.frexp(abs(quads).max())[1])) * 2
     # From here on, no tie and no rounding depends on the order of the input.
-    rows = np.lexsort((abs(along) + np.pi * abs(down) + along.imag, centres.real, centres.imag))
+    corners, shapes = quads.reshape(-1, 8) / scale @ _UNLIKE, abs(along) + np.pi * abs(down) + along.imag
+    rows = np.lexsort((corners, shapes, centres.real, centres.imag))
     centres, along, down = centres[rows], along[rows], down[rows]
     sides = np.where(abs(along) >= abs(down), along, down)
     if mostly_upright(along, down):
@@ -50,7 +54,6 @@ def read_across(quads: np.ndarray, skew: float | None = None) -> Ordered:
             skew += correction
         boxes = _level(centres, along, down, skew)
         lines = order_lines(boxes)
-    scale = float(np.ldexp(0.5, np.frexp(abs(quads).max())[1])) * 2
     return Ordered(
         lines._replace(order=rows[lines.order]), boxes.take(lines.order), np.full(len(rows), -1), skew, scale
     )

@@ -64,12 +64,15 @@ def skew_of_margins(boxes: Boxes) -> float:
     near = median(height) / 10
     n_steps = int(min(steepest * max(np.ptp(x), np.ptp(y)) / near, 40)) + 1
     turns = np.arange(-n_steps, n_steps + 1) * (steepest / n_steps)
-    rows = _count_near(y, -x, turns, near)
     ends = _count_near(boxes.left, y, turns, near) + _count_near(boxes.right, y, turns, near)
-    score, level = rows + ends, n_steps
+    level, enough = n_steps, 1.2 * ends[n_steps] + len(x)
+    if ends.max() <= enough:
+        return 0.0
+    rows = _count_near(y, -x, turns, near)
+    score = rows + ends
     best = np.flatnonzero(score == score.max())
     best = best[len(best) // 2]
-    clear = ends[best] > 1.2 * ends[level] + len(x) and rows[best] >= rows[level] - len(x) / 10
+    clear = ends[best] > enough and rows[best] >= rows[level] - len(x) / 10
     return float(turns[best]) if clear else 0.0
 
 

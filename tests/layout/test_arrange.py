@@ -5,7 +5,16 @@ import pytest
 import torch
 
 import quadnms
-from quadnms import Detections, Page, Polygons, arrange, merge_blocks, merge_lines, reading_order
+from quadnms import (
+    Detections,
+    Page,
+    Polygons,
+    arrange,
+    convert_boxes,
+    merge_blocks,
+    merge_lines,
+    reading_order,
+)
 from tests.layout.pages import load, paragraph, turn, upright
 from tests.page.samples import invoice
 from tests.same import assert_same
@@ -134,3 +143,11 @@ def test_an_engines_lines_hold_their_words_together():
     page = arrange(given[::-1])
     np.testing.assert_array_equal(page.quads, given.quads)
     np.testing.assert_array_equal(page.line_ids, given.line_ids)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_boxes_that_share_their_centres_are_ordered_whatever_their_rows(seed):
+    rng = np.random.default_rng(seed)
+    places, sizes, angles = rng.integers(0, 3, (40, 2)), rng.integers(1, 3, (40, 2)), rng.integers(0, 4, 40)
+    quads = convert_boxes(np.c_[10 * places, 10 * sizes, 30 * angles], "opencv", "quad")
+    np.testing.assert_array_equal(arrange(quads).quads, arrange(rng.permutation(quads)).quads)

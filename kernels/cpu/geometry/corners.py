@@ -19,12 +19,14 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def clockwise(points: np.ndarray) -> np.ndarray:
     """Return (N, 4) indices that go clockwise round each quad, untangling those that cross themselves."""
+    edges = points[:, _NEXT] - points
+    turns = cross(edges, edges[:, _NEXT])
+    if (turns > 0).all():  # as detectors give them
+        return _CYCLES[:1].repeat(len(points), 0)
     cycles = points[:, _CYCLES[:3]]
     first, second = cycles[..., 2] - cycles[..., 0], cycles[..., 3] - cycles[..., 1]
     areas = cross(first, second)
     sizes = np.where(areas.any(1, keepdims=True), abs(areas), abs(first * second))  # flat: longest diagonals
-    edges = points[:, _NEXT] - points
-    turns = cross(edges, edges[:, _NEXT])
     # Three turns one way make a simple quad, whose outline is kept. Any other takes its hull.
     simple = ((turns > 0).sum(1) >= 3) | ((turns < 0).sum(1) >= 3)
     cycle = np.where(simple, 0, sizes.argmax(1))

@@ -10,7 +10,7 @@ from quadnms.kernels.cpu.runtime.jit import kernel
 _PARTNERS = 3
 #: It seeks them among this many boxes on each side, in each strip of the page one text height high.
 #: A box that reaches across many strips, being tall or slanted, looks at fewer in each.
-_NEIGHBOURS, _FEWEST_NEIGHBOURS = 64, 3
+_NEIGHBOURS, _FEWEST_NEIGHBOURS = 16, 3
 #: A box 6 heights long has its own slope trusted as much as the page's.
 _PAGE_TRUST = 6.0**2
 #: The kernels take the boxes, and the bounds of lines, as the rows of one array, which compiles fastest.
