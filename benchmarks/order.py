@@ -1,7 +1,7 @@
-"""Reading order and tables: `python -m benchmarks.order [FOLDER MODELS]`.
+"""Reading order and tables: `python -m benchmarks.order [FOLDER WEIGHTS]`.
 
-Without arguments it measures their speed. With them it scores the labelled pages of FOLDER, by the networks
-in MODELS that have not seen them. tools/layout_model/README.md describes both.
+Without arguments it measures their speed. With them it scores the held-out pages of FOLDER, by
+WEIGHTS that have not seen them. tools/layout_model/README.md describes both.
 """
 
 import argparse
@@ -26,9 +26,6 @@ PAGES = {
     "small print, words": ("east/page_small_print", "merged_quads"),
 }
 
-#: The settings were chosen by looking at the documents of fold 0, so only the others are scored.
-UNSEEN_FOLDS = (1, 2)
-
 
 def xy_cut(quads: np.ndarray) -> np.ndarray:
     """Cut at the widest empty band on either axis, again and again. What has none is read row by row."""
@@ -50,30 +47,24 @@ def xy_cut(quads: np.ndarray) -> np.ndarray:
     return np.array(order)
 
 
-def score_unseen(path: Path, models: Path, score: Callable[[dict], list]) -> np.ndarray:
-    """Join the rows that `score` gives for each page, with the weights that were fitted without its fold."""
-    rows = []
-    for fold in UNSEEN_FOLDS:
-        weights = network.read_weights(models / f"without_{fold}.npz")
-        with mock.patch.object(network, "load_weights", return_value=weights):
-            for page in labelled.read_pages(path):
-                rows += score(page) if labelled.fold_of(page["name"]) == fold else []
-    return np.array(rows)
+def score_unseen(path: Path, score: Callable[[dict], list]) -> np.ndarray:
+    """Join the rows that `score` gives for each page that is held out."""
+    pages = (page for page in labelled.read_pages(path) if labelled.is_held_out(page["name"]))
+    return np.array([row for page in pages for row in score(page)])
 
 
 def order_scores(page: dict, right_to_left: bool) -> list:
-    given = scores.shuffled(page)
-    regions = scores.around(page["quads"], page["region"])
+    given, regions = scores.shuffled(page), scores.regions_of(page)
     options = [{}, {"regions": regions} if len(regions) > 1 else {}, {"columns": False}]
     orders = [scores.true_rows(arrange(given, right_to_left=right_to_left, **each)) for each in options]
     orders.append(scores.true_rows(given)[xy_cut(given.quads * (-1 if right_to_left else 1, 1))])
     return [[scores.successors_kept(page, order) for order in orders]]
 
 
-def accuracy(folder: Path, models: Path) -> Iterator[Table]:
+def accuracy(folder: Path) -> Iterator[Table]:
     rows = []
     for path in sorted(folder.glob("order/*.npz")):
-        found = score_unseen(path, models, partial(order_scores, right_to_left=path.stem.startswith("rtl")))
+        found = score_unseen(path, partial(order_scores, right_to_left=path.stem.startswith("rtl")))
         if len(found):
             rows.append(
                 [path.stem, len(found), *(f"{mean:.3f}" for mean in found.mean(0)), (found[:, 0] < 0.5).sum()]
@@ -90,10 +81,10 @@ def accuracy(folder: Path, models: Path) -> Iterator[Table]:
 
     rows = []
     for path in sorted(folder.glob("tables/*.npz")):
-        f1 = score_unseen(path, models, cell_scores)
+        f1 = score_unseen(path, cell_scores)
         rows.append([path.stem, len(f1), f"{f1.mean():.3f}", "", ""])
         if path.stem.startswith("icdar"):  # only there is every table labelled
-            both, found, true = score_unseen(path, models, box_counts).T
+            both, found, true = score_unseen(path, box_counts).T
             false = f"{np.count_nonzero(found[true == 0])} of {(true == 0).sum()}"
             rows[-1][3:] = f"{2 * both.sum() / (found + true).sum():.3f}", false
     columns = ["set", "tables", "adjacency F1", "F of boxes in tables", "pages with a false table"]
@@ -160,8 +151,12 @@ def tables() -> Iterator[Table]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("models", nargs="?", type=Path)
+    parser.add_argument("weights", nargs="?", type=Path)
     options = parser.parse_args()
-    if options.folder and not options.models:
-        parser.error("FOLDER needs MODELS, the output of `python -m tools.layout_model`")
-    show(accuracy(options.folder, options.models) if options.folder else tables())
+    if options.weights:
+        with mock.patch.object(network, "load_weights", return_value=network.read_weights(options.weights)):
+            show(accuracy(options.folder))
+    elif options.folder:
+        parser.error("FOLDER needs WEIGHTS: held_out.npz, from `python -m tools.layout_model`")
+    else:
+        show(tables())

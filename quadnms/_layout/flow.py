@@ -1,19 +1,22 @@
 """From lines across the page to the order in which it is read: words, phrases, their order, and tables."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from quadnms._layout.boxes import changes, median
-from quadnms._layout.grids import reread_narrow_columns, reread_short_columns, reread_table
 from quadnms._layout.levelling import Ordered
 from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Walk, as_rows, find_phrases, link, walk_phrases
 from quadnms._layout.regions import FREE, HOLDER, STRAY, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
+from quadnms.kernels.cpu.layout.neighbours import LINE, TABLE
 
-#: This many phrases outside all regions, read between two of one region, belong to it: a bullet, a number.
+#: A region may have left out this many phrases in a row, such as a bullet or a number.
 _MOST_LEFT_OUT = 2
+#: A region was taken for a table if this share of its phrases was.
+_MOSTLY = 0.9
 
 
 class Stretch(NamedTuple):
@@ -31,70 +34,114 @@ class Stretch(NamedTuple):
         return Grid(cell_ids[self.phrases], spans, boxes * self.unit)
 
 
+class _Read(NamedTuple):
+    """Each word's rank and part, the phrases' boxes, and each table's ranks with the steps through it."""
+
+    ranks: np.ndarray
+    parts: np.ndarray
+    phrases: np.ndarray
+    tables: list[tuple[slice, Walk]]
+
+
 def follow(
     across: Ordered, cover: Cover | None, known_lines: np.ndarray | None, *, columns: bool
 ) -> tuple[Ordered, list[Stretch]]:
     """Reorder a page that was read across, and return its tables too. Stamps come last, in their region."""
-    owners = across.parts if cover is None else cover.owners[across.lines.order]
-    in_table = owners >= 0 if cover is None else cover.tables[owners]
-    # Where a region ends too soon, the rest of its line still belongs to it.
-    apart = changes(owners) & (((owners >= 0) & (np.roll(owners, 1) >= 0)) | changes(in_table))
-    together = None if known_lines is None else ~changes(known_lines[across.lines.order])
-    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
-    boxes, walk, parts = graph.boxes, walk_phrases(graph), np.full(len(graph.boxes), FREE)
-    reread_short_columns(walk, boxes)
-    reread_narrow_columns(walk, boxes)
+    rows = across.lines.order
+    together = None if known_lines is None else ~changes(known_lines[rows])
     if cover is None:
-        order, spans = walk.order, find_tables(walk)
-        walks = [Walk(*(field[span] for field in walk)) for span in spans]
-        for number, steps in enumerate(walks):
-            parts[steps.order] = number
+        read = _read_freely(across, together)
     else:
-        np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
-        order, parts = _gather(
-            walk.order, np.where(cover.holders[parts], HOLDER - parts, parts), cover, columns
-        )
-        starts = np.flatnonzero(changes(parts[order]))
-        spans = [slice(*run) for run in zip(starts, np.append(starts[1:], len(order)), strict=True)]
-        spans, walks = [span for span in spans if cover.tables[max(parts[order[span.start]], -1)]], []
-        for span in spans:  # alone, a table is read without regard to the text around it
-            rows = np.sort(order[span])
-            steps = walk if len(rows) == len(order) else walk_phrases(link(boxes[rows]))
-            reread_table(steps, boxes[rows])
-            order[span] = rows[steps.order]
-            walks.append(steps._replace(order=order[span]))
-
-    ranks, parts = np.append(np.argsort(order), len(order))[ids], np.append(parts, STRAY)[ids]
-    if cover is not None:
-        lasts, stray = np.full(len(cover.tables), -1), (ids < 0) & (owners >= 0) & ~cover.holders[owners]
-        np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
-        parts[stray] = own = owners[stray]
-        ranks[stray] = np.where(lasts[own] >= 0, lasts[own], len(order) + 1 + own)
-    moved = np.argsort(2 * ranks + (ids < 0), kind="stable")
-    ranks, words, parts = ranks[moved], across.boxes.take(moved), parts[moved]
-    tables, unit = [], median(words.height) if spans else 1.0
-    for span, steps in zip(spans, walks, strict=True):
+        read = _read_by_regions(across, together, cover, columns)
+    moved = np.argsort(read.ranks, kind="stable")
+    ranks, words, parts = read.ranks[moved], across.boxes.take(moved), read.parts[moved]
+    tables, unit = [], median(words.height) if read.tables else 1.0
+    for span, steps in read.tables:
         places = slice(*np.searchsorted(ranks, [span.start, span.stop]))
-        tables.append(Stretch(boxes[steps.order], steps, places, ranks[places] - span.start, unit))
+        phrases = ranks[places].astype(int) - span.start
+        tables.append(Stretch(read.phrases[steps.order], steps, places, phrases, unit))
     lines = cut_lines(words, across.lines, moved, changes(parts))
     return across._replace(lines=lines, boxes=words, parts=parts), tables
 
 
-def _gather(
-    order: np.ndarray, parts: np.ndarray, cover: Cover, columns: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Read each region whole, where the middle of it was read. Return the order and the phrases' parts."""
-    places, ordered = np.arange(len(order)), parts[order]
-    inside = ordered >= 0
+def _read_freely(across: Ordered, together: np.ndarray | None) -> _Read:
+    nowhere = np.zeros(len(across.parts), bool)
+    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, nowhere), nowhere, together)
+    walk, parts = walk_phrases(graph), np.full(len(graph.boxes) + 1, FREE)
+    tables = [(span, Walk(*(field[span] for field in walk))) for span in find_tables(walk)]
+    for number, (_, steps) in enumerate(tables):
+        parts[steps.order] = number
+    parts[-1] = STRAY
+    return _Read(_ranks(walk.order, ids), parts[ids], graph.boxes, tables)
+
+
+def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover, columns: bool) -> _Read:
+    owners = cover.owners[across.lines.order]
+    in_table = cover.tables[owners]
+    # Where a region ends too soon, the rest of its line still belongs to it.
+    apart = changes(owners) & (((owners >= 0) & (np.roll(owners, 1) >= 0)) | changes(in_table))
+    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
+    unmarked, parts = graph.boxes.copy(), np.full(len(graph.boxes), FREE)
+    unmarked[:, TABLE] = 0  # so that a region changes only what it contradicts
+    walk = walk_phrases(link(unmarked))
+    np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
+    parts = np.where(cover.holders[parts], HOLDER - parts, parts)
+    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], cover)
+    order = _gather(walk.order, parts, columns)
+
+    tables = []
+    for start, stop in pairwise([*np.flatnonzero(changes(parts[order])), len(order)]):
+        if cover.tables[max(parts[order[start]], -1)]:
+            steps = _through_table(order[start:stop], walk, graph.boxes)
+            order[start:stop] = steps.order
+            tables.append((slice(start, stop), steps))
+
+    ranks, parts = _ranks(order, ids).astype(float), np.append(parts, STRAY)[ids]
+    lasts, stray = np.full(len(cover.tables), -1.0), (ids < 0) & (owners >= 0) & ~cover.holders[owners]
+    np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
+    parts[stray] = own = owners[stray]
+    ranks[stray] = np.where(lasts[own] >= 0, lasts[own] + 0.5, len(order) + 1 + own)
+    return _Read(ranks, parts, graph.boxes, tables)
+
+
+def _through_table(phrases: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
+    """The steps through a region's table: the page's if they took it for one, or else those of it alone."""
+    places = np.flatnonzero(np.isin(walk.order, phrases))
+    steps = Walk(*(field[places] for field in walk))
+    if np.ptp(places) < len(phrases) and (steps.in_table > 0).mean() >= _MOSTLY:
+        return steps
+    rows = np.sort(phrases)
+    steps = walk_phrases(link(boxes[rows]))
+    return steps._replace(order=rows[steps.order])
+
+
+def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The place in `order` of each word's phrase. A word in none comes after them all."""
+    ranks = np.full(len(order) + 1, len(order))
+    ranks[order] = np.arange(len(order))
+    return ranks[ids]
+
+
+def _adopt(parts: np.ndarray, lines: np.ndarray, cover: Cover) -> np.ndarray:
+    """For phrases in reading order, give each region the few that it left out."""
+    places, inside = np.arange(len(parts)), parts >= 0
     before = np.maximum.accumulate(np.where(inside, places, 0))
     after = np.minimum.accumulate(np.where(inside, places, places[-1])[::-1])[::-1]
-    left_out = (ordered[before] == ordered[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
-    parts[order] = ordered = np.where(
-        left_out & ~cover.tables[ordered[before].clip(-1)], ordered[before], ordered
-    )
+    between = (parts[before] == parts[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
+    in_table = cover.tables[parts.clip(-1)]
+    adopted = np.where(between & ~in_table[before], parts[before], parts)
+    for near in (after, before):  # a table takes only the rest of its rows, and no caption or note
+        in_line = in_table[near] & (lines[near] == lines) & (abs(near - places) <= _MOST_LEFT_OUT)
+        adopted[in_line] = parts[near][in_line]
+    return adopted
+
+
+def _gather(order: np.ndarray, parts: np.ndarray, columns: bool) -> np.ndarray:
+    """Read each region whole, where the middle of it was read."""
+    places, ordered = np.arange(len(order)), parts[order]
     by_part = np.argsort(ordered, kind="stable")
     middles = (
         np.searchsorted(ordered[by_part], ordered) + np.searchsorted(ordered[by_part], ordered, "right")
     ) // 2
     order = order[np.argsort(np.where(ordered >= 0, by_part[middles], places), kind="stable")]
-    return order if columns else order[np.lexsort((order, np.cumsum(changes(parts[order]))))], parts
+    return order if columns else order[np.lexsort((order, np.cumsum(changes(parts[order]))))]

@@ -52,7 +52,7 @@ def link(boxes: np.ndarray) -> Graph:
         np.zeros((count + -count % TILE_ROWS, neighbours.N_FEATURES), np.float32),
     )
     neighbours.look(boxes, orders, links, samples)
-    neighbours.describe(boxes, links, np.sort(samples), features)
+    neighbours.describe(boxes, links, orders, np.sort(samples), features)
     return Graph(boxes, links, orders, features)
 
 
@@ -61,7 +61,7 @@ def embed(graph: Graph, name: str) -> np.ndarray:
     weights, n_rows = load_weights(), len(graph.features)
     layers = [weights[f"{name}.{layer}"] for layer in ("first", "decays", "mixes", "updates", "last")]
     states = np.zeros((n_rows, 5 * len(layers[1])), np.float32)
-    out = np.empty((n_rows, max(len(layers[1]), layers[-1].shape[1])), np.float32)
+    out = np.empty((n_rows, layers[-1].shape[1]), np.float32)
     network.embed(graph.features, graph.links, graph.orders, *layers, states, out)
     return out[: len(graph.boxes)]
 

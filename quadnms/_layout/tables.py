@@ -9,16 +9,14 @@ import numpy as np
 
 from quadnms._core.settings import check_output_size
 from quadnms._layout.network import Walk
-from quadnms.kernels.cpu.layout.neighbours import HEIGHT, LEFT, RIGHT, Y
+from quadnms.kernels.cpu.layout.neighbours import HEIGHT, LEFT, LINE, RIGHT, Y
 
 #: The least mean chance of a table's phrases to be in one, its fewest cells, and the fewest in its mean row.
 _SURE, _FEWEST_CELLS, _FEWEST_IN_ROW = 0.8, 6, 1.4
-#: A cell goes on at these log odds: one that is cut in two harms less than two rows in one.
-_SAME_CELL = 0.5
-#: Where no gap in a table's rows is between these two, the narrow ones may be spaces within its cells.
-_SPACE, _WIDE_GUTTER = 1.0, 2.0
-#: They are, if several make up this share of its gaps, or if the log odds for one cell are above these.
-_LINED_UP, _IN_DOUBT = 0.15, -2.0
+#: A cell goes on above these log odds. The walk's choice of the step already speaks for it.
+_SAME_CELL = -1.0
+#: Where no gap in a table's rows is between these two, the narrow ones are spaces, above these log odds.
+_SPACE, _WIDE_GUTTER, _IN_DOUBT = 1.0, 2.0, -5.0
 #: A cell spans a column that it reaches this far into.
 _REACH = 0.2
 #: A header has at most this many rows above its last, and a cell widens by this many columns each way.
@@ -55,7 +53,7 @@ def find_tables(walk: Walk) -> list[slice]:
 
 def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) -> Grid:
     """Lay out the phrases of one table, which are in reading order. Its cells tile it."""
-    begins = np.append(True, (same_cell[1:] < _SAME_CELL) & ~_spaces(boxes, same_row, same_cell))
+    begins = np.append(True, same_cell[1:] < np.where(_spaces(boxes), _IN_DOUBT, _SAME_CELL))
     starts, half = np.flatnonzero(begins), boxes[:, HEIGHT] / 2
     left, top = (np.minimum.reduceat(side, starts) for side in (boxes[:, LEFT], boxes[:, Y] - half))
     right, bottom = (np.maximum.reduceat(side, starts) for side in (boxes[:, RIGHT], boxes[:, Y] + half))
@@ -94,13 +92,11 @@ def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) ->
     )
 
 
-def _spaces(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) -> np.ndarray:
+def _spaces(boxes: np.ndarray) -> np.ndarray:
     """Mark the steps over a mere space. To the network, words that line up look like columns."""
-    gaps = boxes[1:, LEFT] - boxes[:-1, RIGHT]
-    beside = (same_row[1:] > 0) & (np.diff(boxes[:, LEFT]) > 0) & (abs(np.diff(boxes[:, Y])) < 0.5)
-    narrow, gutters = beside & (gaps < _SPACE), gaps[beside & (gaps >= _SPACE)]
-    likely = (narrow.sum() > 1 + _LINED_UP * beside.sum()) | (same_cell[1:] > _IN_DOUBT)
-    return narrow & likely & (len(gutters) > 0 and gutters.min() > _WIDE_GUTTER)
+    gaps, beside = boxes[1:, LEFT] - boxes[:-1, RIGHT], np.diff(boxes[:, LINE]) == 0
+    gutters = gaps[beside & (gaps >= _SPACE)]
+    return beside & (abs(gaps) < _SPACE) & (len(gutters) > 0 and gutters.min() > _WIDE_GUTTER)
 
 
 def _find_gutters(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

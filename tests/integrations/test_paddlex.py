@@ -106,7 +106,7 @@ def test_a_turned_page_is_in_order_with_its_words_in_place(engine, monkeypatch, 
     np.testing.assert_array_equal(results[0]["rec_boxes"][:, :2], np.min(results[0]["dt_polys"], axis=1))
     (page,) = to_pages(results)
     assert page.image_size == image.shape[:2] and page.text_scores.min() > 0.9
-    pages.assert_words_are_on_their_ink(page, quarters)
+    pages.assert_words_are_on_their_ink(quadnms.arrange(page), quarters)
 
 
 def test_an_invoice_becomes_a_table(engine):

@@ -60,7 +60,7 @@ def test_a_turned_page_is_in_order_with_its_words_in_place(engine, quarters):
     (page,) = to_pages(result)
     assert page.image_size == image.shape[:2] and round((page.angle or 0) / 90) == quarters
     assert page.text.splitlines() == pages.LEFT + pages.RIGHT and page.text_scores.min() > 0.9
-    pages.assert_words_are_on_their_ink(page, quarters)
+    pages.assert_words_are_on_their_ink(quadnms.arrange(page), quarters)
 
 
 @pytest.mark.parametrize(

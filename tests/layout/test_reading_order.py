@@ -157,7 +157,7 @@ def test_even_cells_and_a_receipts_words_are_not_columns():
     cells = [(x, y, x + 30, y + 10) for y in range(0, 150, 15) for x in range(0, 300, 60)]
     assert_read_as_given(upright(*cells))
     words = load("east/receipt", "merged_quads")
-    aside = np.argsort(words[:, :, 0].mean(1))[-4:]  # false detections, to the right of the paper
+    aside = np.argsort(words[:, :, 0].mean(1))[[0, 1, -4, -3, -2, -1]]  # detections beside the paper
     found, across = (reading_order(words, columns=flag).order for flag in (True, False))
     np.testing.assert_array_equal(found[~np.isin(found, aside)], across[~np.isin(across, aside)])
 

@@ -51,6 +51,14 @@ def test_a_region_that_stops_short_still_has_its_lines_whole():
     assert page.grouped("block").texts[1].split() == ["first"] * len(PARTS["first"])
 
 
+@pytest.mark.parametrize(("left", "right"), [(-2, 235), (60, 330)], ids=["last", "first"])
+def test_a_table_that_misses_a_column_still_has_its_rows_whole(left, right):
+    quads = np.concatenate([table(8, 4), paragraph(0, 320, 135, 2)])
+    page = arrange(quads[::-1], regions=Page(upright((left, -2, right, 120)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [*range(32)] + [-1] * (len(quads) - 32)
+
+
 def test_repeated_and_nested_regions():
     twice = [("text", np.add(BOXES["first"], (0, 0, grown, grown))) for grown in (0, 3)]
     within = [("table", BOXES["cells"]), ("text", (218, 168, 275, 182))]

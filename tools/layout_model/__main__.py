@@ -1,10 +1,11 @@
 """Train the layout's networks: `python -m tools.layout_model FOLDER OUT`. README.md describes FOLDER.
 
-OUT gets `weights.npz`, for the package, and `without_K.npz`, which has not seen the documents of fold K.
+OUT gets `weights.npz`, for the package, and `held_out.npz`, which has not seen the held-out documents.
 """
 
 import argparse
 import copy
+import multiprocessing
 import random
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,12 @@ import torch
 from quadnms._layout import network
 from tools.layout_model import labelled, lessons, twin
 from tools.layout_model.fit import fit
-from tools.layout_model.generate import disturb, generate
+from tools.layout_model.generate import generate
 
 #: Larger pages are drawn less often, since a page counts once however many boxes it has.
 _USUAL_PHRASES = 250
+#: The share of labelled pages among those that a network is tuned on.
+_LABELLED = 0.15
 
 
 def _draw(pool):
@@ -29,43 +32,43 @@ def _draw(pool):
             return lesson
 
 
-def _labelled_lessons(teach, folder, rng, share):
-    """Yield folds and lessons for this share of each page's copies. All but the first are shaken."""
-    for fold, n_copies, name, sample in labelled.training_pages(folder):
-        em = np.median(np.ptp(sample.quads[..., 1], axis=1))
-        from_pdf = name.startswith(("irs", "tagged", "icdar", "pubtabnet")) and "detected" not in name
-        yield fold, teach(sample, rng)
-        for _ in range(int(share(name) * n_copies) - 1):
-            shaken = disturb(sample, rng, em, grow=from_pdf and rng.random() < 0.4, in_words="words" in name)
-            yield fold, teach(shaken, rng)
+def _made_lesson(teach, words, seed):
+    return teach(generate(seed, words), np.random.default_rng(seed))
 
 
-def _tuned(model, draw_made, real, left_out, n_steps, **options):
-    """Return the weights of a copy that also saw the other folds' labelled pages, in half of its draws."""
-    model, pool = copy.deepcopy(model), [lesson for fold, lesson in real if fold != left_out]
-    fit(model, lambda: draw_made() if random.random() < 0.5 else _draw(pool), n_steps, rate=0.005, **options)
+def _made_lessons(teach, words, count):
+    lesson = partial(_made_lesson, teach, words)
+    lesson(0)  # compiles once, for all the workers
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return pool.map(lesson, range(int(count)), 500)
+
+
+def _labelled_lessons(teach, folder):
+    rng = np.random.default_rng(0)
+    return [(held_out, teach(sample, rng)) for held_out, sample in labelled.training_pages(folder, rng)]
+
+
+def _tuned(model, made, real, n_steps):
+    """Return the weights of a copy that has also seen the labelled lessons `real`."""
+    random.seed(0)
+    model = copy.deepcopy(model)
+    fit(model, lambda: _draw(real if random.random() < _LABELLED else made), int(n_steps), rate=0.004)
     return model.stored()
 
 
 def train(folder, out, effort=1.0):
     """Both networks learn from generated pages, and are then tuned on those and labelled ones."""
     random.seed(0), torch.manual_seed(0), torch.set_num_threads(1)
-    rng, words, phrases = np.random.default_rng(0), twin.Words(), twin.Phrases()
-    made_words = [lessons.for_words(generate(seed, 0.55), rng) for seed in range(int(9000 * effort))]
-    real_words = list(
-        _labelled_lessons(lessons.for_words, folder, rng, lambda name: name.endswith(("words", "paragraphs")))
-    )
-    draw_words = partial(random.choice, made_words)
-    fit(words, draw_words, int(4000 * effort), rate=0.02, n_boxes=3000)
-
+    words, phrases = twin.Words(), twin.Phrases()
+    made_words = _made_lessons(lessons.for_words, 0.6, 60_000 * effort)
+    fit(words, partial(random.choice, made_words), int(30_000 * effort), rate=0.01)
     with mock.patch.object(network, "load_weights", return_value=words.stored()):
-        made = [lessons.for_phrases(generate(seed, 0.2), rng) for seed in range(int(32_000 * effort))]
-        real = list(_labelled_lessons(lessons.for_phrases, folder, rng, lambda name: 1))
-    fit(phrases, partial(_draw, made), int(10_000 * effort), rate=0.015)
-    for left_out in [0, None, *range(1, labelled.N_FOLDS)]:
-        arrays = _tuned(words, draw_words, real_words, left_out, int(500 * effort), n_boxes=3000)
-        arrays |= _tuned(phrases, partial(_draw, made), real, left_out, int(1800 * effort))
-        name = "weights" if left_out is None else f"without_{left_out}"
+        made = _made_lessons(lessons.for_phrases, 0.2, 200_000 * effort)
+        real = _labelled_lessons(lessons.for_phrases, folder)
+    fit(phrases, partial(_draw, made), int(60_000 * effort), rate=0.008)
+    for name, leave_out in [("weights", False), ("held_out", True)]:
+        pool = [lesson for held_out, lesson in real if not (leave_out and held_out)]
+        arrays = words.stored() | _tuned(phrases, made, pool, 6000 * effort)
         np.savez_compressed(out / name, **{key: array.astype(np.float16) for key, array in arrays.items()})
 
 

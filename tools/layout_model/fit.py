@@ -33,23 +33,21 @@ def _batch(lessons):
     return batch
 
 
-def _orthogonal(matrix):
-    """Newton-Schulz steps towards the nearest orthogonal matrix, as the Muon optimiser takes them."""
-    matrix = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        square = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (-4.775 * square + 2.0315 * square @ square) @ matrix
-    return matrix
+def fit(model, draw, n_steps, rate, n_boxes=2000):
+    """Train on batches of the lessons that `draw` returns."""
+    hidden = [value for value in model.parameters() if value.ndim == 2 and min(value.shape) >= 16]
+    others = [value for value in model.parameters() if all(value is not each for each in hidden)]
+    optimisers = [  # Muon needs far fewer steps here than Adam
+        torch.optim.Muon(hidden, rate, weight_decay=0.03, momentum=0.93),
+        torch.optim.Adam(others, 0.3 * rate, fused=True),
+    ]
 
+    def pace(step):
+        return min((step + 1) / 50, 1, (1 - step / n_steps) / 0.7)
 
-def fit(model, draw, n_steps, rate, n_boxes=1500):
-    """Train on batches of the lessons that `draw` returns. Muon needs far fewer steps here than Adam."""
-    hidden = [value for name, value in model.named_parameters() if value.ndim == 2 and min(value.shape) >= 16]
-    others = torch.optim.Adam(
-        [value for value in model.parameters() if all(value is not each for each in hidden)], fused=True
-    )
-    momenta, totals, start = [torch.zeros_like(value) for value in hidden], 0, time.process_time()
-    for step in range(n_steps):
+    schedules = [torch.optim.lr_scheduler.LambdaLR(each, pace) for each in optimisers]
+    totals, start = 0, time.process_time()
+    for step in range(1, n_steps + 1):
         lessons = [draw()]
         while sum(len(lesson["features"]) for lesson in lessons) < n_boxes:
             lessons.append(draw())
@@ -59,15 +57,9 @@ def fit(model, draw, n_steps, rate, n_boxes=1500):
         model.zero_grad()
         losses.sum().backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 0.5, foreach=True)
-        pace = rate * min((step + 1) / 50, 1, 1.4 * (1 - step / n_steps))
-        others.param_groups[0]["lr"] = 0.3 * pace
-        others.step()
-        with torch.no_grad():
-            for value, momentum in zip(hidden, momenta, strict=True):
-                update = value.grad.lerp(momentum.lerp_(value.grad, 0.07), 0.93)
-                update = _orthogonal(update) if len(value) <= value.shape[1] else _orthogonal(update.T).T
-                value.mul_(1 - 0.03 * pace).sub_(update, alpha=pace)
+        for each in (*optimisers, *schedules):
+            each.step()
         totals = totals + losses.detach().numpy()
-        if (step + 1) % 500 == 0:
-            print(step + 1, (totals / 500).round(4), f"{time.process_time() - start:.0f} s", flush=True)
+        if step % 1000 == 0:
+            print(step, (totals / 1000).round(4), f"{time.process_time() - start:.0f} s", flush=True)
             totals = 0

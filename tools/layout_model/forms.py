@@ -1,4 +1,4 @@
-"""Blocks of made-up pages that are read by rows: forms, bills and tables."""
+"""Blocks of made-up pages that are read by rows: forms and bills."""
 
 from itertools import accumulate, pairwise
 
@@ -14,19 +14,44 @@ class FormSetter(Typesetter):
             self.chance(0.6),
             self.choice([0, self.uniform(0, 1)]),
         )
-        share, end = self.choice([1, 1, self.uniform(0.5, 1)]), right - amount - self.uniform(0.7, 3)
+        share, gap = self.choice([1, 1, self.uniform(0.5, 1)]), self.uniform(0.7, 3)
         start, level = left + (mark + self.uniform(0.6, 1.8) if mark else 0), self.chance(0.5)
+        # A tax form sums some amounts in an inner column, and has items within items.
+        inner = self.chance(0.35) * self.uniform(0.1, 0.3) * (right - start)
+        nested = self.choice([0, 0, 0.25]) * bool(mark)
         for _ in range(int(self.spread(2, 30))):
             self.begin(UNSURE)
+            indent, stop = self.chance(nested) * (start - left), right - inner * self.chance(0.4)
             if mark and self.chance(0.9):
-                self.put(left, left + mark, y, mark * self.uniform(0.5, 1), RIGHT)
-            bottom = self.wrap(start, end, y, int(self.spread(1, most)), justified=self.justified)
+                self.put(left + indent, left + indent + mark, y, mark * self.uniform(0.5, 1), RIGHT)
+            count, end = int(self.spread(1, most)), max(stop - amount - gap, start + indent + 2)
+            bottom = self.wrap(start + indent, end, y, count, justified=self.justified)
             if self.chance(share):
                 self.begin(UNSURE)
-                length = amount * (1 if level else self.uniform(0.6, 1))
-                self.put(left, right, bottom - self.pitch if on_last else y, length, RIGHT)
+                top = bottom - self.pitch if on_last else y
+                self.put(left, stop, top, amount * (1 if level else self.uniform(0.6, 1)), RIGHT)
+                if stop < right - 3 and self.chance(0.15):
+                    self.put(stop + 1, right, top, self.spread(0.4, 3), RIGHT)
             y = bottom + skip
         return y + self.uniform(0.3, 1.5)
+
+    def pairs(self, left, right, y):
+        """A list of labels and values, one line each, whose lengths vary more than wrapped text's do."""
+        count, label = int(self.spread(2.5, 20)), min(self.spread(3, 24), 0.5 * (right - left))
+        value, pitch = self.spread(4, 35), self.pitch + self.choice([0, 0, self.random()])
+        aligns = self.choice([(LEFT, LEFT)] * 6 + [(RIGHT, LEFT), (LEFT, RIGHT), (LEFT, RIGHT)])
+        # A few lines that stand far apart are rather two addresses.
+        widest = 25 if count > 6 or (label < 8 and aligns[1] == RIGHT) else 9 if label < 8 else 6
+        gap = min(self.spread(0.6, widest), 0.3 * (right - left))
+        slots = (left, left + label), (left + label + gap, min(left + label + gap + value, right))
+        shortest = [self.uniform(0.05, 0.55 if stop - start > 8 else 0.9) for start, stop in slots]
+        *tops, end = self.levels(y, count, pitch)
+        number = self.number_table(2, count)
+        for row, top in enumerate(tops):
+            for k, ((start, stop), align, least) in enumerate(zip(slots, aligns, shortest, strict=True)):
+                self.begin(number, row, k)
+                self.put(start, stop, top, (stop - start) * self.part(least), align)
+        return end + self.uniform(0.3, 2)
 
     def priced(self, width, y):
         """Solid text, of which only the amounts in the margin show where each item begins."""
@@ -56,6 +81,7 @@ class FormSetter(Typesetter):
             self.choice([0, 0.1, 0.25]),
         )
         value, filled = self.spread(3, 40), self.choice([1, 1, 1, 0.85, 0.6, 0.3])
+        grouped = self.choice([0, 0, 0.3])
         gap, colon, loose = self.spread(0.6, 5), self.chance(0.1), self.chance(0.3)
         shift = self.gauss(0, 1.3 * typed)  # a typewriter misses the lines of a form
         written, print_size = self.choice([0, 0, 0, 0.2, 0.7]), self.choice([1, self.uniform(0.65, 1.1)])
@@ -100,17 +126,34 @@ class FormSetter(Typesetter):
                                 x, stop, top + line * self.pitch, value * self.uniform(0.25, 1), value_align
                             )
                     bottom = max(bottom, top + count * self.pitch)
-            y = bottom + skip * (self.uniform(0.5, 1.5) if loose else 1)
+            y = bottom + skip * (self.uniform(0.5, 1.5) if loose else 1) + self.chance(grouped) * self.pitch
         return y + self.uniform(0.3, 2)
+
+    def answers(self, left, right, y):
+        """Questions, of which few are answered."""
+        question, answer, gap = self.uniform(8, 25), self.uniform(8, 25), self.spread(0.5, 10)
+        least, share = self.uniform(0.3, 0.7), self.uniform(0.1, 0.4)
+        for _ in range(int(self.spread(4, 40))):
+            self.begin(UNSURE)
+            self.put(left, right, y, question * self.uniform(least, 1))
+            if self.chance(share):
+                self.begin(UNSURE)
+                self.put(left + question + gap, right, y, answer * self.uniform(least, 1))
+            y += self.pitch
+        return y
 
     def blanks(self, left, right, y):
         """Rows of a form's boxes, each with a small label above or below what is filled in."""
-        size, above, align = self.uniform(0.6, 1), self.chance(0.7), self.choice([LEFT, LEFT, CENTRE])
-        step, skip, filled = self.uniform(1.05, 1.7), self.uniform(0.3, 1.6), self.choice([1, 0.8, 0.5])
-        for _ in range(self.randint(1, 5)):
-            shares = [
-                self.uniform(1, 3) for _ in range(self.randint(1, max(2, min(5, int((right - left) / 11)))))
-            ]
+        size, above, align = (
+            min(self.uniform(0.6, 1.15), 1),
+            self.chance(0.75),
+            self.choice([LEFT, LEFT, CENTRE]),
+        )
+        step, skip, filled = self.uniform(1.05, 1.7), self.uniform(0.3, 2), self.choice([1, 1, 0.8, 0.5])
+        most, even = max(2, min(5, int((right - left) / 11))), self.chance(0.5)
+        regular = [1] * self.randint(2, most)
+        for _ in range(self.randint(1, 6)):
+            shares = regular if even else [self.uniform(1, 3) for _ in range(self.randint(1, most))]
             edges = list(accumulate([(right - left) * share / sum(shares) for share in shares], initial=left))
             for start, stop in pairwise(edges):
                 self.begin()
@@ -119,9 +162,13 @@ class FormSetter(Typesetter):
                         self.put(start, stop - 1, y + line * step, self.spread(2, 14), align, size)
                     elif self.chance(filled):
                         self.put(
-                            start + self.uniform(0, 1.5), stop - 1, y + line * step, self.spread(2, 20), align
+                            start + (not even) * self.uniform(0, 1.5),
+                            stop - 1,
+                            y + line * step,
+                            self.spread(2, 20),
+                            align,
                         )
-            y += step + 1 + skip
+            y += 2 * step + skip + 0.3 * even
         return y + self.uniform(0, 1.5)
 
     def ticks(self, left, right, y):
@@ -144,165 +191,31 @@ class FormSetter(Typesetter):
                 end = self.put(tab, right, y, (right - tab) * self.uniform(0.15, 0.9), align)
                 if right - end > 5 and self.chance(0.4):
                     self.put(end + 1, right, y, self.uniform(2, 7), 1)
-            y += self.pitch
+            y += self.feed()
         return y + self.uniform(0, 1.5)
 
     def items(self, width, y, count):
-        """A till's rows of numbers. An item's name is in its row, or on a line before or after it."""
-        tabs, name = (
-            [*sorted(self.sample([0.12, 0.3, 0.47, 0.64, 0.81], self.randint(1, 4))), 1],
-            self.choice([-1, 0, 1]),
-        )
-        tabs = [tab for tab in tabs if name or tab > 0.4]
+        """A till's rows of numbers. An item's name is in its row, or on lines before or after it, or both."""
+        tabs = [*sorted(self.sample([0.12, 0.3, 0.47, 0.64, 0.81], self.randint(0, 4))), 1]
+        name, most, share = self.choice([-1, 0, 1, 1]), self.choice([1, 1, 2]), self.choice([1, 1, 0.6, 0.3])
+        tabs = [tab for tab in tabs if tab > 0.4 or (name and share == 1)]
+        numbered, skip = tabs[0] > 0.4 and self.chance(0.25), self.choice([0, 0, self.random()])
+        start, indent = numbered * self.uniform(1.5, 3), self.choice([0, 0, self.uniform(0.5, 3)])
+        in_row, room = not name or share < 1 or self.chance(0.5), (tabs[0] - 0.17) * width
+        longest, vary = self.choice([room, 0.95 * width, 0.3 * width]), self.choice([0.7, 0.7, 0.1])
         for row in range(int(count)):
-            for line in sorted({0, name if row else 0}):
+            extra = self.randint(1, most) * bool(row and self.chance(share))
+            for line in sorted({name * k for k in range(extra + 1)}):
                 self.begin(UNSURE)
-                if line or (tabs[0] > 0.4 and (not name or self.chance(0.7))):
-                    self.put(0, width, y, self.uniform(0.3, 1) * (0.95 if line else tabs[0] - 0.17) * width)
-                for tab in tabs * (line == 0):
-                    self.put(0, tab * width, y, self.uniform(0.03 if row else 0.1, 0.15) * width, 1)
-                y += self.pitch
-        return y
-
-    def table(self, left, right, y):
-        """Columns of labels, numbers or text under a header, some of whose cells span columns or rows."""
-        if self.chance(0.5):
-            self.begin()
-            y = self.wrap(left, right, y, self.choice([1, 1, 2]), self.choice([LEFT, CENTRE])) + self.uniform(
-                0.2, 1.5
-            )
-        table, self.n_tables = self.n_tables, self.n_tables + 1
-        size, wordy = self.choice([1, self.uniform(0.75, 1)]), self.chance(0.4)
-        room = (right - left) * self.choice([1, 1, self.uniform(0.6, 1)])
-        n_columns = max(
-            2, min(int(self.spread(2.2, 6.5 if wordy else 14)), int(room / (7 if wordy else 4.2)))
-        )
-        texts = [self.chance(0.85 if k == 0 else 0.8 if wordy else 0.07) for k in range(n_columns)]
-        if n_columns > 2 and self.chance(0.15):
-            texts[:2] = False, True
-        shares = [self.uniform(1.3, 4.5) if text else self.uniform(0.9, 1.15) for text in texts]
-        edges = list(
-            accumulate([room * share / sum(shares) for share in shares], initial=(left + right - room) / 2)
-        )
-        pad = min(self.spread(0.3, 1.2), 0.2 * room / sum(shares))
-        slots = [(edges[k] + pad, edges[k + 1] - pad) for k in range(n_columns)]
-        number_align = self.choice([RIGHT, RIGHT, CENTRE, LEFT])
-        aligns = [self.choice([LEFT] * 6 + [CENTRE]) if text else number_align for text in texts]
-        pitch = self.choice([self.pitch, self.uniform(1.1, 1.35)])
-        skip = self.choice([0, self.uniform(0.1, 0.5), self.uniform(0.2, 0.8), self.uniform(0.3, 1.6)])
-        skip = self.spread(0.2, 2.5) if wordy and self.chance(0.8) else skip
-        layout = table, slots, size, pitch
-        y, row = self._header(layout, y, texts, aligns, skip)
-        if self.chance(0.06):  # a blank form has only the header, and perhaps the rows' numbers
-            y, numbered = y + self.uniform(0, 1), self.chance(0.5)
-            for k in range(self.randint(1, 8)):
-                self.begin(UNSURE)
-                y += 2 * pitch
-                if numbered:
-                    self.put(edges[0], right, y - 2 * pitch, 0.6 + 0.5 * (k > 4))
-            return y
-        sink = self.choice([0, 0, 0, 0.5, 0.5] + [1] * (not wordy))
-        empty, sections = self.choice([0, 0, 0, 0.05, 0.2, 0.45]), self.choice([0, 0, 0, 0.15])
-        most = self.choice([2.5, 4, 6, 10]) if wordy else self.choice([1.1, 1.1, 2.2, 2.6, 3.5])
-        digits = [self.spread(0.6, 5.5) for _ in texts]
-        vary, hang = self.choice([0, 0.2, 0.6]), self.choice([0, 0, -self.uniform(0.4, 1)])
-        fills = [self.choice([1, 1, self.uniform(0.3, 1)]) for _ in texts]
-        tails = [
-            self.choice([0] * 5 + [self.uniform(1.4, 3)]) for _ in texts
-        ]  # as in "12 500" or "3.1 (0.4)"
-        marked, ragged = [wordy and self.chance(0.12) for _ in texts], [self.chance(0.3) for _ in texts]
-        groups, spanned, together = self.chance(0.12), 0, self.chance(0.3)
-        for _ in range(int(self.spread(2, 12 if wordy else 30))):
-            if self.chance(sections):
-                self.begin(table, row, 0)
-                y += self.choice([0, 0.6])
-                self.put(
-                    slots[0][0],
-                    slots[-1][1],
-                    y,
-                    self.spread(3, 20),
-                    self.choice([LEFT] * 3 + [CENTRE]),
-                    size,
-                )
-                y, row = y + pitch * size + skip, row + 1
-            counts = [int(self.spread(1, most)) if text else 1 + self.chance(0.01) for text in texts]
-            if wordy and together:
-                counts = [max(1, counts[-1] + self.choice([0, 0, 0, -1, 1])) if text else 1 for text in texts]
-            for k, (start, stop) in enumerate(slots):
-                top = y + sink * (max(counts) - counts[k]) * pitch * size
-                if groups and k == 0:
-                    spanned -= 1
-                    if spanned > 0:
-                        continue
-                    spanned = self.randint(2, 4)
-                    top += (sink == 0.5) * (spanned - 1) * (pitch * size + skip) / 2
-                if k and counts[k] == 1 and self.chance(empty):
-                    continue
-                self.begin(table, row, k)
-                if texts[k] and marked[k]:
-                    for line in range(counts[k]):
-                        if line == 0 or self.chance(0.5):
-                            self.put(start, stop, top + line * pitch * size, 0.4)
-                        self.put(
-                            start + 1.4,
-                            stop,
-                            top + line * pitch * size,
-                            (stop - start) * self.uniform(0.3, 1.2),
-                        )
-                elif texts[k] and counts[k] > 1 and not ragged[k]:
-                    self.wrap(
-                        start, stop, top, counts[k], aligns[k], size, hang * (aligns[k] == LEFT), pitch=pitch
-                    )
+                if line:
+                    self.put(start + indent, width, y, max(longest, 3) * (1 - vary * self.random()))
                 else:
-                    for line in range(counts[k]):
-                        length = digits[k] * (1 - vary * self.random())
-                        length = (stop - start) * fills[k] * self.uniform(0.2, 1) if texts[k] else length
-                        self.put(start, stop, top + line * pitch * size, length, aligns[k], size)
-                        self._part(0 if texts[k] else tails[k])
-            y, row = y + max(counts) * pitch * size + skip, row + 1
-        if self.chance(0.35):
-            self.begin()
-            y = self.wrap(edges[0], edges[-1], y + self.uniform(0.1, 1), self.randint(1, 3), size=0.85 * size)
-        return y + self.uniform(0.8, 2.5)
-
-    def _part(self, tail):
-        """Make two words of the last line."""
-        left, right, *rest = self.lines[-1]
-        if tail and right - left > tail + 0.8:
-            self.lines[-1:] = (left, right - tail - 0.3, *rest), (right - tail, right, *rest)
-
-    def _header(self, layout, y, texts, aligns, skip):
-        table, slots, size, pitch = layout
-        if self.chance(0.18):
-            return y, 0
-        if self.chance(0.06):
-            self.begin(table, 0, 0)
-            self.put(slots[0][0], slots[-1][1], y, self.spread(3, 25), self.choice([LEFT, CENTRE]), size)
-            return y + pitch * size + skip, 1
-        lettered = self.chance(0.1)
-        most, sink, centred = self.choice([1.1, 2.5, 3.5, 5.5]), self.choice([0, 0.5, 1, 1]), self.chance(0.5)
-        counts = [int(self.spread(1, most)) + lettered for _ in slots]
-        step, cells, top = pitch * size, [], y
-        if len(slots) > 2 and self.chance(0.35):
-            first, span, n_lines = 1, self.randint(2, len(slots) - 1), self.choice([1, 1, 2])
-            while first + span <= len(slots):
-                cells.append((0, first, first + span - 1, y, n_lines))
-                first += span
-            y += n_lines * step + max(skip, self.uniform(0.1, 0.6))
-        bottom, row = y + max(counts) * step, int(bool(cells))
-        for k, count in enumerate(counts):
-            if k or self.chance(0.7):
-                under = any(cell[1] <= k <= cell[2] for cell in cells)
-                start = y if under else top
-                cells.append((row * under, k, k, start + sink * (bottom - count * step - start), count))
-        for cell_row, first, last, start, count in sorted(cells):
-            self.begin(table, cell_row, first)
-            align = CENTRE if last > first or (centred and (first or self.chance(0.4))) else aligns[first]
-            room = slots[last][1] - slots[first][0]
-            for line in range(count):
-                length = min(
-                    room * self.uniform(0.4, 1), self.uniform(3, 12 if count == 1 and first == last else 25)
-                )
-                length = 1.2 if lettered and line == 0 and first == last else length
-                self.put(slots[first][0], slots[last][1], start + line * step, length, align, size)
-        return bottom + skip + self.choice([0, self.uniform(0.1, 0.8)]), row + 1
+                    if numbered:
+                        self.put(0, width, y, 0.6)
+                    if tabs[0] > 0.4 and (in_row or not row):
+                        self.put(start, room, y, self.uniform(0.3, 1) * room)
+                    for tab in tabs:
+                        self.put(0, tab * width, y, self.uniform(0.03 if row else 0.1, 0.15) * width, 1)
+                y += self.feed()
+            y += skip
+        return y

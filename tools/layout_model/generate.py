@@ -7,6 +7,8 @@ import numpy as np
 from tools.layout_model.compose import compose
 from tools.layout_model.typeset import NO_TABLE
 
+_CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+
 
 class Sample(NamedTuple):
     """Boxes in reading order, with what is known of each. Negative numbers stand for what is not."""
@@ -70,7 +72,8 @@ def _merged(boxes, begins):
 def generate(seed, words=0.25):
     """Return a page as words, lines or paragraphs. `words` is the share of pages that come in words."""
     lines, rng = compose(seed), np.random.default_rng(seed)
-    form = rng.choice(3, p=[words, 0.78 * (1 - words), 0.22 * (1 - words)])
+    paragraphs = 0.3 if len(lines) > 3 * len(np.unique(lines[:, 4])) > 12 else 0.1
+    form = rng.choice(3, p=[words, (1 - paragraphs) * (1 - words), paragraphs * (1 - words)])
     left, right, owners = _into_words(lines, rng) if form == 0 else (*lines.T[:2], np.arange(len(lines)))
     top, size = lines[owners, 2], lines[owners, 3]
     bottom = top + size
@@ -95,7 +98,9 @@ def generate(seed, words=0.25):
         begins = _paragraphs(labels, rng)
     else:  # a detector takes a bullet and its text for one line
         begins = np.append(True, ~_follows(labels, rng.choice([0.35, 0.35, 1, 1.5])) | (form == 0))
-    owners = np.cumsum(np.append(True, ~_follows(lines, 0.35)))[owners]
+    owners = np.cumsum(np.append(True, ~_follows(lines, 0.85)))[owners]
+    if form == 0 and rng.random() < 0.2:  # or cuts its lines here and there
+        begins[1:] = (np.diff(owners) != 0) | (rng.random(len(owners) - 1) < rng.uniform(0.03, 0.4))
     boxes, rows = _merged(boxes, begins)
     sample = Sample(
         boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2),
@@ -103,9 +108,9 @@ def generate(seed, words=0.25):
         labels[rows, 5:8].astype(int),
         owners[rows],
     )
-    em = rng.choice([1, 1, 2.5]) if form == 2 else 1  # a layout model's boxes are looser
+    em = rng.choice([1, 1, 2]) if form == 2 else 1  # a layout model's boxes are looser
     sample = disturb(sample, rng, em, grow=rng.random() < 0.5, in_words=form == 0)
-    return _stamped(sample, rng) if form != 2 and rng.random() < 0.15 else sample
+    return _stamped(sample, rng) if form != 2 and rng.random() < 0.25 else sample
 
 
 def disturb(sample, rng, em, grow, in_words=False):
@@ -124,6 +129,11 @@ def disturb(sample, rng, em, grow, in_words=False):
     if rng.random() < 0.25:
         waves = np.sin(quads[..., ::-1] / rng.uniform(15, 40, 2) + rng.uniform(0, 6, 2))
         quads = quads + rng.uniform(0, 0.6, 2) * waves
+    if rng.random() < 0.05:  # an open book bulges
+        span = np.ptp(quads[..., 0]) + 1
+        quads[..., 1] += (
+            rng.normal(0, 0.025) * span * np.sin((quads[..., 0] - quads[..., 0].min()) / span * np.pi)
+        )
     if rng.random() < 0.15:  # in a photograph, rows may climb while columns stay upright
         quads[..., 1] += rng.normal(0, 0.5) / np.ptp(quads[..., 0]).clip(15) * quads[..., :1].mean(1)
     if rng.random() < 0.2:
@@ -132,38 +142,52 @@ def disturb(sample, rng, em, grow, in_words=False):
         if rng.random() < 0.5:
             quads = np.hstack([quads.min(1), quads.max(1)])[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
     kept = rng.random(count) >= rng.choice([0, 0, 0, 0, 0.01, 0.04, 0.06 * in_words, 0.15 * in_words])
+    if grow and rng.random() < 0.2:  # a lone digit or a bullet is easily missed
+        kept &= (np.ptp(sample.quads[..., 0], axis=1) > em) | (rng.random(count) < rng.random())
     kept[0] = True
     return Sample(quads[kept], *(field[kept] for field in sample[1:]))
 
 
+def cropped(sample, rng):
+    """The upper or the lower part of a page."""
+    y = sample.quads[..., 1].mean(1)
+    kept = rng.choice([-1, 1]) * (y - np.quantile(y, rng.uniform(0.2, 0.8))) >= 0
+    return Sample(*(field[kept] for field in sample))
+
+
+def _upright_line(low, high, rng):
+    """A vertical line in the margin, and whether it is in the left one."""
+    first, length = rng.random() < 0.4, rng.uniform(0, 0.8) ** 2 * (high[1] - low[1]) + 5
+    x = low[0] - rng.uniform(1.2, 5) if first else high[0] + rng.uniform(1.2, 5)
+    centre = complex(x, rng.uniform(low[1], high[1]))
+    return (centre + _CORNERS.real * rng.uniform(1, 2) + 1j * _CORNERS.imag * length)[None], first
+
+
+def _stamp(quads, rng):
+    """A few large lines: level and of height 1, and as they lie somewhere over the text."""
+    size = np.exp(rng.uniform(0, rng.choice([1.5, 1.5, 2.5])))
+    centre = (quads[rng.integers(len(quads)), rng.integers(4)] + rng.normal(0, 1, 2)) @ (1, 1j)
+    lengths = rng.uniform(2.5, rng.choice([9, 9, 9, 30]), (rng.choice([1, 1, 2, 3]), 1))
+    lines = _CORNERS.real * lengths + 1j * (_CORNERS.imag + 1.3 * np.arange(len(lengths))[:, None])
+    return lines, centre + size * lines * np.exp(1j * rng.choice([0, rng.uniform(-0.75, 0.75)]))
+
+
 def _stamped(sample, rng):
-    """Add a stamp or a watermark over the text, or a vertical line in the margin."""
-    low, high = sample.quads.min((0, 1)), sample.quads.max((0, 1))
-    corners = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
-    if rng.random() < 0.3:
-        first, length = rng.random() < 0.4, rng.uniform(0, 0.8) ** 2 * (high[1] - low[1]) + 5
-        x = low[0] - rng.uniform(1.2, 5) if first else high[0] + rng.uniform(1.2, 5)
-        points = (
-            complex(x, rng.uniform(low[1], high[1]))
-            + corners.real * rng.uniform(1, 2)
-            + 1j * corners.imag * length
-        )
-        added, phrase = points[None], 10**6
+    """Add a stamp or a watermark over the text, a remark beside it, or a vertical line in the margin."""
+    low, high, first = sample.quads.min((0, 1)), sample.quads.max((0, 1)), False
+    kind = rng.choice(["margin", "remark", "stamp"], p=[0.25, 0.4, 0.35])
+    if kind == "margin":
+        added, first = _upright_line(low, high, rng)
     else:
-        first, size, phrase = False, np.exp(rng.uniform(0, 1.5)), -1
-        centre = sample.quads[rng.integers(len(sample.quads)), rng.integers(4)] @ (1, 1j) + rng.normal(
-            0, 1, 2
-        ) @ (1, 1j)
-        lengths = size * rng.uniform(2.5, 9, (rng.choice([1, 1, 2, 3]), 1))
-        points = corners.real * lengths + 1j * size * (corners.imag + 1.3 * np.arange(len(lengths))[:, None])
-        added = centre + points * np.exp(1j * rng.choice([0, rng.uniform(-0.75, 0.75)]))
+        lines, added = _stamp(sample.quads, rng)
+    if kind == "remark":
+        added = rng.uniform(1.5, 3.5) * (0.8 * lines.real + 1j * lines.imag)
+        added += complex(*(low + rng.uniform((0.65, 0), 1) * (high - low)))
+        near = (sample.quads.max(1) > (added.real.min() - 5, added.imag.min())).all(1)
+        if (near & (sample.quads[..., 1].min(1) < added.imag.max())).any():
+            return sample
     count = len(added)
-    extra = (
-        np.stack([added.real, added.imag], 2),
-        np.ones(count, int),
-        np.tile([NO_TABLE, 0, 0], (count, 1)),
-        np.full(count, phrase),
-    )
-    return Sample(
-        *(np.concatenate([new, old] if first else [old, new]) for old, new in zip(sample, extra, strict=True))
-    )
+    phrases = np.full(count, -1) if kind == "stamp" else 10**6 + np.arange(count)
+    quads, cells = np.stack([added.real, added.imag], 2), np.tile([NO_TABLE, 0, 0], (count, 1))
+    parts = [sample, Sample(quads, np.ones(count, int), cells, phrases)]
+    return Sample(*map(np.concatenate, zip(*(parts[::-1] if first else parts), strict=True)))

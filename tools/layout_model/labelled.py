@@ -4,28 +4,23 @@ import zlib
 
 import numpy as np
 
-from tools.layout_model.generate import Sample
+from tools.layout_model.generate import Sample, cropped, disturb
 from tools.layout_model.typeset import NO_TABLE, UNSURE
 
 #: The sets whose terms allow any use, and how many shaken copies of each page are trained on.
-ORDER_SETS = {"docling_detected": 8, "irs_forms_detected": 12, "irs_forms_lines": 12, "irs_forms_words": 8}
-ORDER_SETS |= {"irs_guide_detected": 6, "irs_guide_lines": 6, "irs_guide_words": 4, "tagged_detected": 8}
-ORDER_SETS |= {"tagged_lines": 8, "tagged_words": 4, "rtl_arabic_lines": 3, "vertical_chinese_lines": 12}
-ORDER_SETS |= {"reich_lines": 6}
-TABLE_SETS = {"icdar2013_detected": 6, "icdar2013_lines": 6, "icdar2013_words": 4, "pubtabnet_cells": 6}
-TABLE_SETS |= {"tagged_lines": 6, "tagged_words": 4}
+ORDER_SETS = {"docling_detected": 24, "irs_forms_detected": 48, "irs_forms_lines": 48, "irs_forms_words": 24}
+ORDER_SETS |= {"irs_guide_detected": 18, "irs_guide_lines": 18, "irs_guide_words": 12, "tagged_detected": 24}
+ORDER_SETS |= {"tagged_lines": 24, "tagged_words": 12, "rtl_arabic_lines": 6, "vertical_chinese_lines": 24}
+ORDER_SETS |= {"reich_lines": 12}
+TABLE_SETS = {"icdar2013_detected": 18, "icdar2013_lines": 15, "icdar2013_words": 12, "pubtabnet_cells": 18}
+TABLE_SETS |= {"tagged_lines": 18, "tagged_words": 12}
 _PARAGRAPH_SETS = ("docling_detected", "irs_guide_lines", "reich_lines", "tagged_lines")
-N_FOLDS = 3
 
 
-def fold_of(name):
-    """A document's pages share a fold, in every set. The IRS's guide is one document, so it goes by page."""
-    document = (
-        name
-        if name.startswith("i1040gi")
-        else name.split("/")[0].rsplit("_", name.startswith(("BULAC", "FR")))[0]
-    )
-    return zlib.crc32(document.encode()) // 7 % N_FOLDS
+def is_held_out(name):
+    """A third of the documents, the same in every set. The IRS's guide is only one, so it goes by page."""
+    document = name.split("/")[0].rsplit("_", name.startswith(("BULAC", "FR")))[0]
+    return zlib.crc32((name if document == "i1040gi" else document).encode()) // 7 % 3 == 2
 
 
 def read_pages(path):
@@ -68,14 +63,6 @@ def _of_tables(page, set_name):
     return Sample(quads[rows], np.where(table[rows] < 0, -1, 1), cells[rows], np.arange(len(rows)))
 
 
-def _in_phrases(sample):
-    """Words are of one phrase if they follow each other closely in one cell."""
-    low, high = sample.quads.min(1), sample.quads.max(1)
-    em, gaps = np.median(high[:, 1] - low[:, 1]), low[1:, 0] - high[:-1, 0]
-    apart = (abs(gaps) > em) | (low[1:, 1] > high[:-1, 1]) | np.diff(sample.cells, axis=0).any(1)
-    return sample._replace(phrases=np.cumsum(np.append(0, apart)))
-
-
 def in_paragraphs(page):
     """One quad for each of a page's regions, in order, or for each piece of one that runs over columns."""
     placed = page["region"] >= 0
@@ -86,18 +73,24 @@ def in_paragraphs(page):
     return boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
 
 
-def training_pages(folder):
-    """Yield each page's fold, its number of copies, its set and the page."""
+def _copies(sample, name, count, rng):
+    """Yield a page, and then shaken copies of it or of a part."""
+    em = np.median(np.ptp(sample.quads[..., 1], axis=1))
+    from_pdf = name.startswith(("irs", "tagged", "icdar", "pubtabnet")) and "detected" not in name
+    yield sample
+    for _ in range(count - 1):
+        part = cropped(sample, rng) if rng.random() < 0.3 else sample
+        yield disturb(part, rng, em, grow=from_pdf and rng.random() < 0.4, in_words="words" in name)
+
+
+def training_pages(folder, rng):
+    """Yield samples, each after whether its document is held out."""
     for kind, sets, convert in [("order", ORDER_SETS, _of_order), ("tables", TABLE_SETS, _of_tables)]:
-        for name, copies in sets.items():
+        for name, count in sets.items():
             for page in read_pages(folder / kind / f"{name}.npz"):
-                fold, sample = fold_of(page["name"]), convert(page, name)
-                yield fold, copies, name, _in_phrases(sample) if "words" in name else sample
+                samples = [*_copies(convert(page, name), name, count, rng)]
                 if kind == "order" and name in _PARAGRAPH_SETS and len(quads := in_paragraphs(page)) > 2:
                     rows = np.arange(len(quads))
-                    yield (
-                        fold,
-                        2,
-                        "paragraphs",
-                        Sample(quads, 0 * rows + 1, np.full((len(rows), 3), UNSURE), rows),
-                    )
+                    paragraphs = Sample(quads, 0 * rows + 1, np.full((len(rows), 3), UNSURE), rows)
+                    samples += _copies(paragraphs, "paragraphs", 4, rng)
+                yield from ((is_held_out(page["name"]), sample) for sample in samples)

@@ -8,7 +8,7 @@ from quadnms._layout.boxes import changes
 from quadnms._layout.levelling import read_across
 from quadnms.kernels.cpu.layout import neighbours, walk
 from tools.layout_model.generate import Sample
-from tools.layout_model.typeset import NO_TABLE
+from tools.layout_model.typeset import NO_TABLE, ONLY_AS_REGION
 
 
 def _levelled(sample, rng):
@@ -17,7 +17,7 @@ def _levelled(sample, rng):
     if tables.max() >= 0 and rng.random() < 0.15:
         rows = tables == rng.choice(tables[tables >= 0])
         sample = Sample(*(field[rows] for field in sample))
-    given = rng.random() < (0.75 if sample.cells[:, 0].min() >= 0 else 0.15)
+    given = rng.random() < (0.7 if sample.cells[:, 0].min() >= 0 else 0.15) or tables.max() == ONLY_AS_REGION
     page = read_across(np.ascontiguousarray(sample.quads))
     sample = Sample(*(field[page.lines.order] for field in sample))
     regions = np.where(given, sample.cells[:, 0].clip(-1), -1)
@@ -50,9 +50,8 @@ def for_phrases(sample, rng):
     boxes, placed, cells = graph.boxes, sample.placed[firsts], sample.cells[firsts]
     ranks = np.where(placed < 0, np.inf, ranks[firsts])
     _place_the_rest(graph.links, ranks, placed < 0)
-    steps, features, choices = _teach(
-        boxes, graph.links, np.argsort(ranks, kind="stable"), placed > 0, rng.random(len(boxes))
-    )
+    truth = np.argsort(ranks, kind="stable")
+    steps, features, choices = _teach(boxes, graph.links, truth, placed > 0, rng.random(len(boxes)))
     start, end = cells[steps[:, 0]], cells[steps[:, 1]]
     same = np.logical_and.accumulate(start == end, 1)
     known = (start[:, :1] >= 0) & (end[:, :1] >= 0) & np.c_[np.ones(len(same), bool), same[:, 0], same[:, 0]]
@@ -60,12 +59,24 @@ def for_phrases(sample, rng):
     known &= (steps[:, 2:3] > 0) & (steps[:, 3:] == choices[steps[:, 2:3]]) | (
         rng.random((len(same), 1)) < 0.3
     )
-    return _of_graph(graph, [np.where(cells[:, 0] < NO_TABLE, -1, cells[:, 0] >= 0)]) | {
+    in_table = np.where(cells[:, 0] < NO_TABLE, -1, cells[:, 0] >= 0)
+    return _of_graph(graph, [in_table, *_ways(graph.links, truth, placed > 0)]) | {
         "steps": steps,
         "step_features": features.astype(np.float16),
         "step_labels": np.where(known, same, -1).astype(np.int8),
         "choices": choices,
     }
+
+
+def _ways(links, truth, sure):
+    """For each side, whether the nearest box there is read just before or after this one.
+
+    Only training asks this. A walk chooses between rows and columns once in a block, and then keeps to its
+    choice, so its steps alone teach little of what tells them apart.
+    """
+    places, nearest = np.argsort(truth), links[..., neighbours.NEAREST]
+    follows = places[nearest] - places == [[-1], [1], [-1], [1]]
+    return np.where((nearest >= 0) & sure & sure[nearest], follows, -1)
 
 
 @numba.njit

@@ -35,6 +35,13 @@ def around(quads, labels):
     return quadnms.convert_boxes(np.reshape(boxes, (-1, 4)), "xyxy", "quad")
 
 
+def regions_of(page):
+    """A page's true regions, as a layout detector would give them."""
+    labels, firsts = np.unique(page["region"], return_index=True)
+    classes = ["table" if kind == 1 else "text" for kind in page["kind"][firsts[labels >= 0]]]
+    return quadnms.Page(around(page["quads"], page["region"]), classes=classes)
+
+
 def _adjacent(spans):
     """Each cell, as the set of its boxes, with the next filled one in each of its rows and columns."""
     cells = {}

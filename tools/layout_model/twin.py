@@ -49,11 +49,11 @@ def _stored(layer):
 
 
 class Embedding(nn.Module):
-    def __init__(self, width, n_layers, n_outputs):
+    def __init__(self, width, n_hidden, n_layers, n_outputs):
         super().__init__()
         self.first, self.last = nn.Linear(neighbours.N_FEATURES, width), nn.Linear(width, n_outputs)
-        self.mixes = nn.ModuleList(nn.Linear(5 * width, neighbours.N_FEATURES) for _ in range(n_layers))
-        self.updates = nn.ModuleList(nn.Linear(neighbours.N_FEATURES, width) for _ in range(n_layers))
+        self.mixes = nn.ModuleList(nn.Linear(5 * width, n_hidden) for _ in range(n_layers))
+        self.updates = nn.ModuleList(nn.Linear(n_hidden, width) for _ in range(n_layers))
         # Some channels see only the next box, and others the next twenty.
         self.decays = (1 - np.geomspace(4, 0.06, width)).clip(0).astype(np.float32)
 
@@ -76,7 +76,7 @@ class Words(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.embed = Embedding(32, 2, 2)
+        self.embed = Embedding(32, 32, 3, 2)
 
     def losses(self, batch):
         outputs = self.embed(batch["features"], batch["links"], batch["orders"])
@@ -87,11 +87,11 @@ class Words(nn.Module):
 
 
 class Phrases(nn.Module):
-    """For each phrase: whether it is in a table. For each step: its score, and the verdicts of `walk`."""
+    """For each phrase: its labels in `lessons`. For each step: its score, and the verdicts of `walk`."""
 
     def __init__(self, width=48):
         super().__init__()
-        self.embed = Embedding(width, 4, walk.N_OWN + 2 * width)
+        self.embed = Embedding(32, 64, 6, walk.N_OWN + 2 * width)
         self.first, self.second, self.last = (
             nn.Linear(walk.N_FEATURES, width),
             nn.Linear(width, 32),
@@ -114,9 +114,11 @@ class Phrases(nn.Module):
         scores = self.last(self.second(hidden.relu()).relu()).float()
         options = torch.full((len(own), walk.N_OPTIONS), -1e4).index_put((places, slots), scores[:, 0])
         order = nn.functional.cross_entropy(options, batch["choices"], ignore_index=-1, reduction="none")
-        tables = _yes_or_no(own[:, :1], batch["labels"], weights)
+        own = _yes_or_no(own[:, : batch["labels"].shape[1]], batch["labels"], weights)
         cells = _yes_or_no(scores[:, 1:], batch["step_labels"], weights[starts])
-        return torch.cat([(order * weights).sum()[None], 0.3 * tables, 0.3 * cells])
+        return torch.cat(
+            [(order * weights).sum()[None], 0.3 * own[:1], 0.15 * own[1:].sum()[None], 0.3 * cells]
+        )
 
     def stored(self):
         steps = {f"steps.{key}": _stored(getattr(self, key)) for key in ("first", "second", "last")}

@@ -4,9 +4,12 @@ Lengths are in ems. Each block is set between `left` and `right` from `y` down, 
 """
 
 import random
+from itertools import accumulate
 
 #: A line is in no table, or in something that may or may not be called one.
 NO_TABLE, UNSURE = -1, -2
+#: The number of a table that looks like columns of text, so that only its region can tell.
+ONLY_AS_REGION = 99
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 
 
@@ -20,6 +23,7 @@ class Typesetter(random.Random):
             [self.uniform(1.05, 1.35)] * 4 + [self.uniform(1.3, 1.7), self.uniform(1.1, 2.2)]
         )
         self.justified, self.indent = self.chance(0.5), self.choice([0, 0, self.uniform(0.8, 3)])
+        self.skewed, self.skipping = self.choice([1, 1, 1.5, 2.5]), self.choice([0, 0, 0.3, 0.7])
         self.mixed = self.choice([0, 0, 0.1, 0.1, 0.8])
         self.skip = self.choice([0, self.uniform(0.2, 1.4)]) if self.indent else self.uniform(0.2, 1.4)
 
@@ -30,8 +34,34 @@ class Typesetter(random.Random):
         """A number whose logarithm is uniform."""
         return least * (most / least) ** self.random()
 
+    def part(self, least):
+        """A share of a cell's room, from `least` up. On some pages few cells are long."""
+        return least + (1 - least) * self.random() ** self.skewed
+
+    def feed(self):
+        """A till's step to its next line. Some skip a line here and there."""
+        return self.pitch + self.chance(self.skipping) * self.uniform(0.3, 1.5)
+
+    def levels(self, y, count, pitch):
+        """The tops of so many rows, and their end. Some lists have blank lines between groups of rows."""
+        share, blank = self.choice([0, 0, 0, 0, 0.15, 0.3]), self.uniform(0.5, 1.5) * pitch
+        return list(accumulate([pitch + blank * self.chance(share) for _ in range(count)], initial=y))
+
     def begin(self, table=NO_TABLE, row=0, column=0):
         self.block, self.place = self.block + 1, (table, row, column)
+
+    def number_table(self, n_columns, n_rows):
+        """A number for cells without a header. A few labels and values are no table."""
+        self.n_tables += 1
+        if n_rows > (2 if n_columns > 2 else 6):
+            return self.n_tables
+        return NO_TABLE if n_columns == 2 and n_rows < 5 else UNSURE
+
+    def split(self, tail, space):
+        """Make two words of the last line."""
+        left, right, *rest = self.lines[-1]
+        if tail and right - left > tail + space + 0.4:
+            self.lines[-1:] = (left, right - tail - space, *rest), (right - tail, right, *rest)
 
     def put(self, left, right, y, length, align=LEFT, size=1.0, justified=False):
         length = max(min(length, right - left), 0.4)
@@ -68,8 +98,8 @@ class Typesetter(random.Random):
     def paragraph(self, left, right, y):
         self.begin()
         count = int(self.spread(1.5, 16))
-        if count > 3 and right - left > 12 and self.chance(0.05):
-            beside = self.randint(2, min(count, 5))
+        if count > 3 and right - left > 12 and self.chance(0.07):
+            beside = self.randint(2, min(count, 6))
             size = beside * self.pitch - self.pitch + 1
             start = self.put(left, right, y, size * self.uniform(0.6, 1), size=size) + 0.25
             for _ in range(beside):
@@ -81,18 +111,37 @@ class Typesetter(random.Random):
             self.wrap(left, right, y, count, size=size, indent=indent, justified=self.justified) + self.skip
         )
 
-    def heading(self, left, right, y):
+    def heading(self, left, right, y, above=1.2):
         self.begin()
         size, align = (
             self.choice([1, self.uniform(1, 1.5), self.spread(1, 2.6)]),
             self.choice([LEFT, CENTRE]),
         )
-        y += self.uniform(0, 1.2)
+        y += self.uniform(0, above)
         if align == LEFT and self.chance(0.3):
             left = self.put(left, right, y, self.uniform(0.5, 3) * size, size=size) + self.uniform(0.6, 2.5)
-        return self.wrap(left, right, y, self.choice([1, 1, 1, 2, 3]), align, size, pitch=1.2) + self.uniform(
-            0.1, 1.2
-        )
+        count = self.choice([1, 1, 1, 2, 3])
+        if align == LEFT and right - left > 24 and self.chance(0.12):  # with a date or a price on the right
+            self.put(left, right - 10, y, self.uniform(4, 25), size=size)
+            self.put(left, right, y + (size - 1) * 0.7, self.uniform(2, 9), RIGHT)
+            return y + size + self.uniform(0.2, 0.8)
+        return self.wrap(left, right, y, count, align, size, pitch=1.2) + self.uniform(0.1, 1.2)
+
+    def references(self, left, right, y):
+        """Short paragraphs that hang."""
+        hang, skip = self.uniform(0.8, 2.5), self.choice([0, self.uniform(0.2, 1)])
+        for _ in range(self.randint(2, 8)):
+            self.begin()
+            y = self.wrap(left, right, y, self.randint(1, 4), indent=-hang, justified=self.justified) + skip
+        return y + self.skip
+
+    def index(self, left, right, y):
+        """One letter's entries, some of them indented."""
+        self.begin()
+        for _ in range(self.randint(2, 16)):
+            self.put(left + self.chance(0.3), right, y, self.uniform(0.25, 1) * min(right - left, 20))
+            y += self.pitch
+        return y + self.pitch
 
     def signature(self, left, right, y):
         start = self.uniform(left, (left + right) / 2)
@@ -129,7 +178,15 @@ class Typesetter(random.Random):
     def formula(self, left, right, y):
         self.begin()
         size, y = self.uniform(1, 2.4), y + 0.6
-        self.put(left, right - 3, y, self.uniform(0.2, 0.8) * (right - left), CENTRE, size)
+        if self.chance(0.6):
+            self.put(left, right - 3, y, self.uniform(0.2, 0.8) * (right - left), CENTRE, size)
+        else:  # in pieces, of which some are fractions
+            size, x = 2.3, left + self.uniform(0.05, 0.3) * (right - left)
+            while x < left + self.uniform(0.5, 0.75) * (right - left):
+                length = min(self.spread(1, 8), 0.15 * (right - left))
+                for top in self.choice([[0.65], [0.65], [0, 1.3]]):
+                    self.put(x, x + length, y + top, length * self.uniform(0.6, 1), CENTRE)
+                x += length + self.uniform(0.3, 1.5)
         if self.chance(0.7):
             self.put(left, right, y + (size - 1) / 2, self.uniform(1.2, 2.2), RIGHT)
         return y + size + 0.8

@@ -14,9 +14,11 @@ LEFT, RIGHT, Y, HEIGHT, SLOPE, LINE, TABLE = range(7)
 #: Links are (4, N, 3): for each side and box, the nearest, first and last box in sight, or -1.
 ABOVE, BELOW, BEFORE, AFTER = range(4)
 NEAREST, FIRST, LAST = range(3)
-N_FEATURES = 64
-#: The networks have seen few pages wider than this many heights.
-_WIDEST = 300.0
+N_FEATURES = 72
+#: The networks have seen few pages wider than this many heights, and few longer runs of boxes.
+_WIDEST, _LONGEST_RUN = 300.0, 32
+#: In heights: ends this near are flush, and lines that begin this near each other may be of one paragraph.
+_FLUSH, _INDENT = 0.4, 3.0
 #: Neighbours are sought on a grid with steps of this many heights, or of so many steps to the mean box.
 _STEP_ACROSS, _STEP_DOWN, _MOST_STEPS = 0.25, 0.125, 256
 
@@ -142,9 +144,39 @@ def _middle(ordered: np.ndarray) -> float:
     return 0.5 * (ordered[(count - 1) >> 1] + ordered[count >> 1]) if count else 1.0
 
 
+@inline
+def _describe_runs(boxes: np.ndarray, links: np.ndarray, orders: np.ndarray, out: np.ndarray) -> None:
+    """Write what tells wrapped text from a list, upwards and then downwards.
+
+    That is how far the box stops short of its column's longest line, how many lines are flush with it on the
+    left and on the right, and how many boxes its own line has that way.
+    """
+    count = len(boxes)
+    for side in (ABOVE, BELOW):
+        start = 64 + 4 * side
+        for box in orders[side]:
+            other, after = links[side, box, NEAREST], links[AFTER, box, NEAREST]
+            if other < 0:
+                continue
+            indent = abs(boxes[other, LEFT] - boxes[box, LEFT])
+            longer = boxes[other, RIGHT] - boxes[box, RIGHT]
+            room = gap_towards(boxes, box, after, AFTER) + _FLUSH if after >= 0 else math.inf
+            if indent < _INDENT and 0 < longer + out[other, start] < room:
+                out[box, start] = longer + out[other, start]
+            for column, offset in ((start + 1, indent), (start + 2, abs(longer))):
+                if offset < _FLUSH:
+                    out[box, column] = min(out[other, column] + 0.25, 0.25 * _LONGEST_RUN)
+        for place in range(1, count):
+            box, other = (count - 1 - place, count - place) if side else (place, place - 1)
+            if boxes[box, LINE] == boxes[other, LINE]:
+                out[box, start + 3] = min(out[other, start + 3] + 0.25, 0.25 * _LONGEST_RUN)
+
+
 @kernel
-def describe(boxes: np.ndarray, links: np.ndarray, samples: np.ndarray, out: np.ndarray) -> None:
-    """Fill zeros with features: 13 for each side, then the box's own and the page's.
+def describe(
+    boxes: np.ndarray, links: np.ndarray, orders: np.ndarray, samples: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill zeros with features: 13 for each side, then the box's own, the page's and those of its runs.
 
     `samples` are those of `look`, sorted. The factors bring each feature to where `squash` resolves it best.
     """
@@ -176,4 +208,5 @@ def describe(boxes: np.ndarray, links: np.ndarray, samples: np.ndarray, out: np.
         out[box, 58], out[box, 59] = 0.25 * after, 0.25 * (before - after)
         out[box, 60], out[box, 61] = 0.25 * length, space
         out[box, 62], out[box, 63] = pitch - 1.0, 0.02 * min(page_right - page_left, _WIDEST)
+    _describe_runs(boxes, links, orders, out)
     squash(out, count)

@@ -6,7 +6,10 @@ import numpy as np
 
 from quadnms.kernels.cpu.layout.neighbours import NEAREST
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
-from quadnms.kernels.cpu.runtime.products import dense
+from quadnms.kernels.cpu.runtime.products import TILE_ROWS, dense
+
+#: So many boxes pass through a layer at a time, which keeps them in the cache.
+_BLOCK = 4 * TILE_ROWS
 
 
 @inline
@@ -39,14 +42,17 @@ def embed(
     states: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Run the layers. `states` starts as zeros, and `out` is scratch space until the last layer."""
-    count, hidden = links.shape[1], np.empty((len(features), mixes.shape[2]), np.float32)
+    """Run the layers. `states` starts as zeros."""
+    count, hidden = links.shape[1], np.empty((_BLOCK, mixes.shape[2]), np.float32)
+    changes = np.empty((_BLOCK, len(decays)), np.float32)
     dense(features, first, states, count, 0.0)
     for layer in range(len(mixes)):
         gather(states, links, orders, decays)
-        dense(states, mixes[layer], hidden, count, 0.0)
-        dense(hidden, updates[layer], out, count, -math.inf)
-        for box in range(count):
-            for k in range(len(decays)):
-                states[box, k] += out[box, k]
+        for start in range(0, count, _BLOCK):
+            block, n_rows = states[start:], min(count - start, _BLOCK)
+            dense(block, mixes[layer], hidden, n_rows, 0.0)
+            dense(hidden, updates[layer], changes, n_rows, -math.inf)
+            for box in range(n_rows):
+                for k in range(len(decays)):
+                    block[box, k] += changes[box, k]
     dense(states, last, out, count, -math.inf)

@@ -1,6 +1,6 @@
 """Reading a page phrase by phrase: a few unread ones could come next, and the network picks one.
 
-They are the neighbours of the phrase just read, the first unread phrase from the top, and those that were
+They are the neighbours of the phrase just read, the first unread ones from the top, and those that were
 last set free, because everything above and left of them has been read: the next cell, row or column.
 """
 
@@ -26,8 +26,8 @@ from quadnms.kernels.cpu.layout.neighbours import (
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
 from quadnms.kernels.cpu.runtime.products import dense
 
-#: The most options for one step, how many of the free phrases are among them, and the features of each.
-N_OPTIONS, _N_FREE, N_FEATURES = 12, 5, 24
+#: Room for one step's options in whole tiles, how many are free phrases or at the top, and their features.
+N_OPTIONS, _N_FREE, _N_TOP, N_FEATURES = 18, 5, 5, 24
 #: A phrase's outputs begin with this many of its own. Then come its parts in a step from it, and to it.
 N_OWN = 16
 #: A walk's state has a row for each phrase: whether it is read, how many above and before it are not, its
@@ -77,7 +77,7 @@ def read(state: np.ndarray, edges: np.ndarray, box: int) -> None:
 
 @inline
 def _offer(state: np.ndarray, box: int, options: np.ndarray, count: int) -> int:
-    if box < 0 or box == len(state) - 1 or state[box, _READ]:
+    if box < 0 or box >= len(state) - 1 or state[box, _READ]:
         return count
     for place in range(count):
         if options[place] == box:
@@ -89,7 +89,9 @@ def _offer(state: np.ndarray, box: int, options: np.ndarray, count: int) -> int:
 @inline
 def find_options(links: np.ndarray, state: np.ndarray, box: int, options: np.ndarray) -> int:
     """List what may follow `box`, which is -1 at the start, and return how many there are."""
-    count = _offer(state, state[-1, _TOPMOST], options, 0)
+    count = 0
+    for later in range(_N_TOP):
+        count = _offer(state, state[-1, _TOPMOST] + later, options, count)
     if box >= 0:
         count = _offer(state, box + 1, options, count)
         for which in range(4):

@@ -9,8 +9,8 @@ from numba.extending import intrinsic
 
 from quadnms.kernels.cpu.runtime.jit import inline
 
-#: A tile of the result fills eight of AVX2's registers, which is enough to hide the latency of a product.
-TILE_ROWS, TILE_COLUMNS = 4, 16
+#: A tile of the result fills twelve of AVX2's sixteen registers. Fewer rows would wait on each product.
+TILE_ROWS, TILE_COLUMNS = 6, 16
 
 
 @intrinsic
