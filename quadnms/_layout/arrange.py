@@ -29,11 +29,11 @@ def arrange(
     page : a `Page`, or whatever `Page` takes: quads, polygons or one image's result
     regions : a layout detector's regions on the same image, as a `Page` or whatever that takes, optional
         Each is read whole and becomes a block, with its class as the kind. If there are any, tables are those
-        of the class "table", in any case, and no others. A row belongs to a table that its centre is in, or
-        else to the smallest such region. A region also takes in the few rows that it just misses. Others
-        keep their place, in blocks of their own.
+        of the class "table", in any case, and no others. A row belongs to the largest table that its centre
+        is in, or else to the smallest such region. A region also takes in the few rows that it just misses.
+        Others keep their place, in blocks of their own.
     columns, angle, right_to_left
-        As in `reading_order`. With `columns=False`, no tables are sought.
+        As in `reading_order`. With `columns=False`, the only tables are those of `regions`.
 
     Returns
     -------

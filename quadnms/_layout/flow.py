@@ -86,13 +86,14 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     walk = walk_phrases(link(unmarked))
     np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
     parts = np.where(cover.holders[parts], HOLDER - parts, parts)
-    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], cover)
-    order = _gather(walk.order, parts, columns)
+    near_table = np.isin(walk.order, ids[cover.near_table[across.lines.order]])
+    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], near_table, cover)
+    order, places = _gather(walk.order, parts, columns), np.argsort(walk.order)
 
     tables = []
     for start, stop in pairwise([*np.flatnonzero(changes(parts[order])), len(order)]):
         if cover.tables[max(parts[order[start]], -1)]:
-            steps = _through_table(order[start:stop], walk, graph.boxes)
+            steps = _through_table(np.sort(places[order[start:stop]]), walk, graph.boxes)
             order[start:stop] = steps.order
             tables.append((slice(start, stop), steps))
 
@@ -104,13 +105,12 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     return _Read(ranks, parts, graph.boxes, tables)
 
 
-def _through_table(phrases: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
-    """The steps through a region's table: the page's if they took it for one, or else those of it alone."""
-    places = np.flatnonzero(np.isin(walk.order, phrases))
+def _through_table(places: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
+    """The steps through a region's table: the walk's `places` if it saw one there, or else new ones."""
     steps = Walk(*(field[places] for field in walk))
-    if np.ptp(places) < len(phrases) and (steps.in_table > 0).mean() >= _MOSTLY:
+    if np.ptp(places) < len(places) and (steps.in_table > 0).mean() >= _MOSTLY:
         return steps
-    rows = np.sort(phrases)
+    rows = np.sort(steps.order)
     steps = walk_phrases(link(boxes[rows]))
     return steps._replace(order=rows[steps.order])
 
@@ -122,7 +122,7 @@ def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return ranks[ids]
 
 
-def _adopt(parts: np.ndarray, lines: np.ndarray, cover: Cover) -> np.ndarray:
+def _adopt(parts: np.ndarray, lines: np.ndarray, near_table: np.ndarray, cover: Cover) -> np.ndarray:
     """For phrases in reading order, give each region the few that it left out."""
     places, inside = np.arange(len(parts)), parts >= 0
     before = np.maximum.accumulate(np.where(inside, places, 0))
@@ -130,9 +130,10 @@ def _adopt(parts: np.ndarray, lines: np.ndarray, cover: Cover) -> np.ndarray:
     between = (parts[before] == parts[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
     in_table = cover.tables[parts.clip(-1)]
     adopted = np.where(between & ~in_table[before], parts[before], parts)
-    for near in (after, before):  # a table takes only the rest of its rows, and no caption or note
-        in_line = in_table[near] & (lines[near] == lines) & (abs(near - places) <= _MOST_LEFT_OUT)
-        adopted[in_line] = parts[near][in_line]
+    for other in (after, before):  # a table takes only the rest of its rows, and no caption or note
+        in_line = near_table & in_table[other] & (lines[other] == lines)
+        taken = in_line & (abs(other - places) <= _MOST_LEFT_OUT)
+        adopted[taken] = parts[other][taken]
     return adopted
 
 

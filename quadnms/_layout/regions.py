@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quadnms._layout.boxes import median
 from quadnms._page.page import Page
 from quadnms._page.parts import TEXT
 
@@ -24,22 +25,22 @@ class Cover(NamedTuple):
     holders: np.ndarray
     #: Those that only repeat another of their kind, or lie within a table.
     repeats: np.ndarray
+    #: For each row: whether it comes within a text height of a table.
+    near_table: np.ndarray
 
     @classmethod
     def of(cls, quads: np.ndarray, regions: Page) -> "Cover":
-        """A row goes to a table that its centre is in, or else to the smallest such region."""
+        """A row goes to the largest table that its centre is in, or else to the smallest such region."""
         import shapely  # importing quadnms does not import it
 
         kinds, count = regions.classes or [TEXT] * len(regions), len(regions)
         names = np.array([kind.lower() for kind in kinds], object)
-        tables, outlines = (
-            np.append(names == TABLE, False),
-            [shapely.Polygon(each) for each in regions.outlines()],
-        )
-        covering, rows = shapely.STRtree(shapely.points(quads.mean(1))).query(
-            np.array(outlines, object), "intersects"
-        )
-        order = np.lexsort((shapely.area(outlines)[covering], ~tables[covering], rows))
+        tables = np.append(names == TABLE, False)
+        outlines = np.array([shapely.Polygon(each) for each in regions.outlines()], object)
+        sizes = np.where(tables[:-1], -1, 1) * shapely.area(outlines)
+        ranks = np.argsort(np.lexsort((*shapely.bounds(outlines).T, kinds, sizes)))
+        covering, rows = shapely.STRtree(shapely.points(quads.mean(1))).query(outlines, "intersects")
+        order = np.lexsort((ranks[covering], rows))
         covering, rows, owners = covering[order], rows[order], np.full(len(quads), -1)
         covered, firsts = np.unique(rows, return_index=True)
         owners[covered] = covering[firsts]
@@ -51,7 +52,17 @@ class Cover(NamedTuple):
         holders, repeats = np.zeros(count + 1, bool), np.zeros(count, bool)
         holders[losers[shared >= _HELD * np.bincount(covering, minlength=count)[winners]]] = True
         repeats[losers[(names[losers] == names[winners]) | (tables[winners] & ~holders[losers])]] = True
-        return cls(owners, kinds, tables, holders & ~tables, repeats)
+        return cls(owners, kinds, tables, holders & ~tables, repeats, _near(quads, outlines[tables[:-1]]))
+
+
+def _near(quads: np.ndarray, outlines: np.ndarray) -> np.ndarray:
+    import shapely
+
+    near = np.zeros(len(quads), bool)
+    if len(outlines) and len(quads):
+        height = median(abs(np.diff(quads[:, :3] @ (1, 1j))).min(1))
+        near[shapely.STRtree(shapely.polygons(quads)).query(outlines, "dwithin", height)[1]] = True
+    return near
 
 
 def place_empty(blocks: np.ndarray, empty: np.ndarray, angle: float) -> np.ndarray:

@@ -51,12 +51,31 @@ def test_a_region_that_stops_short_still_has_its_lines_whole():
     assert page.grouped("block").texts[1].split() == ["first"] * len(PARTS["first"])
 
 
-@pytest.mark.parametrize(("left", "right"), [(-2, 235), (60, 330)], ids=["last", "first"])
-def test_a_table_that_misses_a_column_still_has_its_rows_whole(left, right):
+@pytest.mark.parametrize(("left", "right"), [(-2, 265), (20, 330)], ids=["last", "first"])
+def test_a_table_that_just_misses_a_column_still_has_its_rows_whole(left, right):
     quads = np.concatenate([table(8, 4), paragraph(0, 320, 135, 2)])
     page = arrange(quads[::-1], regions=Page(upright((left, -2, right, 120)), classes=["table"]))
     np.testing.assert_array_equal(page.quads, quads)
     assert page.cell_ids.tolist() == [*range(32)] + [-1] * (len(quads) - 32)
+
+
+def test_a_table_takes_no_note_from_far_along_its_row():
+    quads = np.concatenate([table(4, 3), upright((900, 45, 1000, 55))])
+    page = arrange(quads, regions=Page(upright((-5, -5, 235, 60)), classes=["table"]))
+    assert page.cell_ids.tolist() == [*range(12), -1]
+
+
+def test_a_part_of_a_table_does_not_split_it():
+    regions = Page(upright((-5, -5, 150, 60), (-5, -5, 235, 60)), classes=["table"] * 2)
+    page = arrange(table(4, 3), regions=regions)
+    np.testing.assert_array_equal(page.quads, table(4, 3))
+    assert page.blocks.kinds == ["table"]
+
+
+def test_equal_regions_give_the_same_page_in_either_order():
+    twins = [("text", BOXES["first"]), ("title", BOXES["first"])]
+    first, second = arranged(*twins), arranged(*twins[::-1])
+    assert first.blocks.kinds == second.blocks.kinds and first.block_ids.tolist() == second.block_ids.tolist()
 
 
 def test_repeated_and_nested_regions():

@@ -57,7 +57,7 @@ def _tuned(model, made, real, n_steps):
 
 
 def train(folder, out, effort=1.0):
-    """Both networks learn from generated pages, and are then tuned on those and labelled ones."""
+    """Both networks learn from generated pages. That of phrases is then tuned on those and labelled ones."""
     random.seed(0), torch.manual_seed(0), torch.set_num_threads(1)
     words, phrases = twin.Words(), twin.Phrases()
     made_words = _made_lessons(lessons.for_words, 0.6, 60_000 * effort)

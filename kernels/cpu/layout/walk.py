@@ -24,10 +24,12 @@ from quadnms.kernels.cpu.layout.neighbours import (
     squash,
 )
 from quadnms.kernels.cpu.runtime.jit import inline, kernel, step
-from quadnms.kernels.cpu.runtime.products import dense
+from quadnms.kernels.cpu.runtime.products import TILE_ROWS, dense
 
-#: Room for one step's options in whole tiles, how many are free phrases or at the top, and their features.
-N_OPTIONS, _N_FREE, _N_TOP, N_FEATURES = 18, 5, 5, 24
+#: How many of a step's options are at the top, beside the last phrase, and free.
+_N_TOP, _N_BESIDE, _N_FREE = 5, 5, 5
+#: Room for them in whole tiles, and the features of each.
+N_OPTIONS, N_FEATURES = math.ceil((_N_TOP + _N_BESIDE + _N_FREE) / TILE_ROWS) * TILE_ROWS, 24
 #: A phrase's outputs begin with this many of its own. Then come its parts in a step from it, and to it.
 N_OWN = 16
 #: A walk's state has a row for each phrase: whether it is read, how many above and before it are not, its
@@ -94,7 +96,7 @@ def find_options(links: np.ndarray, state: np.ndarray, box: int, options: np.nda
         count = _offer(state, state[-1, _TOPMOST] + later, options, count)
     if box >= 0:
         count = _offer(state, box + 1, options, count)
-        for which in range(4):
+        for which in range(_N_BESIDE - 1):
             count = _offer(
                 state, links[AFTER if which & 1 else BELOW, box, FIRST * (which >> 1)], options, count
             )
