@@ -8,7 +8,7 @@ import numpy as np
 from quadnms._layout.boxes import changes, median
 from quadnms._layout.levelling import Ordered
 from quadnms._layout.lines import cut_lines
-from quadnms._layout.network import Walk, as_rows, find_phrases, link, walk_phrases
+from quadnms._layout.network import Graph, Walk, as_rows, find_phrases, link, walk_phrases
 from quadnms._layout.regions import FREE, HOLDER, STRAY, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
 from quadnms.kernels.cpu.layout.neighbours import LINE, TABLE
@@ -68,7 +68,7 @@ def _read_freely(across: Ordered, together: np.ndarray | None) -> _Read:
     nowhere = np.zeros(len(across.parts), bool)
     graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, nowhere), nowhere, together)
     walk, parts = walk_phrases(graph), np.full(len(graph.boxes) + 1, FREE)
-    tables = [(span, Walk(*(field[span] for field in walk))) for span in find_tables(walk)]
+    tables = [(span, walk.take(span)) for span in find_tables(walk)]
     for number, (_, steps) in enumerate(tables):
         parts[steps.order] = number
     parts[-1] = STRAY
@@ -81,9 +81,7 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     # Where a region ends too soon, the rest of its line still belongs to it.
     apart = changes(owners) & (((owners >= 0) & (np.roll(owners, 1) >= 0)) | changes(in_table))
     graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
-    unmarked, parts = graph.boxes.copy(), np.full(len(graph.boxes), FREE)
-    unmarked[:, TABLE] = 0  # so that a region changes only what it contradicts
-    walk = walk_phrases(link(unmarked))
+    walk, parts = walk_phrases(_unmarked(graph)), np.full(len(graph.boxes), FREE)
     np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
     parts = np.where(cover.holders[parts], HOLDER - parts, parts)
     near_table = np.isin(walk.order, ids[cover.near_table[across.lines.order]])
@@ -105,9 +103,18 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     return _Read(ranks, parts, graph.boxes, tables)
 
 
+def _unmarked(graph: Graph) -> Graph:
+    """The graph as if no table were known, so that a region changes only what it contradicts."""
+    if not graph.boxes[:, TABLE].any():
+        return graph
+    boxes = graph.boxes.copy()
+    boxes[:, TABLE] = 0
+    return link(boxes)
+
+
 def _through_table(places: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
     """The steps through a region's table: the walk's `places` if it saw one there, or else new ones."""
-    steps = Walk(*(field[places] for field in walk))
+    steps = walk.take(places)
     if np.ptp(places) < len(places) and (steps.in_table > 0).mean() >= _MOSTLY:
         return steps
     rows = np.sort(steps.order)

@@ -116,6 +116,9 @@ class Walk(NamedTuple):
     same_row: np.ndarray
     same_cell: np.ndarray
 
+    def take(self, places: np.ndarray | slice) -> "Walk":
+        return Walk(*(field[places] for field in self))
+
 
 def walk_phrases(graph: Graph) -> Walk:
     boxes, weights = graph.boxes, load_weights()

@@ -43,9 +43,10 @@ def _made_lessons(teach, words, count):
         return pool.map(lesson, range(int(count)), 500)
 
 
-def _labelled_lessons(teach, folder):
+def _labelled_lessons(folder):
     rng = np.random.default_rng(0)
-    return [(held_out, teach(sample, rng)) for held_out, sample in labelled.training_pages(folder, rng)]
+    pages = labelled.training_pages(folder, rng)
+    return [(held_out, lessons.for_phrases(sample, rng)) for held_out, sample in pages]
 
 
 def _tuned(model, made, real, n_steps):
@@ -64,7 +65,7 @@ def train(folder, out, effort=1.0):
     fit(words, partial(random.choice, made_words), int(30_000 * effort), rate=0.01)
     with mock.patch.object(network, "load_weights", return_value=words.stored()):
         made = _made_lessons(lessons.for_phrases, 0.2, 200_000 * effort)
-        real = _labelled_lessons(lessons.for_phrases, folder)
+        real = _labelled_lessons(folder)
     fit(phrases, partial(_draw, made), int(60_000 * effort), rate=0.008)
     for name, leave_out in [("weights", False), ("held_out", True)]:
         pool = [lesson for held_out, lesson in real if not (leave_out and held_out)]

@@ -18,6 +18,9 @@ class Sample(NamedTuple):
     cells: np.ndarray  # table, row and column
     phrases: np.ndarray  # the stretch of a line that a word is in; -1: a stamp
 
+    def take(self, rows):
+        return Sample(*(field[rows] for field in self))
+
 
 def _into_words(lines, rng):
     """Return the left and right ends of each word, and its line."""
@@ -145,14 +148,13 @@ def disturb(sample, rng, em, grow, in_words=False):
     if grow and rng.random() < 0.2:  # a lone digit or a bullet is easily missed
         kept &= (np.ptp(sample.quads[..., 0], axis=1) > em) | (rng.random(count) < rng.random())
     kept[0] = True
-    return Sample(quads[kept], *(field[kept] for field in sample[1:]))
+    return sample._replace(quads=quads).take(kept)
 
 
 def cropped(sample, rng):
     """The upper or the lower part of a page."""
     y = sample.quads[..., 1].mean(1)
-    kept = rng.choice([-1, 1]) * (y - np.quantile(y, rng.uniform(0.2, 0.8))) >= 0
-    return Sample(*(field[kept] for field in sample))
+    return sample.take(rng.choice([-1, 1]) * (y - np.quantile(y, rng.uniform(0.2, 0.8))) >= 0)
 
 
 def _upright_line(low, high, rng):

@@ -7,7 +7,6 @@ from quadnms._layout import network
 from quadnms._layout.boxes import changes
 from quadnms._layout.levelling import read_across
 from quadnms.kernels.cpu.layout import neighbours, walk
-from tools.layout_model.generate import Sample
 from tools.layout_model.typeset import NO_TABLE, ONLY_AS_REGION
 
 
@@ -15,11 +14,10 @@ def _levelled(sample, rng):
     """Return the boxes, and the sample in their order. Some pages come with their tables' regions."""
     tables = sample.cells[:, 0]
     if tables.max() >= 0 and rng.random() < 0.15:
-        rows = tables == rng.choice(tables[tables >= 0])
-        sample = Sample(*(field[rows] for field in sample))
+        sample = sample.take(tables == rng.choice(tables[tables >= 0]))
     given = rng.random() < (0.7 if sample.cells[:, 0].min() >= 0 else 0.15) or tables.max() == ONLY_AS_REGION
     page = read_across(np.ascontiguousarray(sample.quads))
-    sample = Sample(*(field[page.lines.order] for field in sample))
+    sample = sample.take(page.lines.order)
     regions = np.where(given, sample.cells[:, 0].clip(-1), -1)
     return network.as_rows(page.boxes, page.lines.ids, regions >= 0), regions, sample, page.lines.order
 
