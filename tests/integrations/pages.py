@@ -105,6 +105,13 @@ def db_map(name, degrees=0):
     return (_turned(prob, degrees) if degrees else prob)[None, None], size
 
 
+def detect(engine, prob, size):
+    """What RapidOCR's detector makes of a map."""
+    engine.text_det.session = lambda batch: prob
+    engine.text_det.limit_type, engine.text_det.limit_side_len = "max", 400
+    return engine.text_det(np.broadcast_to(np.uint8(0), (*size, 3)))
+
+
 def blobs_at_every_angle(length):
     """A (1, 1, H, W) map with a line at each degree of half a turn."""
     side, cells = length + 50, np.arange(180)
