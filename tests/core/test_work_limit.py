@@ -145,16 +145,17 @@ def test_real_pages_need_only_the_allowance_of_their_rows(page):
 
 
 def test_a_refusal_leaks_nothing():
+    """A leak shows in every call. Compiling, and the test runner's thread, keep memory in only some."""
     settings.set_work_limit(1)
     sizes = []
-    for _ in range(2):
+    for _ in range(5):
         tracemalloc.start()
         with pytest.raises(ValueError, match="work limit"):
             HEAPS["merge"](10_000)
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
-    assert sizes[-1] < 20_000
+    assert min(sizes) < 2000
 
 
 def interrupted(call, seconds):
