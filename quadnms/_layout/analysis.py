@@ -14,6 +14,7 @@ from quadnms._layout.breaks import BLOCK_GAP, LINE_GAP, split_lines, split_parag
 from quadnms._layout.levelling import Ordered, is_vertical, read_across
 from quadnms._layout.regions import Cover
 from quadnms._layout.shapes import Shapes
+from quadnms._page.enclosing import direction, turned
 from quadnms._page.page import Page
 from quadnms._page.text import directions
 
@@ -76,15 +77,12 @@ class Analysis(NamedTuple):
 
     def blocks(self, max_gap: float = BLOCK_GAP) -> np.ndarray:
         """Number the blocks, which are runs of whole lines."""
-        return np.cumsum(split_paragraphs(self.ordered, max_gap)) - 1
+        return split_paragraphs(self.ordered, max_gap).cumsum() - 1
 
     def corners(self, boxes: np.ndarray) -> np.ndarray:
         """Turn (K, 4) left, top, right and bottom, in the units of `ordered`, into quads on the image."""
-        x, y = boxes[:, [0, 2, 2, 0]], boxes[:, [1, 1, 3, 3]]
-        quarters = round(self.angle / 90)
-        forward = 1j ** (quarters % 4) * np.exp(1j * np.radians(self.angle - 90 * quarters))
-        points = ((-x[:, [1, 0, 3, 2]] if self.right_to_left else x) + 1j * y) * forward * self.ordered.scale
-        return np.stack([points.real, points.imag], 2)
+        boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) if self.right_to_left else boxes
+        return turned(boxes * self.ordered.scale, direction(self.angle))
 
 
 def analyse(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from quadnms._layout.analysis import Analysis, Reading, analyse
+from quadnms._layout.boxes import changes
 from quadnms._layout.regions import HOLDER, TABLE, Cover, place_empty
 from quadnms._layout.shapes import Shapes
 from quadnms._page.page import Page
@@ -71,7 +72,7 @@ def arrange(
     ((_, analysis),) = analyse(shapes, reading, cover=cover)
     block_ids = analysis.blocks()
     quads = shapes.enclose(analysis.order, block_ids, analysis.angle)
-    parts = analysis.ordered.parts[np.searchsorted(block_ids, np.arange(len(quads)))]
+    parts = analysis.ordered.parts[changes(block_ids)]
     kinds = [TEXT if part < 0 else TABLE for part in parts.tolist()]
     if regions and cover:
         quads, kinds, order = _with_regions(quads, parts, regions, cover, analysis.angle)

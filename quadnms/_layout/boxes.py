@@ -24,7 +24,7 @@ class Boxes(NamedTuple):
         return self.x + self.width / 2
 
     def take(self, rows: np.ndarray) -> "Boxes":
-        return Boxes(*(field[rows] for field in self))
+        return Boxes(*[field[rows] for field in self])
 
 
 def quantile(values: np.ndarray, share: float) -> float:
@@ -39,15 +39,15 @@ def median(values: np.ndarray) -> float:
 
 
 def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
-    order = np.argsort(values)
-    totals = np.cumsum(weights[order])
-    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
+    order = values.argsort()
+    totals = weights[order].cumsum()
+    return float(values[order[totals.searchsorted(totals[-1] / 2)]])
 
 
 def changes(values: np.ndarray) -> np.ndarray:
     """Mark the first place of each run of equal values."""
-    begins = np.ones(len(values), bool)
-    begins[1:] = values[1:] != values[:-1]
+    begins = np.empty(len(values), bool)
+    begins[:1], begins[1:] = True, values[1:] != values[:-1]
     return begins
 
 

@@ -53,14 +53,14 @@ def follow(
         read = _read_freely(across, together)
     else:
         read = _read_by_regions(across, together, cover, columns)
-    moved = np.argsort(read.ranks, kind="stable")
+    moved = read.ranks.argsort(kind="stable")
     ranks, words, parts = read.ranks[moved], across.boxes.take(moved), read.parts[moved]
     tables, unit = [], median(words.height) if read.tables else 1.0
     for span, steps in read.tables:
         places = slice(*np.searchsorted(ranks, [span.start, span.stop]))
         phrases = ranks[places].astype(int) - span.start
         tables.append(Stretch(read.phrases[steps.order], steps, places, phrases, unit))
-    lines = cut_lines(words, across.lines, moved, changes(parts))
+    lines = cut_lines(words, across.lines, moved, parts)
     return across._replace(lines=lines, boxes=words, parts=parts), tables
 
 

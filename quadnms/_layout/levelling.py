@@ -1,5 +1,6 @@
 """The first step: find a page's direction and skew, level its boxes, and read them straight across."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,19 +39,18 @@ class Ordered(NamedTuple):
 def read_across(quads: np.ndarray, skew: float | None = None) -> Ordered:
     """Order one or more finite, contiguous float64 quads. `skew` is in radians, within 45 degrees."""
     centres, along, down = measure(quads)
-    scale = float(np.ldexp(0.5, np.frexp(abs(quads).max())[1])) * 2
+    scale = math.ldexp(0.5, math.frexp(abs(quads).max())[1]) * 2
     # From here on, no tie and no rounding depends on the order of the input.
     corners, shapes = quads.reshape(-1, 8) / scale @ _UNLIKE, abs(along) + np.pi * abs(down) + along.imag
     rows = np.lexsort((corners, shapes, centres.real, centres.imag))
     centres, along, down = centres[rows], along[rows], down[rows]
-    sides = np.where(abs(along) >= abs(down), along, down)
     if mostly_upright(along, down):
         boxes, lines, skew = _read_upright(_level(centres, along, down, 0.0), skew or 0.0)
     else:
-        measured = skew_of_sides(sides)
+        measured = skew_of_sides(np.where(abs(along) >= abs(down), along, down))
         if skew is None:
             skew = measured
-        elif abs(correction := float(wrap(measured - skew))) <= _MAX_CORRECTION:
+        elif abs(correction := wrap(measured - skew)) <= _MAX_CORRECTION:
             skew += correction
         boxes = _level(centres, along, down, skew)
         lines = order_lines(boxes)
@@ -65,16 +65,14 @@ def is_vertical(quads: np.ndarray) -> bool:
     first, second = points[:, 1] - points[:, 0], points[:, 2] - points[:, 1]
     longer = np.where(abs(first) >= abs(second), first, second)
     lengths, steep = abs(longer), abs(longer.imag) > 1.2 * abs(longer.real)
-    if 2 * lengths[steep].sum() <= lengths.sum():
+    total = lengths.sum()
+    if 2 * lengths[steep].sum() <= total:
         return False
     aspects = lengths / np.maximum(np.minimum(abs(first), abs(second)), lengths / 100 + 1e-300)
     tall = steep & (aspects >= _TELLING_ASPECT)
-    most = (
-        2 * lengths[tall].sum() > lengths.sum()
-        and (aspects[tall] - 1).sum() > 2 * (aspects[~steep] - 1).sum()
-    )
+    most = 2 * lengths[tall].sum() > total and (aspects[tall] - 1).sum() > 2 * (aspects[~steep] - 1).sum()
     sure = aspects >= (SURELY_VERTICAL_ASPECT if len(quads) <= _MOST_PARAGRAPHS else 2 * _TELLING_ASPECT)
-    return bool(most and lengths[tall & sure].sum() > lengths.sum() / 10)
+    return bool(most and lengths[tall & sure].sum() > total / 10)
 
 
 def line_direction(quads: np.ndarray) -> float:
@@ -127,16 +125,17 @@ def _read_upright(level: Boxes, skew: float) -> tuple[Boxes, Lines, float]:
 
 
 def _level(centres: np.ndarray, along: np.ndarray, down: np.ndarray, skew: float) -> Boxes:
-    centres, along, down = (values * np.exp(-1j * skew) for values in (centres, along, down))
+    centres, along, down = np.array([centres, along, down]) * np.exp(-1j * skew)
     area = abs(cross(along, down))
     swap = (abs(down.real * along.imag) > abs(along.real * down.imag)) | (
         (area == 0) & (abs(down) > abs(along))
     )
     along = np.where(swap, down, along)
     width = abs(along.real)
-    height = np.divide(area, abs(along), out=np.zeros(len(area)), where=width > 0)
-    slope = np.divide(along.imag, along.real, out=np.zeros(len(area)), where=width > 0).clip(-1, 1)
-    return Boxes(centres.real, centres.imag, width, height.clip(max(0.05 * median(height), 1e-12)), slope)
+    along = np.where(width > 0, along, np.inf)  # which gives a box without width no height and no slope
+    height, slope = area / abs(along), np.minimum(np.maximum(along.imag / along.real, -1), 1)
+    height = np.maximum(height, max(0.05 * median(height), 1e-12))
+    return Boxes(centres.real, centres.imag, width, height, slope)
 
 
 def _level_upright(boxes: Boxes, skew: float) -> Boxes:

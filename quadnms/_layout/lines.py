@@ -35,11 +35,11 @@ def order_lines(boxes: Boxes) -> Lines:
     alone = (vertical | initials)[order]
     begins = changes(lines[order]) | alone
     begins[1:] |= alone[:-1]
-    return Lines(order, np.cumsum(begins) - 1, initials[order])
+    return Lines(order, begins.cumsum() - 1, initials[order])
 
 
-def cut_lines(boxes: Boxes, across: Lines, places: np.ndarray, breaks: np.ndarray) -> Lines:
-    """The lines of boxes in any reading order. `places` are theirs in `across`. `breaks` begin one."""
+def cut_lines(boxes: Boxes, across: Lines, places: np.ndarray, parts: np.ndarray) -> Lines:
+    """The lines of boxes in any reading order. `places` are theirs in `across`. No line has two `parts`."""
     x, y, width, height, _ = boxes
     ids, left, size = across.ids[places], boxes.left, median(height)
     low, high = np.minimum(height[1:], height[:-1]), np.maximum(height[1:], height[:-1])
@@ -51,11 +51,13 @@ def cut_lines(boxes: Boxes, across: Lines, places: np.ndarray, breaks: np.ndarra
         & (high < _TALL * low)
         & (high < _VERTICAL_ASPECT * np.maximum(width[1:], width[:-1]))
     )
-    begins = np.append(True, ~np.where(ids[1:] == ids[:-1], places[1:] > places[:-1], level)) | breaks
+    begins = changes(parts)
+    begins[1:] |= ~np.where(ids[1:] == ids[:-1], places[1:] > places[:-1], level)
     initials = begins & (height > _TALL * size) & (width < _WORD_ASPECT * height)
-    initials &= np.append(onwards & (step < -0.2 * height[:-1]) & (height[1:] > size / 2), False)
-    begins[1:] |= initials[:-1]
-    return Lines(across.order[places], np.cumsum(begins) - 1, initials | across.initials[places])
+    if initials.any():
+        initials &= np.append(onwards & (step < -0.2 * height[:-1]) & (height[1:] > size / 2), False)
+        begins[1:] |= initials[:-1]
+    return Lines(across.order[places], begins.cumsum() - 1, initials | across.initials[places])
 
 
 def _find_lines(boxes: Boxes) -> np.ndarray:
@@ -63,7 +65,7 @@ def _find_lines(boxes: Boxes) -> np.ndarray:
     height = median(boxes.height)
     strips = np.floor((boxes.y - boxes.y.min()) / height)
     rows = np.lexsort((boxes.y, boxes.x, strips))
-    starts = np.append(np.flatnonzero(changes(strips[rows])), len(rows))
+    starts = np.concatenate([changes(strips[rows]), [True]]).nonzero()[0]
     join_lines = Call("cpu").kernels("layout.lines").join_lines
     lines = np.empty(len(rows), np.int64)
     lines[rows] = rows[join_lines(np.array(boxes).take(rows, axis=1), starts, height)]
@@ -86,8 +88,8 @@ def _find_tall(boxes: Boxes, lines: np.ndarray, levels: np.ndarray) -> tuple[np.
     mostly_vertical = height[upended].sum() > width[~upended].sum()
     vertical = tall & (height >= (_TALL if mostly_vertical else _VERTICAL_ASPECT) * width)
 
-    rows = np.unique(levels[words])
-    first, last = (np.searchsorted(rows, y + side * height / 2) for side in (-1, 1))
+    rows = np.sort(levels[words])
+    first, last = rows[changes(rows)].searchsorted([y - height / 2, y + height / 2])
     alone = np.bincount(lines)[lines] == 1
     leads = alone | ((word_height[lines] > 0) & (boxes.x < word_start[lines]))
     return vertical, tall & leads & (last - first >= 2)

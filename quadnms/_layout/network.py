@@ -37,9 +37,9 @@ def load_weights() -> dict[str, np.ndarray]:
 
 def as_rows(boxes: Boxes, lines: np.ndarray, in_table: np.ndarray) -> np.ndarray:
     """Lay out boxes that are in the order of their `lines` across the page, as the kernels take them."""
-    unit = median(boxes.height)
-    sizes = (values / unit for values in (boxes.left, boxes.right, boxes.y, boxes.height))
-    return np.array([*sizes, boxes.slope, lines, in_table]).T.copy()
+    fields = np.array([boxes.left, boxes.right, boxes.y, boxes.height, boxes.slope, lines, in_table])
+    fields[: neighbours.SLOPE] /= median(boxes.height)
+    return fields.T.copy()
 
 
 def link(boxes: np.ndarray) -> Graph:

@@ -1,9 +1,15 @@
 """Measuring a page's skew, in radians: from its quads' sides, or from where its upright boxes lie."""
 
+import cmath
+import math
+from typing import TypeVar
+
 import numpy as np
 
 from quadnms._core.call import Call
 from quadnms._layout.boxes import Boxes, gaps_before, median, quantile, weighted_median
+
+Angles = TypeVar("Angles", np.ndarray, float)
 
 _QUARTER = np.pi / 2
 #: A skew of 45 degrees may be measured as a little more, and must not become its opposite.
@@ -15,19 +21,19 @@ _ENOUGH = 8
 _LEVEL = 0.25
 
 
-def wrap(angles: np.ndarray | float) -> np.ndarray:
+def wrap(angles: Angles) -> Angles:
     """Bring angles within 45 degrees of 0, by quarter turns."""
-    return np.mod(angles + _QUARTER / 2, _QUARTER) - _QUARTER / 2
+    return (angles + _QUARTER / 2) % _QUARTER - _QUARTER / 2
 
 
 def skew_of_sides(sides: np.ndarray) -> float:
     """The median direction of the quads' long sides, by length, with tall quads taken a quarter turned."""
     angles, lengths = np.angle(sides), abs(sides)
-    rough = np.angle((lengths * np.exp(4j * angles)).sum()) / 4
-    skew = float(wrap(rough + weighted_median(wrap(angles - rough), lengths)))
-    other = skew - np.copysign(_QUARTER, skew)
+    rough = cmath.phase((lengths * np.exp(4j * angles)).sum()) / 4
+    skew = wrap(rough + weighted_median(wrap(angles - rough), lengths))
+    other = skew - math.copysign(_QUARTER, skew)
     if abs(other) <= _MAX_SKEW and (lengths * np.cos(2 * (angles - other))).sum() > 0:
-        return float(other)
+        return other
     return skew
 
 

@@ -1,5 +1,8 @@
 """A rectangle along the text around each group of regions. Points are complex numbers, x + iy."""
 
+import cmath
+import math
+
 import numpy as np
 
 from quadnms._core.outlines import Outlines
@@ -13,34 +16,43 @@ def enclose(outlines: Outlines, quads: np.ndarray, labels: np.ndarray, angle: fl
     """
     if not len(labels):
         return np.empty((0, 4, 2))
-    quarters = round(angle / 90)
-    forward = 1j ** (quarters % 4) * np.exp(1j * np.radians(angle - 90 * quarters))  # exact at right angles
+    forward = direction(angle)
     sides = _sides_along(quads, forward)
     turns = np.arctan2(np.bincount(labels, sides.imag), np.bincount(labels, sides.real))
     directions = forward * np.exp(1j * turns)
 
-    order = np.argsort(labels, kind="stable")
-    points, offsets = outlines.select(order)
-    starts = offsets[np.searchsorted(labels[order], np.arange(len(directions)))]
-    level = as_points(points) / np.repeat(directions, np.diff(starts, append=len(points)))
-    left, top = (np.minimum.reduceat(part, starts) for part in (level.real, level.imag))
-    right, bottom = (np.maximum.reduceat(part, starts) for part in (level.real, level.imag))
-    corners = np.stack([left, right, right, left], 1) + 1j * np.stack([top, top, bottom, bottom], 1)
-    corners *= directions[:, None]
-    return np.stack([corners.real, corners.imag], 2)
+    owners = labels.repeat(outlines.offsets[1:] - outlines.offsets[:-1])
+    order = owners.argsort(kind="stable")
+    level = (as_points(outlines.points) / directions[owners])[order, None].view(np.float64)
+    starts = owners[order].searchsorted(np.arange(len(directions)))
+    boxes = np.concatenate([np.minimum.reduceat(level, starts), np.maximum.reduceat(level, starts)], 1)
+    return turned(boxes, directions[:, None])
+
+
+def direction(angle: float) -> complex:
+    """The unit step at an angle in degrees. It is exact at right angles."""
+    quarters = round(angle / 90)
+    return 1j ** (quarters % 4) * cmath.exp(1j * math.radians(angle - 90 * quarters))
+
+
+def turned(boxes: np.ndarray, directions: np.ndarray | complex) -> np.ndarray:
+    """Turn (K, 4) left, top, right and bottom about the origin, into quads."""
+    corners = boxes.take([0, 1, 2, 1, 2, 3, 0, 3], 1).view(np.complex128) * directions
+    return corners[..., None].view(np.float64)
 
 
 def measure(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the quads' centres and two axes, at a scale where products cannot overflow."""
-    points = as_points(np.ldexp(quads, -np.frexp(abs(quads).max())[1], order="C"))
-    points = points[np.arange(len(points))[:, None], clockwise(points)]
+    points = as_points(np.ldexp(quads, -math.frexp(abs(quads).max())[1], order="C"))
+    points = clockwise(points, points)
     return (points[:, 0] + points[:, 2] + (points[:, 1] + points[:, 3])) / 4, *axes(points)
 
 
 def mostly_upright(along: np.ndarray, down: np.ndarray) -> bool:
     """Some detectors give only upright boxes, and a DB map's short blobs are level up to a degree or two."""
     sides = np.where(abs(along) >= abs(down), along, down)
-    return bool(abs(sides[sides.real * sides.imag == 0]).sum() >= abs(sides).sum() / 2)
+    others, upright = np.bincount(sides.real * sides.imag == 0, abs(sides), 2)
+    return bool(upright >= others)
 
 
 def _sides_along(quads: np.ndarray, forward: complex) -> np.ndarray:

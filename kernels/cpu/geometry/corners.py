@@ -4,7 +4,7 @@ import numpy as np
 
 #: The three ways round four points, each in both directions.
 _CYCLES = np.array([[0, 1, 2, 3], [0, 1, 3, 2], [0, 2, 1, 3], [0, 3, 2, 1], [0, 2, 3, 1], [0, 3, 1, 2]])
-_NEXT = [1, 2, 3, 0]
+_NEXT = np.array([1, 2, 3, 0])
 
 
 def as_points(quads: np.ndarray) -> np.ndarray:
@@ -17,12 +17,12 @@ def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first.real * second.imag - first.imag * second.real
 
 
-def clockwise(points: np.ndarray) -> np.ndarray:
-    """Return (N, 4) indices that go clockwise round each quad, untangling those that cross themselves."""
-    edges = points[:, _NEXT] - points
-    turns = cross(edges, edges[:, _NEXT])
+def clockwise(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Put (N, 4) values in the order that goes clockwise round each quad, untangled if it crosses itself."""
+    edges = points.take(_NEXT, 1) - points
+    turns = cross(edges, edges.take(_NEXT, 1))
     if (turns > 0).all():  # as detectors give them
-        return _CYCLES[:1].repeat(len(points), 0)
+        return values
     cycles = points[:, _CYCLES[:3]]
     first, second = cycles[..., 2] - cycles[..., 0], cycles[..., 3] - cycles[..., 1]
     areas = cross(first, second)
@@ -30,7 +30,8 @@ def clockwise(points: np.ndarray) -> np.ndarray:
     # Three turns one way make a simple quad, whose outline is kept. Any other takes its hull.
     simple = ((turns > 0).sum(1) >= 3) | ((turns < 0).sum(1) >= 3)
     cycle = np.where(simple, 0, sizes.argmax(1))
-    return _CYCLES[cycle + 3 * (areas[np.arange(len(points)), cycle] < 0)]
+    rows = np.arange(len(points))
+    return values[rows[:, None], _CYCLES[cycle + 3 * (areas[rows, cycle] < 0)]]
 
 
 def axes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +44,7 @@ def corner_order(quads: np.ndarray) -> np.ndarray:
     """Return (N, 4) indices of the corners of finite float64 quads, clockwise from the top-left."""
     points = as_points(np.ldexp(quads, -np.frexp(abs(quads).max((1, 2), keepdims=True))[1]))  # no overflow
     rows = np.arange(len(points))[:, None]
-    order = clockwise(points)
+    order = clockwise(points, _CYCLES[:1].repeat(len(points), 0))
     along, down = axes(points[rows, order])
     directions = np.stack([along, down, -along, -down], 1)
     lengths = abs(directions)

@@ -23,11 +23,11 @@ def join_lines(fields: np.ndarray, starts: np.ndarray, text_height: float) -> np
     (x, y, width, height, _), count = fields, starts[-1]
     costs, partners = np.full((count, 2 * _PARTNERS), np.inf), np.empty((count, 2 * _PARTNERS), np.int64)
     _propose(fields, starts, text_height, costs, partners)
-    proposals = np.flatnonzero(costs < np.inf)
-    proposals = proposals[np.argsort(costs.ravel()[proposals], kind="stable")]
+    (proposals,) = (costs.ravel() < np.inf).nonzero()
+    proposals = proposals[costs.take(proposals).argsort(kind="stable")]
     bounds = np.array([x - width / 2, -x - width / 2, y, -y, height])  # negated, a maximum is a minimum
     roots, members, sizes = np.arange(count), np.arange(count), np.ones(count, np.int64)
-    _join(fields, proposals // (2 * _PARTNERS), partners.ravel()[proposals], bounds, roots, members, sizes)
+    _join(fields, proposals // (2 * _PARTNERS), partners.take(proposals), bounds, roots, members, sizes)
     return roots
 
 

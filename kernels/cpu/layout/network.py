@@ -6,10 +6,13 @@ import numpy as np
 
 from quadnms.kernels.cpu.layout.neighbours import NEAREST
 from quadnms.kernels.cpu.runtime.jit import inline, kernel
+from quadnms.kernels.cpu.runtime.lanes import prefetch
 from quadnms.kernels.cpu.runtime.products import TILE_ROWS, dense
 
 #: So many boxes pass through a layer at a time, which keeps them in the cache.
 _BLOCK = 4 * TILE_ROWS
+#: States are fetched this many boxes ahead, since the orders from the left and right jump through memory.
+_AHEAD = 16
 
 
 @inline
@@ -18,10 +21,14 @@ def gather(states: np.ndarray, links: np.ndarray, orders: np.ndarray, decays: np
 
     A box's neighbour comes before it in the order of that side, so one pass reaches across the page.
     """
-    width = np.uint64(len(decays))
+    count, width = links.shape[1], np.uint64(len(decays))
     for side in range(4):
         start = np.uint64(side + 1) * width
-        for box in orders[side]:
+        for place in range(count):
+            box, ahead = orders[side, place], orders[side, min(place + _AHEAD, count - 1)] * states.shape[1]
+            for k in range(0, len(decays), 16):
+                prefetch(states, ahead + k)
+                prefetch(states, ahead + (side + 1) * len(decays) + k)
             other = links[side, box, NEAREST]
             if other >= 0:
                 for k in range(width):
