@@ -9,7 +9,7 @@ from quadnms._layout.boxes import changes, median
 from quadnms._layout.levelling import Ordered
 from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Graph, Walk, as_rows, find_phrases, link, walk_phrases
-from quadnms._layout.regions import FREE, HOLDER, STRAY, Cover
+from quadnms._layout.regions import FREE, HOLDER, NEAR, STRAY, TOUCHING, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
 from quadnms.kernels.cpu.layout.neighbours import LINE, TABLE
 
@@ -84,8 +84,9 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     walk, parts = walk_phrases(_unmarked(graph)), np.full(len(graph.boxes), FREE)
     np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
     parts = np.where(cover.holders[parts], HOLDER - parts, parts)
-    near_table = np.isin(walk.order, ids[cover.near_table[across.lines.order]])
-    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], near_table, cover)
+    nearness = np.zeros(len(parts) + 1, int)
+    np.maximum.at(nearness, ids, cover.nearness[across.lines.order])
+    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], nearness[walk.order], cover)
     order, places = _gather(walk.order, parts, columns), np.argsort(walk.order)
 
     tables = []
@@ -129,16 +130,17 @@ def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return ranks[ids]
 
 
-def _adopt(parts: np.ndarray, lines: np.ndarray, near_table: np.ndarray, cover: Cover) -> np.ndarray:
+def _adopt(parts: np.ndarray, lines: np.ndarray, nearness: np.ndarray, cover: Cover) -> np.ndarray:
     """For phrases in reading order, give each region the few that it left out."""
     places, inside = np.arange(len(parts)), parts >= 0
     before = np.maximum.accumulate(np.where(inside, places, 0))
     after = np.minimum.accumulate(np.where(inside, places, places[-1])[::-1])[::-1]
     between = (parts[before] == parts[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
     in_table = cover.tables[parts.clip(-1)]
-    adopted = np.where(between & ~in_table[before], parts[before], parts)
-    for other in (after, before):  # a table takes only the rest of its rows, and no caption or note
-        in_line = near_table & in_table[other] & (lines[other] == lines)
+    # A table takes only what its edge cuts and the rest of its rows, and no caption or note.
+    adopted = np.where(between & (~in_table[before] | (nearness == TOUCHING)), parts[before], parts)
+    for other in (after, before):
+        in_line = (nearness >= NEAR) & in_table[other] & (lines[other] == lines)
         taken = in_line & (abs(other - places) <= _MOST_LEFT_OUT)
         adopted[taken] = parts[other][taken]
     return adopted

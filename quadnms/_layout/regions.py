@@ -11,6 +11,7 @@ from quadnms._page.parts import TEXT
 TABLE = "table"
 #: The parts of a page that are no table and no whole region. The rest of a holder is `HOLDER` - its number.
 FREE, STRAY, HOLDER = -1, -2, -3
+NEAR, TOUCHING = 1, 2
 #: A region holds another if it covers this share of that one's rows.
 _HELD = 0.8
 
@@ -25,8 +26,8 @@ class Cover(NamedTuple):
     holders: np.ndarray
     #: Those that only repeat another of their kind, or lie within a table.
     repeats: np.ndarray
-    #: For each row: whether it comes within a text height of a table.
-    near_table: np.ndarray
+    #: For each row: `TOUCHING` a table, `NEAR` one, within a text height, or else 0.
+    nearness: np.ndarray
 
     @classmethod
     def of(cls, quads: np.ndarray, regions: Page) -> "Cover":
@@ -58,10 +59,12 @@ class Cover(NamedTuple):
 def _near(quads: np.ndarray, outlines: np.ndarray) -> np.ndarray:
     import shapely
 
-    near = np.zeros(len(quads), bool)
+    near = np.zeros(len(quads), int)
     if len(outlines) and len(quads):
         height = median(abs(np.diff(quads[:, :3] @ (1, 1j))).min(1))
-        near[shapely.STRtree(shapely.polygons(quads)).query(outlines, "dwithin", height)[1]] = True
+        tree = shapely.STRtree(shapely.polygons(quads))
+        near[tree.query(outlines, "dwithin", height)[1]] = NEAR
+        near[tree.query(outlines, "intersects")[1]] = TOUCHING
     return near
 
 

@@ -59,6 +59,16 @@ def test_a_table_that_just_misses_a_column_still_has_its_rows_whole(left, right)
     assert page.cell_ids.tolist() == [*range(32)] + [-1] * (len(quads) - 32)
 
 
+def test_a_table_whose_edge_cuts_a_cell_still_has_it_whole():
+    cells = [
+        (90 * column, 30 * row, 90 * column + 50, 30 * row + 10) for row in range(5) for column in range(3)
+    ]
+    quads = upright(*cells[:-1], (90, 132, 130, 142), cells[-1], (0, 160, 230, 170))
+    page = arrange(quads[::-1], regions=Page(upright((-2, -2, 232, 135)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [*range(14), 13, 14, -1]
+
+
 def test_a_table_takes_no_note_from_far_along_its_row():
     quads = np.concatenate([table(4, 3), upright((900, 45, 1000, 55))])
     page = arrange(quads, regions=Page(upright((-5, -5, 235, 60)), classes=["table"]))
