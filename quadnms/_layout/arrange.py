@@ -6,7 +6,7 @@ import numpy as np
 
 from quadnms._layout.analysis import Analysis, Reading, analyse
 from quadnms._layout.boxes import changes
-from quadnms._layout.regions import HOLDER, TABLE, Cover, place_empty
+from quadnms._layout.regions import HOLDER, TABLE, Cover, from_top_left, place_empty
 from quadnms._layout.shapes import Shapes
 from quadnms._page.page import Page
 from quadnms._page.parts import TEXT, Blocks, Cells
@@ -31,8 +31,9 @@ def arrange(
     regions : a layout detector's regions on the same image, as a `Page` or whatever that takes, optional
         Each is read whole and becomes a block, with its class as the kind. If there are any, tables are those
         of the class "table", in any case, and no others. A row belongs to the largest table that its centre
-        is in, or else to the smallest such region. A region also takes in the few rows that it just misses.
-        Others keep their place, in blocks of their own.
+        is in, or else to the smallest such region; one with "inline" in its class comes last. A region also
+        takes in the few rows that it just misses. Others keep their place, in blocks of their own. A region
+        with others inside may become several blocks, and one that repeats another of its class becomes none.
     columns, angle, right_to_left
         As in `reading_order`. With `columns=False`, the only tables are those of `regions`.
 
@@ -57,8 +58,9 @@ def arrange(
     regions = None if regions is None else _checked(Page(regions), page)
     cover = Cover.of(shapes.quads, regions) if regions else None
     if not len(page):
-        quads, kinds = (regions.quads, cover.kinds) if regions and cover else (shapes.quads, [])
-        order = place_empty(quads[:0], quads, page.angle or 0.0)
+        quads, kinds = (cover.quads, cover.kinds) if cover else (shapes.quads, [])
+        quads = from_top_left(quads, page.angle or 0.0)
+        order = place_empty(quads[:0], quads, page.angle or 0.0, reading.right_to_left)
         blocks = Blocks(quads[order].astype(shapes.dtype), [kinds[row] for row in order])
         return page._with(
             line_ids=[],
@@ -74,8 +76,8 @@ def arrange(
     quads = shapes.enclose(analysis.order, block_ids, analysis.angle)
     parts = analysis.ordered.parts[changes(block_ids)]
     kinds = [TEXT if part < 0 else TABLE for part in parts.tolist()]
-    if regions and cover:
-        quads, kinds, order = _with_regions(quads, parts, regions, cover, analysis.angle)
+    if cover:
+        quads, kinds, order = _with_regions(quads, parts, cover, analysis)
         block_ids = np.argsort(order)[block_ids]
     return page._select(
         analysis.order,
@@ -98,15 +100,16 @@ def _checked(regions: Page, page: Page) -> Page:
 
 
 def _with_regions(
-    quads: np.ndarray, parts: np.ndarray, regions: Page, cover: Cover, angle: float
+    quads: np.ndarray, parts: np.ndarray, cover: Cover, analysis: Analysis
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Return quads and kinds for the blocks and the regions without rows, and their order."""
     sources = np.where(parts <= HOLDER, HOLDER - parts, parts.clip(-1))
-    quads[parts >= 0] = regions.quads[parts[parts >= 0]]
+    given = from_top_left(cover.quads, analysis.angle)
+    quads[parts >= 0] = given[parts[parts >= 0]]
     empty = np.setdiff1d(np.flatnonzero(~cover.repeats), sources)
-    order = place_empty(quads, regions.quads[empty], angle)
+    order = place_empty(quads, given[empty], analysis.angle, analysis.right_to_left)
     kinds = [TEXT if source < 0 else cover.kinds[source] for source in np.append(sources, empty)[order]]
-    return np.concatenate([quads, regions.quads[empty]])[order], kinds, order
+    return np.concatenate([quads, given[empty]])[order], kinds, order
 
 
 def _cells(analysis: Analysis, block_ids: np.ndarray, dtype: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from quadnms._layout.boxes import changes, median
 from quadnms._layout.levelling import Ordered
 from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Graph, Walk, as_rows, find_phrases, link, walk_phrases
-from quadnms._layout.regions import FREE, HOLDER, NEAR, STRAY, TOUCHING, Cover
+from quadnms._layout.regions import FREE, HOLDER, STRAY, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
 from quadnms.kernels.cpu.layout.neighbours import LINE, TABLE
 
@@ -66,7 +66,7 @@ def follow(
 
 def _read_freely(across: Ordered, together: np.ndarray | None) -> _Read:
     nowhere = np.zeros(len(across.parts), bool)
-    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, nowhere), nowhere, together)
+    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, nowhere), None, together)
     walk, parts = walk_phrases(graph), np.full(len(graph.boxes) + 1, FREE)
     tables = [(span, walk.take(span)) for span in find_tables(walk)]
     for number, (_, steps) in enumerate(tables):
@@ -77,16 +77,13 @@ def _read_freely(across: Ordered, together: np.ndarray | None) -> _Read:
 
 def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover, columns: bool) -> _Read:
     owners = cover.owners[across.lines.order]
-    in_table = cover.tables[owners]
-    # Where a region ends too soon, the rest of its line still belongs to it.
-    apart = changes(owners) & (((owners >= 0) & (np.roll(owners, 1) >= 0)) | changes(in_table))
-    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, in_table), apart, together)
+    graph, ids = find_phrases(as_rows(across.boxes, across.lines.ids, cover.tables[owners]), owners, together)
     walk, parts = walk_phrases(_unmarked(graph)), np.full(len(graph.boxes), FREE)
     np.maximum.at(parts, ids[ids >= 0], owners[ids >= 0])
     parts = np.where(cover.holders[parts], HOLDER - parts, parts)
-    nearness = np.zeros(len(parts) + 1, int)
-    np.maximum.at(nearness, ids, cover.nearness[across.lines.order])
-    parts[walk.order] = _adopt(parts[walk.order], graph.boxes[walk.order, LINE], nearness[walk.order], cover)
+    near_tables = np.full((len(parts) + 1, 2), -1)
+    np.maximum.at(near_tables, ids, cover.near_tables[across.lines.order])
+    parts[walk.order] = _adopt(walk, parts, graph.boxes[:, LINE], near_tables, cover)
     order, places = _gather(walk.order, parts, columns), np.argsort(walk.order)
 
     tables = []
@@ -100,7 +97,8 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     lasts, stray = np.full(len(cover.tables), -1.0), (ids < 0) & (owners >= 0) & ~cover.holders[owners]
     np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
     parts[stray] = own = owners[stray]
-    ranks[stray] = np.where(lasts[own] >= 0, lasts[own] + 0.5, len(order) + 1 + own)
+    _, firsts, which = np.unique(own, return_index=True, return_inverse=True)
+    ranks[stray] = np.where(lasts[own] >= 0, lasts[own] + 0.5, len(order) + 1 + firsts[which])
     return _Read(ranks, parts, graph.boxes, tables)
 
 
@@ -130,18 +128,24 @@ def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:
     return ranks[ids]
 
 
-def _adopt(parts: np.ndarray, lines: np.ndarray, nearness: np.ndarray, cover: Cover) -> np.ndarray:
-    """For phrases in reading order, give each region the few that it left out."""
-    places, inside = np.arange(len(parts)), parts >= 0
+def _adopt(
+    walk: Walk, parts: np.ndarray, lines: np.ndarray, near_tables: np.ndarray, cover: Cover
+) -> np.ndarray:
+    """Return the phrases' parts in the walk's order, once each region has the few that it left out."""
+    parts, lines, (near, touched) = parts[walk.order], lines[walk.order], near_tables[walk.order].T
+    places, inside, seen = np.arange(len(parts)), parts >= 0, np.zeros(len(parts), int)
+    for span in find_tables(walk):
+        seen[span] = span.stop
     before = np.maximum.accumulate(np.where(inside, places, 0))
     after = np.minimum.accumulate(np.where(inside, places, places[-1])[::-1])[::-1]
     between = (parts[before] == parts[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
     in_table = cover.tables[parts.clip(-1)]
-    # A table takes only what its edge cuts and the rest of its rows, and no caption or note.
-    adopted = np.where(between & (~in_table[before] | (nearness == TOUCHING)), parts[before], parts)
+    adopted = np.where(between & ~in_table[before], parts[before], parts)
+    # A table takes the rest of its rows, and what its edge cuts if that was read as part of it.
     for other in (after, before):
-        in_line = (nearness >= NEAR) & in_table[other] & (lines[other] == lines)
-        taken = in_line & (abs(other - places) <= _MOST_LEFT_OUT)
+        in_line = (near >= 0) & (lines[other] == lines) & (abs(other - places) <= _MOST_LEFT_OUT)
+        cut = (touched == parts[other]) & (between | ((seen > 0) & (seen[other] == seen)))
+        taken = in_table[other] & (in_line | cut)
         adopted[taken] = parts[other][taken]
     return adopted
 

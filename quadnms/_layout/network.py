@@ -79,8 +79,10 @@ _SURELY_JOINED, _SURELY_STRAY = 2.0, 2.5
 _SPACE = 0.5
 
 
-def find_phrases(words: np.ndarray, apart: np.ndarray, together: np.ndarray | None = None) -> Phrases:
-    """Join the words that follow each other within a column or a cell, unless the later is marked `apart`.
+def find_phrases(
+    words: np.ndarray, regions: np.ndarray | None, together: np.ndarray | None = None
+) -> Phrases:
+    """Join the words that follow each other within a column or a cell, but never those of two `regions`.
 
     `together` marks those that are known to share a line with the word before.
     """
@@ -92,7 +94,12 @@ def find_phrases(words: np.ndarray, apart: np.ndarray, together: np.ndarray | No
     likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, a cell in two pieces is as wrong
     if together is not None:
         likely[:-1] |= together[1:] & (left[1:] - right[:-1] < _SPACE)
-    joined = likely[:-1] & kept[:-1] & (line[1:] == line[:-1]) & ~apart[1:]
+    joined = likely[:-1] & kept[:-1] & (line[1:] == line[:-1])
+    if regions is not None:  # where a region ends too soon, the rest of its line still belongs to it
+        joined &= in_table[1:] == in_table[:-1]
+        known = np.append(True, ~joined) | (regions >= 0)
+        last = regions[np.maximum.accumulate(np.arange(len(words)) * known)]
+        joined &= (regions[1:] == last[:-1]) | (regions[1:] < 0) | (last[:-1] < 0)
     if kept.all() and not joined.any():
         return Phrases(graph, np.arange(len(words)))
     begins = np.append(True, ~joined)[kept]

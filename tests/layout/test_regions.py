@@ -16,6 +16,7 @@ PARTS = {
 PAGE = Page(np.concatenate(list(PARTS.values())), texts=[name for name, part in PARTS.items() for _ in part])
 BOXES = {name: (*part.min((0, 1)) - 2, *part.max((0, 1)) + 2) for name, part in PARTS.items()}
 FIGURE = (0, 125, 200, 220)
+GRID = upright(*[(x, y, x + 50, y + 10) for y in range(0, 150, 30) for x in (0, 90, 180)])
 
 
 def arranged(*regions, degrees=0, **options):
@@ -60,13 +61,24 @@ def test_a_table_that_just_misses_a_column_still_has_its_rows_whole(left, right)
 
 
 def test_a_table_whose_edge_cuts_a_cell_still_has_it_whole():
-    cells = [
-        (90 * column, 30 * row, 90 * column + 50, 30 * row + 10) for row in range(5) for column in range(3)
-    ]
-    quads = upright(*cells[:-1], (90, 132, 130, 142), cells[-1], (0, 160, 230, 170))
+    quads = np.concatenate([GRID[:-1], upright((90, 132, 130, 142)), GRID[-1:], upright((0, 160, 230, 170))])
     page = arrange(quads[::-1], regions=Page(upright((-2, -2, 232, 135)), classes=["table"]))
     np.testing.assert_array_equal(page.quads, quads)
     assert page.cell_ids.tolist() == [*range(14), 13, 14, -1]
+
+
+@pytest.mark.parametrize(("top", "bottom"), [(7, 145), (-2, 123)], ids=["first", "last"])
+def test_a_table_keeps_a_row_that_its_edge_cuts_but_takes_no_caption(top, bottom):
+    quads = np.concatenate([upright((0, -24, 230, -14)), GRID, upright((0, 144, 230, 154))])
+    page = arrange(quads[::-1], regions=Page(upright((-2, top, 232, bottom)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [-1, *range(15), -1]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_cut_row_goes_to_the_table_that_cuts_it(step):
+    regions = Page(upright((-2, -2, 232, 45), (-2, 67, 232, 132)), classes=["table"] * 2)
+    assert arrange(GRID, regions=regions[::step]).block_ids.tolist() == [0] * 6 + [1] * 9
 
 
 def test_a_table_takes_no_note_from_far_along_its_row():
@@ -86,6 +98,33 @@ def test_equal_regions_give_the_same_page_in_either_order():
     twins = [("text", BOXES["first"]), ("title", BOXES["first"])]
     first, second = arranged(*twins), arranged(*twins[::-1])
     assert first.blocks.kinds == second.blocks.kinds and first.block_ids.tolist() == second.block_ids.tolist()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_word_between_two_regions_does_not_join_them(step):
+    quads = paragraph(0, 400, 0, 4)
+    regions = Page(upright((-2, -2, 150, 60), (230, -2, 402, 60)), classes=["title", "text"])
+    page = arrange(quads, regions=regions[::step])
+    x, kinds = page.quads[..., 0].mean(1), np.array(page.blocks.kinds)[page.block_ids]
+    assert set(kinds[x < 150]) == {"title"} and set(kinds[x > 230]) == {"text"}
+
+
+@pytest.mark.parametrize("words", [False, True])
+def test_an_inline_region_cuts_no_paragraph(words):
+    quads = paragraph(0, 400, 0, 4, words=words)
+    regions = Page(upright((-2, -2, 402, 60), (150, 12, 250, 24)), classes=["text", "Inline_formula"])
+    page = arrange(quads[::-1], regions=regions)
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.blocks.kinds == regions.classes and not page.block_ids.any()
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("right_to_left", [False, True])
+def test_blocks_from_regions_follow_the_text(degrees, right_to_left):
+    blocks = turn(upright((-2, -2, 402, 60), (0, 72, 190, 150), (210, 70, 400, 150)), degrees)
+    quads, regions = turn(paragraph(0, 400, 0, 4), degrees), blocks[:, [2, 1, 0, 3]]
+    page = arrange(quads, regions=regions, angle=degrees, right_to_left=right_to_left)
+    np.testing.assert_allclose(page.blocks.quads, blocks[[0, 2, 1] if right_to_left else [0, 1, 2]])
 
 
 def test_repeated_and_nested_regions():
@@ -114,6 +153,16 @@ def test_a_stamp_belongs_to_its_region():
         quads, regions=Page(upright(*halves, (195, 87, 205, 93)), classes=["text", "text", "seal"])
     )
     assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
+
+
+def test_regions_of_stamps_alone_come_in_the_order_of_the_page():
+    stamp = turn(upright((-60, -15, 60, 15)), -25)
+    quads = np.concatenate(
+        [paragraph(0, 400, 0, 30, words=False), np.add(stamp, (200, 90)), np.add(stamp, (200, 300))]
+    )
+    regions = Page(upright((195, 88, 205, 92), (195, 298, 205, 302)), classes=["seal"] * 2)
+    for step in (1, -1):
+        np.testing.assert_array_equal(arrange(quads, regions=regions[::step]).quads, quads)
 
 
 def test_no_words_and_no_regions():

@@ -4,7 +4,6 @@ import numba
 import numpy as np
 
 from quadnms._layout import network
-from quadnms._layout.boxes import changes
 from quadnms._layout.levelling import read_across
 from quadnms.kernels.cpu.layout import neighbours, walk
 from tools.layout_model.typeset import NO_TABLE, ONLY_AS_REGION
@@ -43,7 +42,7 @@ def for_words(sample, rng):
 
 def for_phrases(sample, rng):
     words, regions, sample, ranks = _levelled(sample, rng)
-    graph, ids = network.find_phrases(words, changes(regions))
+    graph, ids = network.find_phrases(words, regions)
     firsts = np.flatnonzero(ids >= 0)[np.unique(ids[ids >= 0], return_index=True)[1]]
     boxes, placed, cells = graph.boxes, sample.placed[firsts], sample.cells[firsts]
     ranks = np.where(placed < 0, np.inf, ranks[firsts])
