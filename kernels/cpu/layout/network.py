@@ -11,8 +11,14 @@ from quadnms.kernels.cpu.runtime.products import TILE_ROWS, dense
 
 #: So many boxes pass through a layer at a time, which keeps them in the cache.
 _BLOCK = 4 * TILE_ROWS
-#: States are fetched this many boxes ahead, since the orders from the left and right jump through memory.
-_AHEAD = 16
+#: The states of a large page outgrow the cache, so they are fetched this many boxes ahead.
+_AHEAD = 32
+
+
+@inline
+def _fetch(states: np.ndarray, box: int, start: int, count: int) -> None:
+    for k in range(0, count + 1, 16):  # every cache line, the last of which may be shared
+        prefetch(states, box * states.shape[1] + start + k)
 
 
 @inline
@@ -25,10 +31,9 @@ def gather(states: np.ndarray, links: np.ndarray, orders: np.ndarray, decays: np
     for side in range(4):
         start = np.uint64(side + 1) * width
         for place in range(count):
-            box, ahead = orders[side, place], orders[side, min(place + _AHEAD, count - 1)] * states.shape[1]
-            for k in range(0, len(decays), 16):
-                prefetch(states, ahead + k)
-                prefetch(states, ahead + (side + 1) * len(decays) + k)
+            box, ahead = orders[side, place], orders[side, min(place + _AHEAD, count - 1)]
+            _fetch(states, ahead, np.int64(0), len(decays))
+            _fetch(states, ahead, (side + 1) * len(decays), len(decays))
             other = links[side, box, NEAREST]
             if other >= 0:
                 for k in range(width):
@@ -60,6 +65,7 @@ def embed(
             dense(block, mixes[layer], hidden, n_rows, 0.0)
             dense(hidden, updates[layer], changes, n_rows, -math.inf)
             for box in range(n_rows):
+                _fetch(block, box + _AHEAD, np.int64(0), states.shape[1])
                 for k in range(len(decays)):
                     block[box, k] += changes[box, k]
     dense(states, last, out, count, -math.inf)
