@@ -1,5 +1,6 @@
 """A page in reading order, with its lines, blocks and tables."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ def arrange(
     regions : a layout detector's regions on the same image, as a `Page` or whatever that takes, optional
         Each is read whole and becomes a block, with its class as the kind. If there are any, tables are those
         of the class "table", in any case, and no others. A row belongs to the largest table that its centre
-        is in, or else to the smallest such region; one with "inline" in its class comes last. A region also
-        takes in the few rows that it just misses. Others keep their place, in blocks of their own. A region
-        with others inside may become several blocks, and one that repeats another of its class becomes none.
+        is in, or else to the innermost such region, but never to one with "inline" in its class. A region
+        also takes in the few rows that it just misses. Others keep their place, in blocks of their own. A
+        region with others inside may become several blocks, and one that repeats another of its class none.
     columns, angle, right_to_left
         As in `reading_order`. With `columns=False`, the only tables are those of `regions`.
 
@@ -55,17 +56,18 @@ def arrange(
     page = page if isinstance(page, Page) else Page(page)
     reading = Reading.of(page, columns=columns, angle=angle, right_to_left=right_to_left)
     shapes = Shapes.of(page)
-    regions = None if regions is None else _checked(Page(regions), page)
+    regions = None if regions is None else _checked(regions, page)
     cover = Cover.of(shapes.quads, regions) if regions else None
     if not len(page):
-        quads, kinds = (cover.quads, cover.kinds) if cover else (shapes.quads, [])
-        quads = from_top_left(quads, page.angle or 0.0)
-        order = place_empty(quads[:0], quads, page.angle or 0.0, reading.right_to_left)
-        blocks = Blocks(quads[order].astype(shapes.dtype), [kinds[row] for row in order])
+        angle = 90 * reading.quarters + math.degrees(reading.skew or 0)
+        quads, kinds = shapes.quads, list[str]()
+        if cover:
+            quads, kinds, _ = _with_regions(quads, np.empty(0, int), cover, angle, reading.right_to_left)
         return page._with(
             line_ids=[],
             block_ids=[],
-            blocks=blocks,
+            blocks=Blocks(quads.astype(shapes.dtype), kinds),
+            angle=None if reading.skew is None else angle,
             right_to_left=reading.right_to_left,
             cells=None,
             cell_ids=None,
@@ -75,10 +77,11 @@ def arrange(
     block_ids = analysis.blocks()
     quads = shapes.enclose(analysis.order, block_ids, analysis.angle)
     parts = analysis.ordered.parts[changes(block_ids)]
-    kinds = [TEXT if part < 0 else TABLE for part in parts.tolist()]
     if cover:
-        quads, kinds, order = _with_regions(quads, parts, cover, analysis)
+        quads, kinds, order = _with_regions(quads, parts, cover, analysis.angle, analysis.right_to_left)
         block_ids = np.argsort(order)[block_ids]
+    else:
+        kinds = [TEXT if part < 0 else TABLE for part in parts.tolist()]
     return page._select(
         analysis.order,
         line_ids=analysis.lines(),
@@ -90,24 +93,28 @@ def arrange(
     )
 
 
-def _checked(regions: Page, page: Page) -> Page:
+def _checked(given: Any, page: Page) -> Page:
+    try:
+        regions = Page(given)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"regions must be a Page, or what Page takes: {error}") from None
     if page.image_size and regions.image_size and page.image_size != regions.image_size:
         raise ValueError(
             f"regions are on an image of size {regions.image_size}, but the page has {page.image_size}. "
-            "Move them to the page's image, with transform= or Page.warped"
+            "Detect both on the same image, or move them with transform= or Page.warped"
         )
     return regions
 
 
 def _with_regions(
-    quads: np.ndarray, parts: np.ndarray, cover: Cover, analysis: Analysis
+    quads: np.ndarray, parts: np.ndarray, cover: Cover, angle: float, right_to_left: bool
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Return quads and kinds for the blocks and the regions without rows, and their order."""
     sources = np.where(parts <= HOLDER, HOLDER - parts, parts.clip(-1))
-    given = from_top_left(cover.quads, analysis.angle)
+    given = from_top_left(cover.quads, angle)
     quads[parts >= 0] = given[parts[parts >= 0]]
     empty = np.setdiff1d(np.flatnonzero(~cover.repeats), sources)
-    order = place_empty(quads, given[empty], analysis.angle, analysis.right_to_left)
+    order = place_empty(quads, given[empty], angle, right_to_left)
     kinds = [TEXT if source < 0 else cover.kinds[source] for source in np.append(sources, empty)[order]]
     return np.concatenate([quads, given[empty]])[order], kinds, order
 

@@ -11,10 +11,12 @@ from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Graph, Walk, as_rows, find_phrases, link, walk_phrases
 from quadnms._layout.regions import FREE, HOLDER, STRAY, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
-from quadnms.kernels.cpu.layout.neighbours import LINE, TABLE
+from quadnms.kernels.cpu.layout.neighbours import LEFT, LINE, RIGHT, TABLE
 
 #: A region may have left out this many phrases in a row, such as a bullet or a number.
 _MOST_LEFT_OUT = 2
+#: In text heights: the widest bullet or number that begins a region's line, and the widest gap after it.
+_MARK, _MARK_GAP = 2.5, 3.0
 #: A region was taken for a table if this share of its phrases was.
 _MOSTLY = 0.9
 
@@ -83,7 +85,7 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
     parts = np.where(cover.holders[parts], HOLDER - parts, parts)
     near_tables = np.full((len(parts) + 1, 2), -1)
     np.maximum.at(near_tables, ids, cover.near_tables[across.lines.order])
-    parts[walk.order] = _adopt(walk, parts, graph.boxes[:, LINE], near_tables, cover)
+    parts[walk.order] = _adopt(walk, parts, graph.boxes, near_tables, cover)
     order, places = _gather(walk.order, parts, columns), np.argsort(walk.order)
 
     tables = []
@@ -94,12 +96,17 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
             tables.append((slice(start, stop), steps))
 
     ranks, parts = _ranks(order, ids).astype(float), np.append(parts, STRAY)[ids]
-    lasts, stray = np.full(len(cover.tables), -1.0), (ids < 0) & (owners >= 0) & ~cover.holders[owners]
-    np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
-    parts[stray] = own = owners[stray]
-    _, firsts, which = np.unique(own, return_index=True, return_inverse=True)
-    ranks[stray] = np.where(lasts[own] >= 0, lasts[own] + 0.5, len(order) + 1 + firsts[which])
+    _place_stamps(ranks, parts, np.where(cover.holders[owners], FREE, owners), len(cover.tables))
     return _Read(ranks, parts, graph.boxes, tables)
+
+
+def _place_stamps(ranks: np.ndarray, parts: np.ndarray, owners: np.ndarray, n_regions: int) -> None:
+    """Move each stamp to half a rank after its region's words, or to the very end if that has none."""
+    lasts, stamps = np.full(n_regions, -1.0), (parts == STRAY) & (owners >= 0)
+    np.maximum.at(lasts, parts[parts >= 0], ranks[parts >= 0])
+    parts[stamps] = own = owners[stamps]
+    _, firsts, which = np.unique(own, return_index=True, return_inverse=True)
+    ranks[stamps] = np.where(lasts[own] >= 0, lasts[own] + 0.5, ranks.max() + 1 + firsts[which])
 
 
 def _unmarked(graph: Graph) -> Graph:
@@ -129,11 +136,16 @@ def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:
 
 
 def _adopt(
-    walk: Walk, parts: np.ndarray, lines: np.ndarray, near_tables: np.ndarray, cover: Cover
+    walk: Walk, parts: np.ndarray, boxes: np.ndarray, near_tables: np.ndarray, cover: Cover
 ) -> np.ndarray:
-    """Return the phrases' parts in the walk's order, once each region has the few that it left out."""
-    parts, lines, (near, touched) = parts[walk.order], lines[walk.order], near_tables[walk.order].T
-    places, inside, seen = np.arange(len(parts)), parts >= 0, np.zeros(len(parts), int)
+    """Return the phrases' parts in the walk's order, once each region has the few that it left out.
+
+    Those that lie loose in a holder count as left out.
+    """
+    parts, (near, touched) = parts[walk.order], near_tables[walk.order].T
+    left, right, lines = boxes[walk.order][:, [LEFT, RIGHT, LINE]].T
+    places, inside = np.arange(len(parts)), parts >= 0
+    seen = np.zeros(len(parts), int)  # a name for each table that the walk saw
     for span in find_tables(walk):
         seen[span] = span.stop
     before = np.maximum.accumulate(np.where(inside, places, 0))
@@ -141,6 +153,9 @@ def _adopt(
     between = (parts[before] == parts[after]) & (after - before <= _MOST_LEFT_OUT + 1) & inside[before]
     in_table = cover.tables[parts.clip(-1)]
     adopted = np.where(between & ~in_table[before], parts[before], parts)
+    marks = (after == places + 1) & inside[after] & (lines[after] == lines) & (right - left < _MARK)
+    marks &= (abs(left[after] - right) < _MARK_GAP) & ~in_table[after]
+    adopted[marks] = parts[after][marks]
     # A table takes the rest of its rows, and what its edge cuts if that was read as part of it.
     for other in (after, before):
         in_line = (near >= 0) & (lines[other] == lines) & (abs(other - places) <= _MOST_LEFT_OUT)
@@ -151,7 +166,7 @@ def _adopt(
 
 
 def _gather(order: np.ndarray, parts: np.ndarray, columns: bool) -> np.ndarray:
-    """Read each region whole, where the middle of it was read."""
+    """Read each region whole, where the middle of it was read. Without `columns`, read each part across."""
     places, ordered = np.arange(len(order)), parts[order]
     by_part = np.argsort(ordered, kind="stable")
     middles = (

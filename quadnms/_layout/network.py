@@ -91,7 +91,7 @@ def find_phrases(
     joins, stray = embed(graph, "words")[:, :2].T
     kept = (stray < _SURELY_STRAY) | (in_table > 0)
     kept[stray.argmin()] = True
-    likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, a cell in two pieces is as wrong
+    likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, to part is as bad as to join
     if together is not None:
         likely[:-1] |= together[1:] & (left[1:] - right[:-1] < _SPACE)
     joined = likely[:-1] & kept[:-1] & (line[1:] == line[:-1])

@@ -11,10 +11,11 @@ from quadnms._page.parts import TEXT
 from quadnms.kernels.cpu.geometry.corners import corner_order
 
 TABLE = "table"
-#: The parts of a page that are no table and no whole region. The rest of a holder is `HOLDER` - its number.
+#: A row's part is the number of its table or whole region. Else it is in none, is a stamp, or lies loose in
+#: the holder with the number `HOLDER - part`.
 FREE, STRAY, HOLDER = -1, -2, -3
-#: A region holds another if it covers this share of that one's rows.
-_HELD = 0.8
+#: A region is within another that covers this share of its area, and held by one that covers as many rows.
+_WITHIN = 0.8
 
 
 class Cover(NamedTuple):
@@ -24,54 +25,92 @@ class Cover(NamedTuple):
     quads: np.ndarray
     kinds: list[str]
     tables: np.ndarray
-    #: Those with other regions inside, such as a figure or a whole column. Their rows need not be one block.
+    #: Those with another's rows inside, such as a figure or a whole column. Theirs need not be one block.
     holders: np.ndarray
-    #: Those that only repeat another of their kind, or lie within a table.
+    #: Those that need no block if they get no rows: another of their class, or a table, stands for them.
     repeats: np.ndarray
     #: (N, 2): for each row a table within a text height, and one that it touches, or -1.
     near_tables: np.ndarray
 
     @classmethod
     def of(cls, quads: np.ndarray, regions: Page) -> "Cover":
-        """A row goes to the largest table that its centre is in, or else to the smallest such region.
-
-        One that is "inline", as a formula may be, takes no row from another: that would cut a sentence.
-        """
         import shapely  # importing quadnms does not import it
 
         kinds, count = np.array(regions.classes or [TEXT] * len(regions), object), len(regions)
         names = np.array([kind.lower() for kind in kinds], object)
-        outlines = np.array([shapely.Polygon(each) for each in regions.outlines()], object)
+        rings = (np.resize(each, (max(len(each), 4), 2)) for each in regions.outlines())
+        outlines = np.array([shapely.Polygon(ring) for ring in rings], object)
+        scores = np.ones(count) if regions.scores is None else regions.scores
         sizes = np.where(names == TABLE, -1, 1) * shapely.area(outlines)
-        inline = np.array(["inline" in name for name in names])
         # From here on, regions are numbered by their claim, so nothing depends on the order they came in.
-        ranked = np.lexsort((*shapely.bounds(outlines).T, kinds, sizes, inline))
-        kinds, names, outlines = kinds[ranked], names[ranked], outlines[ranked]
-        tables = np.append(names == TABLE, False)
-        covering, rows = shapely.STRtree(shapely.points(quads.mean(1))).query(outlines, "intersects")
-        order = np.lexsort((covering, rows))
-        covering, rows, owners = covering[order], rows[order], np.full(len(quads), -1)
-        covered, firsts = np.unique(rows, return_index=True)
-        owners[covered] = covering[firsts]
+        ranked = np.lexsort((*shapely.bounds(outlines).T, kinds, -scores, sizes))
+        kinds, names, outlines, sizes = kinds[ranked], names[ranked], outlines[ranked], abs(sizes[ranked])
+        tables, centres = np.append(names == TABLE, False), shapely.points(quads.mean(1))
 
-        pairs, shared = np.unique(
-            (covering * count + owners[rows])[covering != owners[rows]], return_counts=True
-        )
-        losers, winners = np.divmod(pairs, max(count, 1))
+        covering, rows = shapely.STRtree(centres).query(outlines, "intersects")
+        outer, inner = _nested(outlines, scores[ranked])
         holders, repeats = np.zeros(count + 1, bool), np.zeros(count, bool)
-        holders[losers[shared >= _HELD * np.bincount(covering, minlength=count)[winners]]] = True
-        repeats[losers[(names[losers] == names[winners]) | (tables[winners] & ~holders[losers])]] = True
-        near_tables = _near(quads, outlines, np.flatnonzero(tables))
-        return cls(
-            owners, regions.quads[ranked], kinds.tolist(), tables, holders & ~tables, repeats, near_tables
-        )
+        repeats[outer[(names[outer] == names[inner]) & (sizes[outer] <= 2 * sizes[inner])]] = True
+        repeats[inner[tables[outer] & np.isin(inner, covering)]] = True
+        repeats[covering[tables[covering]]] = True
+
+        # An inline formula takes no row, since that would cut its sentence.
+        takes = np.array(["inline" not in name for name in names])[covering]
+        covering, rows, nested = covering[takes], rows[takes], outer * count + inner
+        owners = _owners(centres, outlines, covering, rows, tables, nested)
+        pairs, shared = np.unique(covering * count + owners[rows], return_counts=True)
+        losers, winners = np.divmod(pairs, count)
+        most = shared >= _WITHIN * np.bincount(owners[owners >= 0], minlength=count)[winners]
+        holds = np.isin(pairs, nested) | (most & (sizes[losers] > sizes[winners]))
+        holders[losers[holds & ~tables[losers]]] = True
+        near_tables = _near(quads, outlines, np.unique(owners[tables[owners]]))
+        return cls(owners, regions.quads[ranked], kinds.tolist(), tables, holders, repeats, near_tables)
+
+
+def _nested(outlines: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each region with those within it. Of two within each other, the surer is the inner."""
+    import shapely
+
+    hulls = shapely.convex_hull(outlines)  # an outline may cross itself
+    outer, inner = shapely.STRtree(hulls).query(hulls, "intersects")
+    most = shapely.area(shapely.intersection(hulls[outer], hulls[inner])) / _WITHIN
+    areas, ranks = shapely.area(hulls), np.argsort(-scores, kind="stable").argsort()
+    nested = (areas[inner] <= most) & ((areas[outer] > most) | (ranks[inner] < ranks[outer]))
+    return outer[nested], inner[nested]
+
+
+def _owners(
+    centres: np.ndarray,
+    outlines: np.ndarray,
+    covering: np.ndarray,
+    rows: np.ndarray,
+    tables: np.ndarray,
+    nested: np.ndarray,
+) -> np.ndarray:
+    """Give each row to the first table that covers it, or else to the innermost region.
+
+    Where regions only overlap, as loose ones do, it goes to the one that it is deepest in, for its size.
+    """
+    import shapely
+
+    depths = shapely.distance(centres[rows], shapely.get_exterior_ring(outlines)[covering])
+    areas = shapely.area(outlines)
+    depths *= (shapely.length(outlines) / np.where(areas > 0, areas, np.inf))[covering]
+    claims = np.lexsort((covering, np.where(tables[covering], -np.inf, -depths), rows))
+    owners = np.full(len(centres), -1)
+    while len(claims):
+        firsts = claims[changes(rows[claims])]
+        owners[rows[firsts]] = covering[firsts]
+        held = owners[rows[claims]]
+        claims = claims[np.isin(held * len(outlines) + covering[claims], nested) & ~tables[held]]
+    return owners
 
 
 def _near(quads: np.ndarray, outlines: np.ndarray, tables: np.ndarray) -> np.ndarray:
     import shapely
 
     near = np.full((len(quads), 2), -1)
-    if len(tables) and len(quads):
+    if len(tables):
         height = median(abs(np.diff(quads[:, :3] @ (1, 1j))).min(1))
         tree = shapely.STRtree(shapely.polygons(quads))
         for column, reach in zip(near.T, (height, 0), strict=True):
@@ -89,20 +128,23 @@ def from_top_left(quads: np.ndarray, angle: float) -> np.ndarray:
 def place_empty(blocks: np.ndarray, empty: np.ndarray, angle: float, right_to_left: bool) -> np.ndarray:
     """Return the order of the quads `blocks`, which keep theirs, followed by the quads `empty`.
 
-    A figure comes before the nearest block under it, or after the nearest over it. Failing both, after the
-    last block that starts higher.
+    A figure comes before the blocks right under it, or after those right over it, whichever are nearer.
+    Failing both, after the last block that starts higher.
     """
     points = np.concatenate([blocks, empty]) @ (1, 1j) / direction(angle)
     left, right, top, bottom = points.real.min(1), points.real.max(1), points.imag.min(1), points.imag.max(1)
     count, places = len(blocks), np.arange(len(points), dtype=float).clip(max=len(blocks))
     for row in range(count, len(points) if count else 0):
-        stacked = (left[:count] < right[row]) & (right[:count] > left[row])
-        gaps = np.maximum(top[:count] - bottom[row], top[row] - bottom[:count])
-        if stacked.any():
-            nearest = np.where(stacked, gaps, np.inf).argmin()
-            places[row] = nearest + (0.5 if top[nearest] < top[row] else -0.5)
+        shared = np.minimum(right[:count], right[row]) - np.maximum(left[:count], left[row])
+        gaps, over = np.maximum(top[:count] - bottom[row], top[row] - bottom[:count]), top[:count] < top[row]
+        if shared.max() > 0:
+            nearest = np.where(shared > 0, gaps, np.inf).argmin()
+            beside = (left[:count] >= right[nearest]) | (right[:count] <= left[nearest])
+            spanned = beside & (over == over[nearest]) & (2 * shared > (right - left)[:count])
+            group = np.append(np.flatnonzero(spanned), nearest)
+            places[row] = group.max() + 0.5 if over[nearest] else group.min() - 0.5
         else:
-            places[row] = np.flatnonzero(top[:count] < top[row]).max(initial=-1) + 0.5
+            places[row] = np.flatnonzero(over).max(initial=-1) + 0.5
     order = np.lexsort((top, places))
     begins = changes(places[order])  # figures in one place are read by rows
     begins[1:] |= top[order[1:]] > (top + bottom)[order[:-1]] / 2

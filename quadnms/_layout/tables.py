@@ -17,6 +17,8 @@ _SURE, _FEWEST_CELLS, _FEWEST_IN_ROW = 0.8, 6, 1.4
 _SAME_CELL = -1.0
 #: Where no gap in a table's rows is between these two, the narrow ones are spaces, above these log odds.
 _SPACE, _WIDE_GUTTER, _IN_DOUBT = 1.0, 2.0, -5.0
+#: Rows whose tops are this near are level.
+_LEVEL = 0.3
 #: A cell spans a column that it reaches this far into.
 _REACH = 0.2
 #: A header has at most this many rows above its last, and a cell widens by this many columns each way.
@@ -59,7 +61,13 @@ def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) ->
     right, bottom = (np.maximum.reduceat(side, starts) for side in (boxes[:, RIGHT], boxes[:, Y] + half))
     slack = np.minimum(0.25 * (right - left), 0.5)  # detectors grow their boxes
     start, end, centres = left + slack, right - slack, (left + right) / 2
-    onwards = (start[1:] > end[:-1]) & (same_row[starts[1:]] > 0)
+    onwards, places = (start[1:] > end[:-1]) & (same_row[starts[1:]] > 0), begins.cumsum() - 1
+    if (levels := _levels_if_climbing(top, onwards)) is not None:
+        order = np.lexsort((left, levels))
+        left, top, right, bottom, start, end, centres = (
+            each[order] for each in (left, top, right, bottom, start, end, centres)
+        )
+        onwards, places = (start[1:] > end[:-1]) & (np.diff(levels[order]) == 0), order.argsort()[places]
     rows, row_starts = np.append(0, np.cumsum(~onwards)), np.flatnonzero(np.append(True, ~onwards))
     tops, bottoms = np.minimum.reduceat(top, row_starts), np.minimum.reduceat(bottom, row_starts)
 
@@ -82,14 +90,25 @@ def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) ->
         _deepen(spans, taken, bottom + top - tops[rows], (tops + bottoms) / 2)
 
     lowest = np.maximum.reduceat(np.where(spans[:, 1] == rows + 1, bottom, bottoms[rows]), row_starts)
-    ys = np.maximum.accumulate(np.concatenate([[top.min()], (lowest[:-1] + tops[1:]) / 2, [bottom.max()]]))
+    rules = np.minimum((lowest[:-1] + tops[1:]) / 2, tops[1:] + _LEVEL)  # a long cell takes no row's room
+    ys = np.maximum.accumulate(np.concatenate([[top.min()], rules, [bottom.max()]]))
     xs = np.concatenate([[left.min()], gutters.mean(1), [right.max()]])
     spans = np.concatenate([spans, np.argwhere(~taken).repeat(2, axis=1) + np.array([0, 1, 0, 1])])
     order = np.lexsort((spans[:, 2], spans[:, 0]))
-    spans, cell_ids = spans[order], np.argsort(order)[np.cumsum(begins) - 1]
+    spans, cell_ids = spans[order], np.argsort(order)[places]
     return Grid(
         cell_ids, spans, np.stack([xs[spans[:, 2]], ys[spans[:, 0]], xs[spans[:, 3]], ys[spans[:, 1]]], 1)
     )
+
+
+def _levels_if_climbing(top: np.ndarray, onwards: np.ndarray) -> np.ndarray | None:
+    """If the order climbs back up, as through text side by side, give each cell a row by where it lies."""
+    begins = np.append(True, ~onwards)
+    tops = np.minimum.reduceat(top, np.flatnonzero(begins))
+    if (np.maximum.accumulate(tops) - tops).max() <= _LEVEL:
+        return None
+    ordered = np.sort(tops)
+    return ordered[1:][np.diff(ordered) > _LEVEL].searchsorted(tops, "right")[begins.cumsum() - 1]
 
 
 def _spaces(boxes: np.ndarray) -> np.ndarray:

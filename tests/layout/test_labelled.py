@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from quadnms import Page, arrange, reading_order
+from tests.layout.pages import upright
 from tools.layout_model import scores
 from tools.layout_model.labelled import in_paragraphs, read_pages
 from tools.samples import DATA
@@ -36,6 +37,25 @@ def test_regions_make_the_order_no_worse(page):
     whole_page = scores.around(page["quads"], 0 * page["region"])
     for given in (regions, regions[::-2], np.concatenate([regions, regions + 2, whole_page])):
         assert kept(page, regions=given) >= plain
+
+
+@pytest.mark.parametrize("heights", [0.5, 1])
+@pages("order")
+def test_loose_regions_take_no_line_from_their_neighbours(page, heights, request):
+    if heights == 1 and "f8839" in page["name"]:
+        request.applymarker(pytest.mark.xfail(reason="a nested region grows over a word", strict=True))
+    margin = heights * np.median(np.ptp(page["quads"][..., 1], axis=1))
+    regions = scores.around(page["quads"], page["region"]) + upright((-margin, -margin, margin, margin))
+    assert kept(page, regions=regions) >= kept(page)
+
+
+def test_columns_of_text_that_are_called_a_table_keep_their_order_and_get_real_cells():
+    (page,) = (page for page in read_pages(DATA / "layout/order.npz") if page["name"].endswith("i1040gi/17"))
+    regions = Page(scores.around(page["quads"], 0 * page["region"]), classes=["table"])
+    found = arrange(scores.shuffled(page), regions=regions)
+    assert scores.successors_kept(page, scores.true_rows(found)) >= 0.9
+    assert np.ptp(found.cells.quads, axis=1).min() > 0
+    assert sorted(" ".join(np.ravel(found.tables()[0].rows)).split()) == sorted(found.texts)
 
 
 @pytest.mark.parametrize("name", ["irs_guide_detected/i1040gi/17", "irs_guide_words/i1040gi/6"])

@@ -75,6 +75,12 @@ def test_a_table_keeps_a_row_that_its_edge_cuts_but_takes_no_caption(top, bottom
     assert page.cell_ids.tolist() == [-1, *range(15), -1]
 
 
+@pytest.mark.parametrize("other", [(-2, -2, 232, 123), (80, 50, 232, 122)], ids=["repeated", "nested"])
+def test_a_second_region_takes_no_cut_row_from_a_table(other):
+    page = arrange(GRID, regions=Page(upright((-2, -2, 232, 123), other), classes=["table"] * 2))
+    assert page.cell_ids.tolist() == [*range(15)] and page.blocks.kinds == ["table"]
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_cut_row_goes_to_the_table_that_cuts_it(step):
     regions = Page(upright((-2, -2, 232, 45), (-2, 67, 232, 132)), classes=["table"] * 2)
@@ -100,6 +106,52 @@ def test_equal_regions_give_the_same_page_in_either_order():
     assert first.blocks.kinds == second.blocks.kinds and first.block_ids.tolist() == second.block_ids.tolist()
 
 
+@pytest.mark.parametrize("grown", [-1, 0, 1])
+def test_the_surer_of_two_like_regions_names_the_words(grown):
+    boxes = upright(BOXES["first"], np.add(BOXES["first"], (0, 0, grown, grown)))
+    page = arrange(PARTS["first"], regions=Page(boxes, classes=["text", "title"], scores=[0.1, 0.9]))
+    assert {page.blocks.kinds[block] for block in page.block_ids} == {"title"}
+
+
+def test_only_a_region_that_repeats_another_is_left_out():
+    touching, around, part = (200, 122, 600, 500), (700, 0, 900, 200), (710, 10, 750, 50)
+    boxes = upright((-2, -2, 232, 132), touching, around, around, part)
+    page = arrange(GRID, regions=Page(boxes, classes=["table"] + ["figure"] * 4))
+    assert sorted(page.blocks.quads.tolist()) == sorted(boxes[[0, 1, 2, 4]].tolist())
+
+
+def test_a_heading_that_sticks_out_of_a_region_keeps_its_words():
+    quads = np.concatenate([paragraph(100, 400, 0, 1), paragraph(0, 300, 20, 8)])
+    regions = Page(upright((98, -2, 402, 12), (-2, -30, 302, 130)), classes=["title", "text"])
+    page = arrange(quads, regions=regions)
+    assert page.blocks.kinds == regions.classes and page.block_ids.tolist() == (quads[:, 0, 1] > 0).tolist()
+
+
+def test_a_heading_that_sticks_out_of_a_column_keeps_its_place():
+    quads = np.concatenate([paragraph(0, 300, 0, 3), paragraph(0, 100, 60, 1), paragraph(0, 300, 85, 9)])
+    regions = Page(upright((-2, -2, 302, 210), (-60, 55, 105, 75)), classes=["column", "title"])
+    page = arrange(quads[::-1], regions=regions)
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.blocks.kinds == ["column", "title", "column"]
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_region_takes_in_the_bullets_that_it_misses(each):
+    quads = upright(*[box for y in range(0, 56, 14) for box in ((0, y, 5, y + 10), (30, y, 230, y + 10))])
+    boxes = [(25, y - 2, 235, y + 12) for y in range(0, 56, 14)] if each else [(25, -2, 235, 54)]
+    page = arrange(quads[::-1], regions=upright(*boxes))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.block_ids.tolist() == np.repeat(range(len(boxes)), 8 // len(boxes)).tolist()
+
+
+@pytest.mark.parametrize(("top", "place"), [(-110, 0), (140, 2)], ids=["over", "under"])
+def test_a_figure_that_spans_two_columns_does_not_come_between_them(top, place):
+    quads = np.concatenate([paragraph(0, 200, 1, 9), paragraph(220, 420, 0, 8)])
+    boxes = upright((-2, -1, 202, 118), (218, -2, 422, 104), (0, top, 420, top + 100))
+    page = arrange(quads, regions=Page(boxes, classes=["text", "text", "figure"]))
+    assert page.blocks.kinds.index("figure") == place
+
+
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_word_between_two_regions_does_not_join_them(step):
     quads = paragraph(0, 400, 0, 4)
@@ -116,6 +168,12 @@ def test_an_inline_region_cuts_no_paragraph(words):
     page = arrange(quads[::-1], regions=regions)
     np.testing.assert_array_equal(page.quads, quads)
     assert page.blocks.kinds == regions.classes and not page.block_ids.any()
+
+
+def test_an_inline_region_alone_cuts_no_paragraph():
+    regions = Page(upright((150, 12, 250, 24)), classes=["inline_formula"])
+    page = arrange(paragraph(0, 400, 0, 4), regions=regions)
+    assert page.blocks.kinds == ["text", "inline_formula"] and not page.block_ids.any()
 
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
@@ -169,7 +227,20 @@ def test_no_words_and_no_regions():
     regions = Page(upright((0, 50, 9, 60), (0, 0, 9, 9)), classes=["table", "figure"])
     page = arrange(np.empty((0, 4, 2)), regions=regions)
     assert page.blocks.kinds == ["figure", "table"] and page.tables() == []
+    page = arrange(np.empty((0, 4, 2)), regions=regions, angle=180)
+    assert page.blocks.kinds == ["table", "figure"] and page.angle == 180
     assert arrange(PAGE, regions=regions[:0]).texts == PAGE.texts
+
+
+def test_a_region_of_two_points_takes_no_words():
+    page = arrange(GRID, regions=[np.array([[0, 20], [230, 20.0]]), upright((-2, -2, 232, 132))[0]])
+    assert len(page.blocks) == 2 and len(set(page.block_ids)) == 1
+
+
+@pytest.mark.parametrize("regions", ["regions.json", np.zeros((2, 3))])
+def test_an_error_in_the_regions_names_them(regions):
+    with pytest.raises((TypeError, ValueError), match=r"^regions must be a Page"):
+        arrange(PAGE, regions=regions)
 
 
 def test_regions_of_another_image_size_are_refused():
