@@ -89,7 +89,7 @@ def find_phrases(
     left, right, *_, line, in_table = words.T
     graph = link(words)
     joins, stray = embed(graph, "words")[:, :2].T
-    kept = (stray < _SURELY_STRAY) | (in_table > 0)
+    kept = stray < _SURELY_STRAY
     kept[stray.argmin()] = True
     likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, to part is as bad as to join
     if together is not None:

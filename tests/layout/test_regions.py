@@ -213,6 +213,23 @@ def test_a_stamp_belongs_to_its_region():
     assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
 
 
+@pytest.mark.parametrize("degrees", [-25, 0, 15])
+def test_a_stamp_on_a_table_is_none_of_its_cells(degrees):
+    quads = np.concatenate([table(10, 5), np.add(turn(upright((-70, -15, 70, 15)), degrees), (200, 70))])
+    page = arrange(quads[::-1], regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [*range(50), -1] and page.blocks.kinds == ["table", "text"]
+
+
+@pytest.mark.parametrize("degrees", [-90, -45])
+def test_turned_headers_are_no_stamps(degrees):
+    headers = [np.add(turn(upright((-30, -5, 30, 5)), degrees), (x, -40)) for x in range(20, 400, 90)]
+    quads = np.concatenate([*headers, table(10, 5)])
+    page = arrange(quads[::-1], regions=Page(upright((-5, -75, 420, 150)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [*range(55)]
+
+
 def test_regions_of_stamps_alone_come_in_the_order_of_the_page():
     stamp = turn(upright((-60, -15, 60, 15)), -25)
     quads = np.concatenate(
