@@ -96,8 +96,8 @@ def _read_by_regions(across: Ordered, together: np.ndarray | None, cover: Cover,
             tables.append((slice(start, stop), steps))
 
     ranks, parts = _ranks(order, ids).astype(float), np.append(parts, STRAY)[ids]
-    homeless = (cover.holders | cover.tables)[owners]  # a stamp on a table is none of its cells
-    _place_stamps(ranks, parts, np.where(homeless, FREE, owners), len(cover.tables))
+    takes_stamps = ~(cover.holders | cover.tables)  # on a table, it would join the last cell
+    _place_stamps(ranks, parts, np.where(takes_stamps[owners], owners, FREE), len(cover.tables))
     return _Read(ranks, parts, graph.boxes, tables)
 
 

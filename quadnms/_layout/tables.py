@@ -17,8 +17,8 @@ _SURE, _FEWEST_CELLS, _FEWEST_IN_ROW = 0.8, 6, 1.4
 _SAME_CELL = -1.0
 #: Where no gap in a table's rows is between these two, the narrow ones are spaces, above these log odds.
 _SPACE, _WIDE_GUTTER, _IN_DOUBT = 1.0, 2.0, -5.0
-#: Rows whose tops are this near are level.
-_LEVEL = 0.3
+#: Rows whose tops are this near are level. Even those get this much height each.
+_LEVEL, _THINNEST = 0.3, 0.125
 #: A cell spans a column that it reaches this far into.
 _REACH = 0.2
 #: A header has at most this many rows above its last, and a cell widens by this many columns each way.
@@ -91,7 +91,8 @@ def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) ->
 
     lowest = np.maximum.reduceat(np.where(spans[:, 1] == rows + 1, bottom, bottoms[rows]), row_starts)
     rules = np.minimum((lowest[:-1] + tops[1:]) / 2, tops[1:] + _LEVEL)  # a long cell takes no row's room
-    ys = np.maximum.accumulate(np.concatenate([[top.min()], rules, [bottom.max()]]))
+    room = _THINNEST * np.arange(len(tops) + 1)
+    ys = np.maximum.accumulate(np.concatenate([[top.min()], rules, [bottom.max()]]) - room) + room
     xs = np.concatenate([[left.min()], gutters.mean(1), [right.max()]])
     spans = np.concatenate([spans, np.argwhere(~taken).repeat(2, axis=1) + np.array([0, 1, 0, 1])])
     order = np.lexsort((spans[:, 2], spans[:, 0]))

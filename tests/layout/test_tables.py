@@ -133,4 +133,13 @@ def test_cells_tile_any_boxes_that_are_called_a_table(high, count):
     owners = np.zeros(page.cells.spans[:, 1::2].max(0), int)
     for row, row_stop, column, column_stop in page.cells.spans:
         owners[row:row_stop, column:column_stop] += 1
-    assert (owners == 1).all() and len(page) == count and page.cell_ids.min() >= 0
+    assert (owners == 1).all() and len(page) == count and page.blocks.kinds[0] == "table"
+    np.testing.assert_array_equal(page.cell_ids >= 0, page.block_ids == 0)  # a heap may hold a stamp
+
+
+def test_rows_that_overlap_each_have_a_height():
+    rng, region = np.random.default_rng(0), Page(upright((-5, -5, 300, 100)), classes=["table"])
+    for corners in rng.integers(0, (12, 8), (300, 5, 2)) * (10, 2):
+        boxes = np.c_[corners, corners + np.c_[rng.integers(20, 90, 5), np.full(5, 10)]]
+        cells = arrange(upright(*boxes), regions=region, angle=0).cells
+        assert shapely.area(shapely.polygons(cells.quads)).min() > 1
