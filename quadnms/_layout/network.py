@@ -77,6 +77,17 @@ class Phrases(NamedTuple):
 _SURELY_JOINED, _SURELY_STRAY = 2.0, 2.5
 #: In text heights: a gap that is no gutter, in a line that an engine has read as one.
 _SPACE = 0.5
+#: The least slope of a stamp on a table.
+_SLANTED = 0.1
+
+
+def _lies_across_others(words: np.ndarray, word: int) -> bool:
+    """Tell whether a word is slanted, and covers the centre of another."""
+    left, right, y, height, slope, *_ = words.T
+    along = (left + right - left[word] - right[word]) / 2
+    down = y - y[word] - slope[word] * along
+    covered = (2 * abs(along) <= right[word] - left[word]) & (2 * abs(down) <= height[word])
+    return abs(slope[word]) > _SLANTED and covered.sum() > 1
 
 
 def find_phrases(
@@ -90,6 +101,9 @@ def find_phrases(
     graph = link(words)
     joins, stray = embed(graph, "words")[:, :2].T
     kept = stray < _SURELY_STRAY
+    # In a table, a header or large print that was taken for a stamp would leave its cell empty.
+    for word in np.flatnonzero(~kept & (in_table > 0)).tolist():
+        kept[word] = not _lies_across_others(words, word)
     kept[stray.argmin()] = True
     likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, to part is as bad as to join
     if together is not None:

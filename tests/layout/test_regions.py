@@ -213,12 +213,26 @@ def test_a_stamp_belongs_to_its_region():
     assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
 
 
-@pytest.mark.parametrize("degrees", [-25, 0, 15])
+@pytest.mark.parametrize("degrees", [-25, 15])
 def test_a_stamp_on_a_table_is_none_of_its_cells(degrees):
     quads = np.concatenate([table(10, 5), np.add(turn(upright((-70, -15, 70, 15)), degrees), (200, 70))])
     page = arrange(quads[::-1], regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
     np.testing.assert_array_equal(page.quads, quads)
     assert page.cell_ids.tolist() == [*range(50), -1] and page.blocks.kinds == ["table", "text"]
+
+
+def test_large_print_over_its_neighbours_stays_in_the_table():
+    quads = np.concatenate([table(10, 5), upright((130, 55, 270, 85))])
+    page = arrange(quads, regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
+    assert page.cell_ids.min() >= 0
+
+
+def test_a_slanted_word_that_covers_no_other_stays_in_the_table():
+    quads = np.concatenate(
+        [table(10, 3, pitch=150), turn(upright((-40, -12, 40, 12)), -30) + np.array([100, 70])]
+    )
+    page = arrange(quads, regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
+    assert page.cell_ids.min() >= 0
 
 
 @pytest.mark.parametrize("degrees", [-90, -45])

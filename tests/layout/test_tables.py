@@ -134,7 +134,8 @@ def test_cells_tile_any_boxes_that_are_called_a_table(high, count):
     for row, row_stop, column, column_stop in page.cells.spans:
         owners[row:row_stop, column:column_stop] += 1
     assert (owners == 1).all() and len(page) == count and page.blocks.kinds[0] == "table"
-    np.testing.assert_array_equal(page.cell_ids >= 0, page.block_ids == 0)  # a heap may hold a stamp
+    np.testing.assert_array_equal(page.cell_ids >= 0, page.block_ids == 0)
+    assert page.cell_ids[0] >= 0 and (page.cell_ids[:-1] >= 0).all()  # the last of a heap may be a stamp
 
 
 def test_rows_that_overlap_each_have_a_height():
