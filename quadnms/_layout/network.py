@@ -84,10 +84,12 @@ _SLANTED = 0.1
 def _lies_across_others(words: np.ndarray, word: int) -> bool:
     """Tell whether a word is slanted, and covers the centre of another."""
     left, right, y, height, slope, *_ = words.T
+    if abs(slope[word]) <= _SLANTED:
+        return False
     along = (left + right - left[word] - right[word]) / 2
     down = y - y[word] - slope[word] * along
     covered = (2 * abs(along) <= right[word] - left[word]) & (2 * abs(down) <= height[word])
-    return abs(slope[word]) > _SLANTED and covered.sum() > 1
+    return covered.sum() > 1
 
 
 def find_phrases(
