@@ -4,7 +4,6 @@ import contextlib
 import functools
 import gc
 import signal
-import traceback
 import tracemalloc
 
 import numpy as np
@@ -13,6 +12,7 @@ import pytest
 import quadnms
 from quadnms import reference
 from quadnms._core import settings
+from quadnms.kernels.cpu.runtime.budget import Budget
 from tools.samples import DATA, PAGES, candidates, rectangles
 
 RNG = np.random.default_rng(0)
@@ -158,41 +158,38 @@ def test_a_refusal_leaks_nothing():
     assert min(sizes) < 2000
 
 
-def interrupted(call, seconds):
-    """Press Ctrl-C after this much CPU time, and return the functions in which it was noticed."""
+def assert_stops_at_ctrl_c(call, seconds):
+    """After so much CPU time, press Ctrl-C until a kernel notices. One press may fall between kernels."""
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs a timer's signal")
-    frames = set()
 
     def interrupt(_, frame):
-        frames.update(own.f_code.co_name for own, _ in traceback.walk_stack(frame))
-        raise KeyboardInterrupt
+        if frame.f_code is Budget._report.__code__:
+            raise KeyboardInterrupt
 
     before = signal.signal(signal.SIGVTALRM, interrupt)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.005)
             call()
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
-    return frames
 
 
 @pytest.mark.parametrize("name", HEAPS)
 def test_ctrl_c_comes_before_the_limit(name):
-    """Only a kernel that is still running calls `_report`."""
     settings.set_work_limit(1)
     with pytest.raises(ValueError, match="work limit"):
         HEAPS[name](10_000)  # compiles
     settings.set_work_limit(10**8)
-    assert "_report" in interrupted(lambda: HEAPS[name](40_000), 0.2)
+    assert_stops_at_ctrl_c(lambda: HEAPS[name](40_000), 0.2)
 
 
 def test_ctrl_c_reaches_a_kernel_without_a_limit():
     quads = np.tile(np.float32([0, 0, 8, 1, 7, 3, 0, 2]), (5000, 1))
     quadnms.quad_iou(quads[:9], quads[:9])  # compiles
-    assert "_report" in interrupted(lambda: quadnms.quad_iou(quads, quads), 0.02)
+    assert_stops_at_ctrl_c(lambda: quadnms.quad_iou(quads, quads), 0.02)
 
 
 def test_the_reference_lists_no_pairs():
