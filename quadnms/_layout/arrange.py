@@ -35,7 +35,7 @@ def arrange(
         is in, or else to the innermost such region, but never to one with "inline" in its class. A region
         also takes in the few rows that it just misses. Others keep their place, in blocks of their own. A
         region with others inside may become several blocks, and one that repeats another of its class none.
-        A box on a table that is taken for a stamp is in no cell, and comes last.
+        They change the order only where they contradict it. A stamp is in no table's cell.
     columns, angle, right_to_left
         As in `reading_order`. With `columns=False`, the only tables are those of `regions`.
 

@@ -35,9 +35,9 @@ def load_weights() -> dict[str, np.ndarray]:
         return read_weights(file)
 
 
-def as_rows(boxes: Boxes, lines: np.ndarray, in_table: np.ndarray) -> np.ndarray:
+def as_rows(boxes: Boxes, lines: np.ndarray) -> np.ndarray:
     """Lay out boxes that are in the order of their `lines` across the page, as the kernels take them."""
-    fields = np.array([boxes.left, boxes.right, boxes.y, boxes.height, boxes.slope, lines, in_table])
+    fields = np.array([boxes.left, boxes.right, boxes.y, boxes.height, boxes.slope, lines, 0 * lines])
     fields[: neighbours.SLOPE] /= median(boxes.height)
     return fields.T.copy()
 
@@ -54,6 +54,13 @@ def link(boxes: np.ndarray) -> Graph:
     neighbours.look(boxes, orders, links, samples)
     neighbours.describe(boxes, links, orders, np.sort(samples), features)
     return Graph(boxes, links, orders, features)
+
+
+def as_table(boxes: np.ndarray) -> Graph:
+    """The graph of phrases that are known to be one table."""
+    boxes = boxes.copy()
+    boxes[:, neighbours.TABLE] = 1
+    return link(boxes)
 
 
 def embed(graph: Graph, name: str) -> np.ndarray:
@@ -74,58 +81,38 @@ class Phrases(NamedTuple):
 
 
 #: In log odds. Two phrases can still be read as one, but one cannot be parted, and a stray loses its place.
-_SURELY_JOINED, _SURELY_STRAY = 2.0, 2.5
+_SURE = 2.0
 #: In text heights: a gap that is no gutter, in a line that an engine has read as one.
 _SPACE = 0.5
-#: The least slope of a stamp on a table.
-_SLANTED = 0.1
 
 
-def _lies_across_others(words: np.ndarray, word: int) -> bool:
-    """Tell whether a word is slanted, and covers the centre of another."""
-    left, right, y, height, slope, *_ = words.T
-    if abs(slope[word]) <= _SLANTED:
-        return False
-    along = (left + right - left[word] - right[word]) / 2
-    down = y - y[word] - slope[word] * along
-    covered = (2 * abs(along) <= right[word] - left[word]) & (2 * abs(down) <= height[word])
-    return covered.sum() > 1
-
-
-def find_phrases(
-    words: np.ndarray, regions: np.ndarray | None, together: np.ndarray | None = None
-) -> Phrases:
-    """Join the words that follow each other within a column or a cell, but never those of two `regions`.
+def find_phrases(words: np.ndarray, together: np.ndarray | None = None) -> Phrases:
+    """Join the words that follow each other within a column or a cell.
 
     `together` marks those that are known to share a line with the word before.
     """
-    left, right, *_, line, in_table = words.T
+    left, right, *_, line, _ = words.T
     graph = link(words)
     joins, stray = embed(graph, "words")[:, :2].T
-    kept = stray < _SURELY_STRAY
-    # In a table, a header or large print that was taken for a stamp would leave its cell empty.
-    for word in np.flatnonzero(~kept & (in_table > 0)).tolist():
-        kept[word] = not _lies_across_others(words, word)
-    kept[stray.argmin()] = True
-    likely = joins > _SURELY_JOINED * (1 - in_table)  # in a table, to part is as bad as to join
+    kept = stray < _SURE
+    kept |= 3 * kept.sum() < 2 * len(kept)  # so many are the page's text
+    likely = joins[:-1] > _SURE
     if together is not None:
-        likely[:-1] |= together[1:] & (left[1:] - right[:-1] < _SPACE)
-    joined = likely[:-1] & kept[:-1] & (line[1:] == line[:-1])
-    if regions is not None:  # where a region ends too soon, the rest of its line still belongs to it
-        joined &= in_table[1:] == in_table[:-1]
-        known = np.append(True, ~joined) | (regions >= 0)
-        last = regions[np.maximum.accumulate(np.arange(len(words)) * known)]
-        joined &= (regions[1:] == last[:-1]) | (regions[1:] < 0) | (last[:-1] < 0)
+        likely |= together[1:] & (left[1:] - right[:-1] < _SPACE)
+    joined = likely & kept[:-1] & (line[1:] == line[:-1])
     if kept.all() and not joined.any():
         return Phrases(graph, np.arange(len(words)))
-    begins = np.append(True, ~joined)[kept]
-    starts, ids = np.flatnonzero(begins), np.full(len(words), -1)
+    return join_words(words, kept, np.append(True, ~joined)[kept])
+
+
+def join_words(words: np.ndarray, kept: np.ndarray, begins: np.ndarray) -> Phrases:
+    """Make phrases of the `kept` words. `begins` marks the first of each among those."""
+    starts, ids, words = np.flatnonzero(begins), np.full(len(words), -1), words[kept]
     ids[kept] = np.cumsum(begins) - 1
-    words, lengths = words[kept], (right - left)[kept, None] + 1e-3
-    boxes = words[starts]
-    means = slice(neighbours.Y, neighbours.SLOPE + 1)
+    boxes, (left, right) = words[starts], words[:, :2].T
+    means, lengths = slice(neighbours.Y, neighbours.SLOPE + 1), (right - left)[:, None] + 1e-3
     boxes[:, means] = np.add.reduceat(words[:, means] * lengths, starts) / np.add.reduceat(lengths, starts)
-    boxes[:, neighbours.RIGHT] = np.maximum.reduceat(right[kept], starts)
+    boxes[:, neighbours.RIGHT] = np.maximum.reduceat(right, starts)
     return Phrases(link(boxes), ids)
 
 
@@ -143,10 +130,17 @@ class Walk(NamedTuple):
         return Walk(*(field[places] for field in self))
 
 
-def walk_phrases(graph: Graph) -> Walk:
-    boxes, weights = graph.boxes, load_weights()
+#: In log odds: how sure a second walk must be to leave the way of the first.
+_FAVOUR = 5.0
+
+
+def walk_phrases(graph: Graph, first_order: np.ndarray | None = None) -> Walk:
+    """Put phrases in order. If there is a `first_order`, leave it only where it is surely wrong."""
+    boxes, weights, favoured = graph.boxes, load_weights(), np.full(len(graph.boxes) + 1, -1)
+    if first_order is not None:
+        favoured[np.append(-1, first_order[:-1])] = first_order
     outputs = embed(graph, "phrases")
     order, verdicts = np.empty(len(boxes), np.int64), np.empty((len(boxes), 3), np.float32)
     layers = (weights[f"steps.{layer}"] for layer in ("first", "second", "last"))
-    walk.walk(boxes, graph.links, outputs, *layers, order, verdicts)
+    walk.walk(boxes, graph.links, outputs, *layers, favoured, _FAVOUR, order, verdicts)
     return Walk(order, outputs[order, 0], *verdicts.T)

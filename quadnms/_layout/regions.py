@@ -19,9 +19,18 @@ _WITHIN = 0.8
 
 
 class Cover(NamedTuple):
-    """Each row's region or -1, and facts on the regions. `tables` and `holders` end in False, for that -1."""
+    """Four facts on each row, the first being its region or -1, and then facts on the regions.
+
+    `tables` and `holders` end in False, for that -1.
+    """
 
     owners: np.ndarray
+    #: Each row's region if it turns out to be a stamp, which is in no table and in no holder.
+    stamp_owners: np.ndarray
+    #: The rows that are well inside their region, and in no other that merely overlaps it.
+    sure: np.ndarray
+    #: (N, 2): for each row a table within a text height, and one that it touches, or -1.
+    near_tables: np.ndarray
     quads: np.ndarray
     kinds: list[str]
     tables: np.ndarray
@@ -29,8 +38,6 @@ class Cover(NamedTuple):
     holders: np.ndarray
     #: Those that need no block if they get no rows: another of their class, or a table, stands for them.
     repeats: np.ndarray
-    #: (N, 2): for each row a table within a text height, and one that it touches, or -1.
-    near_tables: np.ndarray
 
     @classmethod
     def of(cls, quads: np.ndarray, regions: Page) -> "Cover":
@@ -58,13 +65,28 @@ class Cover(NamedTuple):
         takes = np.array(["inline" not in name for name in names])[covering]
         covering, rows, nested = covering[takes], rows[takes], outer * count + inner
         owners = _owners(centres, outlines, covering, rows, tables, nested)
-        pairs, shared = np.unique(covering * count + owners[rows], return_counts=True)
+        pairs, which, shared = np.unique(
+            covering * count + owners[rows], return_inverse=True, return_counts=True
+        )
         losers, winners = np.divmod(pairs, count)
         most = shared >= _WITHIN * np.bincount(owners[owners >= 0], minlength=count)[winners]
         holds = np.isin(pairs, nested) | (most & (sizes[losers] > sizes[winners]))
         holders[losers[holds & ~tables[losers]]] = True
-        near_tables = _near(quads, outlines, np.unique(owners[tables[owners]]))
-        return cls(owners, regions.quads[ranked], kinds.tolist(), tables, holders, repeats, near_tables)
+
+        stamp_owners, off = owners, ~tables[covering]
+        if not off.all():
+            stamp_owners = _owners(centres, outlines, covering[off], rows[off], tables, nested)
+        stamp_owners = np.where(holders[stamp_owners], FREE, stamp_owners)
+        middles = (quads + quads.mean(1, keepdims=True)) / 2  # halfway to each corner
+        sure = shapely.intersects_xy(np.append(outlines, [None])[owners], *middles.T).all(0)
+        overlap = (losers != winners) & ~np.isin([pairs, winners * count + losers], nested).any(0)
+        sure[rows[overlap[which]]] = False
+        near = _near(quads, outlines, np.unique(owners[tables[owners]]))
+        ranked_quads = regions.quads[ranked]
+        return cls(owners, stamp_owners, sure, near, ranked_quads, kinds.tolist(), tables, holders, repeats)
+
+    def take(self, rows: np.ndarray) -> "Cover":
+        return self._replace(**{name: getattr(self, name)[rows] for name in self._fields[:4]})
 
 
 def _nested(outlines: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

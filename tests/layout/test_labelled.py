@@ -39,11 +39,26 @@ def test_regions_make_the_order_no_worse(page):
         assert kept(page, regions=given) >= plain
 
 
+@pages("order")
+def test_regions_that_agree_with_the_order_change_nothing(page):
+    plain = arrange(page["quads"])
+    regions = Page(plain.blocks.quads, classes=plain.blocks.kinds)
+    np.testing.assert_array_equal(arrange(page["quads"], regions=regions).quads, plain.quads)
+
+
+@pages("order")
+def test_regions_with_shaken_edges_make_the_order_no_worse(page):
+    regions, height = (
+        scores.around(page["quads"], page["region"]),
+        np.median(np.ptp(page["quads"][..., 1], axis=1)),
+    )
+    for shifts in np.random.default_rng(0).uniform(-0.4, 0.4, (5, len(regions), 4)) * height:
+        assert kept(page, regions=regions + upright(*shifts)) >= kept(page)
+
+
 @pytest.mark.parametrize("heights", [0.5, 1])
 @pages("order")
-def test_loose_regions_take_no_line_from_their_neighbours(page, heights, request):
-    if heights == 1 and "f8839" in page["name"]:
-        request.applymarker(pytest.mark.xfail(reason="a nested region grows over a word", strict=True))
+def test_loose_regions_take_no_line_from_their_neighbours(page, heights):
     margin = heights * np.median(np.ptp(page["quads"][..., 1], axis=1))
     regions = scores.around(page["quads"], page["region"]) + upright((-margin, -margin, margin, margin))
     assert kept(page, regions=regions) >= kept(page)

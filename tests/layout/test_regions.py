@@ -213,35 +213,22 @@ def test_a_stamp_belongs_to_its_region():
     assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
 
 
-@pytest.mark.parametrize("degrees", [-25, 15])
-def test_a_stamp_on_a_table_is_none_of_its_cells(degrees):
-    quads = np.concatenate([table(10, 5), np.add(turn(upright((-70, -15, 70, 15)), degrees), (200, 70))])
-    page = arrange(quads[::-1], regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
+def test_a_seal_on_a_table_names_its_stamp_and_takes_no_cell():
+    quads = np.concatenate([table(10, 5), np.add(turn(upright((-70, -15, 70, 15)), -25), (200, 70))])
+    regions = Page(upright((-5, -5, 420, 150), (130, 25, 270, 115)), classes=["table", "seal"])
+    page = arrange(quads[::-1], regions=regions)
     np.testing.assert_array_equal(page.quads, quads)
-    assert page.cell_ids.tolist() == [*range(50), -1] and page.blocks.kinds == ["table", "text"]
+    assert page.cell_ids.tolist() == [*range(50), -1] and page.blocks.kinds == regions.classes
 
 
-def test_large_print_over_its_neighbours_stays_in_the_table():
-    quads = np.concatenate([table(10, 5), upright((130, 55, 270, 85))])
-    page = arrange(quads, regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
-    assert page.cell_ids.min() >= 0
-
-
-def test_a_slanted_word_that_covers_no_other_stays_in_the_table():
-    quads = np.concatenate(
-        [table(10, 3, pitch=150), turn(upright((-40, -12, 40, 12)), -30) + np.array([100, 70])]
-    )
-    page = arrange(quads, regions=Page(upright((-5, -5, 420, 150)), classes=["table"]))
-    assert page.cell_ids.min() >= 0
-
-
-@pytest.mark.parametrize("degrees", [-90, -45])
-def test_turned_headers_are_no_stamps(degrees):
-    headers = [np.add(turn(upright((-30, -5, 30, 5)), degrees), (x, -40)) for x in range(20, 400, 90)]
-    quads = np.concatenate([*headers, table(10, 5)])
-    page = arrange(quads[::-1], regions=Page(upright((-5, -75, 420, 150)), classes=["table"]))
-    np.testing.assert_array_equal(page.quads, quads)
-    assert page.cell_ids.tolist() == [*range(55)]
+@pytest.mark.parametrize(("bottom", "held"), [(36, [7]), (42, [7, 11])], ids=["caught", "held"])
+def test_a_region_moves_a_box_that_it_holds_but_none_that_its_edge_just_catches(bottom, held):
+    quads = table(6, 4)
+    page = arrange(quads[::-1], regions=Page(upright((268, 13, 330, bottom)), classes=["note"]))
+    inside = page.block_ids == page.blocks.kinds.index("note")
+    np.testing.assert_array_equal(page.quads[inside], quads[held])
+    np.testing.assert_array_equal(page.quads[~inside], np.delete(quads, held, 0))
+    assert np.array_equal(page.quads, quads) == (len(held) == 1)
 
 
 def test_regions_of_stamps_alone_come_in_the_order_of_the_page():

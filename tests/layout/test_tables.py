@@ -135,7 +135,7 @@ def test_cells_tile_any_boxes_that_are_called_a_table(high, count):
         owners[row:row_stop, column:column_stop] += 1
     assert (owners == 1).all() and len(page) == count and page.blocks.kinds[0] == "table"
     np.testing.assert_array_equal(page.cell_ids >= 0, page.block_ids == 0)
-    assert page.cell_ids[0] >= 0 and (page.cell_ids[:-1] >= 0).all()  # the last of a heap may be a stamp
+    assert page.cell_ids.min() >= 0
 
 
 def test_rows_that_overlap_each_have_a_height():

@@ -18,7 +18,7 @@ def test_the_kernels_compute_what_torch_does(seed, monkeypatch):
     torch.manual_seed(seed)
     model, page = Phrases(), read_across(generate(seed).quads)
     monkeypatch.setattr(network, "load_weights", model.stored)
-    graph = network.link(network.as_rows(page.boxes, page.lines.ids, page.parts >= 0))
+    graph = network.link(network.as_rows(page.boxes, page.lines.ids))
     expected = model.embed(torch.tensor(graph.features), graph.links, graph.orders).detach()[
         : len(page.parts)
     ]
@@ -35,7 +35,7 @@ def test_training_teaches_the_walk_a_page(monkeypatch):
     shipped = network.load_weights()
     monkeypatch.setattr(network, "load_weights", lambda: shipped | model.stored())
     page = read_across(sample.quads)
-    boxes = network.as_rows(page.boxes, page.lines.ids, page.parts >= 0)
+    boxes = network.as_rows(page.boxes, page.lines.ids)
 
     def followed():
         return (np.diff(page.lines.order[network.walk_phrases(network.link(boxes)).order]) == 1).mean()

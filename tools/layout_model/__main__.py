@@ -61,8 +61,8 @@ def train(folder, out, effort=1.0):
     """Both networks learn from generated pages. That of phrases is then tuned on those and labelled ones."""
     random.seed(0), torch.manual_seed(0), torch.set_num_threads(1)
     words, phrases = twin.Words(), twin.Phrases()
-    made_words = _made_lessons(lessons.for_words, 0.6, 60_000 * effort)
-    fit(words, partial(random.choice, made_words), int(30_000 * effort), rate=0.01)
+    made_words = _made_lessons(lessons.for_words, 0.6, 90_000 * effort)
+    fit(words, partial(random.choice, made_words), int(45_000 * effort), rate=0.01)
     with mock.patch.object(network, "load_weights", return_value=words.stored()):
         made = _made_lessons(lessons.for_phrases, 0.2, 200_000 * effort)
         real = _labelled_lessons(folder)

@@ -79,7 +79,7 @@ class Composer(OfficeSetter, PlainSetter, TableSetter):
                 y = getattr(self, self.pick(_REPORT | {"heading": 8, "beside": 1}))(0, width, y)
             end = max(self.choice([bottom, bottom, self.uniform(y, bottom)]), y + self.uniform(4, 10))
             y = self.columns(0, width, y, end, count, gutter, plain or _PROSE)
-            if count == 2 and self.chance(0.15):
+            if count == 2 and self.chance(0.4):
                 y = self.across(0, width, y + self.random(), width / 2 + self.gauss(0, gutter / 4))
             elif y < bottom - 4:
                 y = self.choice([self.heading, self.paragraph, self.table])(0, width, y + self.uniform(0, 1))

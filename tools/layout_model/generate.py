@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tools.layout_model.compose import compose
+from tools.layout_model.marks import filled_in, marked, with_turned_headers
 from tools.layout_model.typeset import NO_TABLE
-
-_CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
 
 class Sample(NamedTuple):
@@ -111,9 +110,11 @@ def generate(seed, words=0.25):
         labels[rows, 5:8].astype(int),
         owners[rows],
     )
+    for change, share in [(with_turned_headers, 0.25), (filled_in, 0.12)]:
+        sample = change(sample, rng) if form != 2 and rng.random() < share else sample
     em = rng.choice([1, 1, 2]) if form == 2 else 1  # a layout model's boxes are looser
     sample = disturb(sample, rng, em, grow=rng.random() < 0.5, in_words=form == 0)
-    return _stamped(sample, rng) if form != 2 and rng.random() < 0.25 else sample
+    return marked(sample, rng, form == 0) if form != 2 and rng.random() < 0.35 else sample
 
 
 def disturb(sample, rng, em, grow, in_words=False):
@@ -155,41 +156,3 @@ def cropped(sample, rng):
     """The upper or the lower part of a page."""
     y = sample.quads[..., 1].mean(1)
     return sample.take(rng.choice([-1, 1]) * (y - np.quantile(y, rng.uniform(0.2, 0.8))) >= 0)
-
-
-def _upright_line(low, high, rng):
-    """A vertical line in the margin, and whether it is in the left one."""
-    first, length = rng.random() < 0.4, rng.uniform(0, 0.8) ** 2 * (high[1] - low[1]) + 5
-    x = low[0] - rng.uniform(1.2, 5) if first else high[0] + rng.uniform(1.2, 5)
-    centre = complex(x, rng.uniform(low[1], high[1]))
-    return (centre + _CORNERS.real * rng.uniform(1, 2) + 1j * _CORNERS.imag * length)[None], first
-
-
-def _stamp(quads, rng):
-    """A few large lines: level and of height 1, and as they lie somewhere over the text."""
-    size = np.exp(rng.uniform(0, rng.choice([1.5, 1.5, 2.5])))
-    centre = (quads[rng.integers(len(quads)), rng.integers(4)] + rng.normal(0, 1, 2)) @ (1, 1j)
-    lengths = rng.uniform(2.5, rng.choice([9, 9, 9, 30]), (rng.choice([1, 1, 2, 3]), 1))
-    lines = _CORNERS.real * lengths + 1j * (_CORNERS.imag + 1.3 * np.arange(len(lengths))[:, None])
-    return lines, centre + size * lines * np.exp(1j * rng.choice([0, rng.uniform(-0.75, 0.75)]))
-
-
-def _stamped(sample, rng):
-    """Add a stamp or a watermark over the text, a remark beside it, or a vertical line in the margin."""
-    low, high, first = sample.quads.min((0, 1)), sample.quads.max((0, 1)), False
-    kind = rng.choice(["margin", "remark", "stamp"], p=[0.25, 0.4, 0.35])
-    if kind == "margin":
-        added, first = _upright_line(low, high, rng)
-    else:
-        lines, added = _stamp(sample.quads, rng)
-    if kind == "remark":
-        added = rng.uniform(1.5, 3.5) * (0.8 * lines.real + 1j * lines.imag)
-        added += complex(*(low + rng.uniform((0.65, 0), 1) * (high - low)))
-        near = (sample.quads.max(1) > (added.real.min() - 5, added.imag.min())).all(1)
-        if (near & (sample.quads[..., 1].min(1) < added.imag.max())).any():
-            return sample
-    count = len(added)
-    phrases = np.full(count, -1) if kind == "stamp" else 10**6 + np.arange(count)
-    quads, cells = np.stack([added.real, added.imag], 2), np.tile([NO_TABLE, 0, 0], (count, 1))
-    parts = [sample, Sample(quads, np.ones(count, int), cells, phrases)]
-    return Sample(*map(np.concatenate, zip(*(parts[::-1] if first else parts), strict=True)))

@@ -10,15 +10,12 @@ from tools.layout_model.typeset import NO_TABLE, ONLY_AS_REGION
 
 
 def _levelled(sample, rng):
-    """Return the boxes, and the sample in their order. Some pages come with their tables' regions."""
+    """Return the boxes, the sample in their order, and that order. Some tables come without their page."""
     tables = sample.cells[:, 0]
-    if tables.max() >= 0 and rng.random() < 0.15:
+    if tables.max() == ONLY_AS_REGION or (tables.max() >= 0 and rng.random() < 0.2):
         sample = sample.take(tables == rng.choice(tables[tables >= 0]))
-    given = rng.random() < (0.7 if sample.cells[:, 0].min() >= 0 else 0.15) or tables.max() == ONLY_AS_REGION
     page = read_across(np.ascontiguousarray(sample.quads))
-    sample = sample.take(page.lines.order)
-    regions = np.where(given, sample.cells[:, 0].clip(-1), -1)
-    return network.as_rows(page.boxes, page.lines.ids, regions >= 0), regions, sample, page.lines.order
+    return network.as_rows(page.boxes, page.lines.ids), sample.take(page.lines.order), page.lines.order
 
 
 def _of_graph(graph, labels):
@@ -33,7 +30,7 @@ def _of_graph(graph, labels):
 
 
 def for_words(sample, rng):
-    words, _, sample, _ = _levelled(sample, rng)
+    words, sample, _ = _levelled(sample, rng)
     in_line = np.append(np.diff(words[:, neighbours.LINE]) == 0, False)
     joins = np.append(np.diff(sample.phrases) == 0, False) & (sample.phrases >= 0)
     known = in_line & (sample.placed > 0)
@@ -41,8 +38,10 @@ def for_words(sample, rng):
 
 
 def for_phrases(sample, rng):
-    words, regions, sample, ranks = _levelled(sample, rng)
-    graph, ids = network.find_phrases(words, regions)
+    words, sample, ranks = _levelled(sample, rng)
+    (graph, ids), tables = network.find_phrases(words), sample.cells[:, 0]
+    if tables[0] == ONLY_AS_REGION or (tables.min() == tables.max() >= 0 and rng.random() < 0.7):
+        graph = network.as_table(graph.boxes)
     firsts = np.flatnonzero(ids >= 0)[np.unique(ids[ids >= 0], return_index=True)[1]]
     boxes, placed, cells = graph.boxes, sample.placed[firsts], sample.cells[firsts]
     ranks = np.where(placed < 0, np.inf, ranks[firsts])

@@ -98,7 +98,7 @@ class Typesetter(random.Random):
     def paragraph(self, left, right, y):
         self.begin()
         count = int(self.spread(1.5, 16))
-        if count > 3 and right - left > 12 and self.chance(0.07):
+        if count > 3 and right - left > 12 and self.chance(0.1):
             beside = self.randint(2, min(count, 6))
             size = beside * self.pitch - self.pitch + 1
             start = self.put(left, right, y, size * self.uniform(0.6, 1), size=size) + 0.25
@@ -168,7 +168,7 @@ class Typesetter(random.Random):
     def across(self, left, right, y, gutter):
         """A paragraph under columns, in which a wide space falls where the gutter was."""
         self.begin()
-        space = self.uniform(0.3, 1)
+        space = self.uniform(0.3, 0.85)
         self.put(left, gutter - space / 2, y, right - left)
         self.put(gutter + space / 2, right, y, right - left)
         return (

@@ -14,13 +14,15 @@ LEFT, RIGHT, Y, HEIGHT, SLOPE, LINE, TABLE = range(7)
 #: Links are (4, N, 3): for each side and box, the nearest, first and last box in sight, or -1.
 ABOVE, BELOW, BEFORE, AFTER = range(4)
 NEAREST, FIRST, LAST = range(3)
-N_FEATURES = 72
+N_FEATURES = 76
 #: The networks have seen few pages wider than this many heights, and few longer runs of boxes.
 _WIDEST, _LONGEST_RUN = 300.0, 32
 #: In heights: ends this near are flush, and lines that begin this near each other may be of one paragraph.
 _FLUSH, _INDENT = 0.4, 3.0
 #: Neighbours are sought on a grid with steps of this many heights, or of so many steps to the mean box.
 _STEP_ACROSS, _STEP_DOWN, _MOST_STEPS = 0.25, 0.125, 256
+#: A box that is this tall or slanted may be a stamp. It is compared with at most so many above, and below.
+_TALL, _SLANTED, _MOST_COMPARED = 1.3, 0.08, 200
 
 
 @kernel
@@ -172,6 +174,52 @@ def _describe_runs(boxes: np.ndarray, links: np.ndarray, orders: np.ndarray, out
                 out[box, start + 3] = min(out[other, start + 3] + 0.25, 0.25 * _LONGEST_RUN)
 
 
+@inline
+def _off_line(boxes: np.ndarray, box: int, other: int, x: float) -> float:
+    """How far the middle line of `other` is below that of `box` at `x`."""
+    rise = boxes[other, SLOPE] * (x - 0.5 * (boxes[other, LEFT] + boxes[other, RIGHT]))
+    rise -= boxes[box, SLOPE] * (x - 0.5 * (boxes[box, LEFT] + boxes[box, RIGHT]))
+    return boxes[other, Y] - boxes[box, Y] + rise
+
+
+@inline
+def _describe_overlaps(boxes: np.ndarray, down: np.ndarray, out: np.ndarray) -> None:
+    """Write what tells a stamp from a slanted header or large print.
+
+    That is the length and the number of the middle lines that run through it. A second pass counts the boxes
+    nearby that could be more of the same stamp, and adds up their lengths.
+    """
+    for second in (False, True):
+        for place, box in enumerate(down):
+            left, right, height, slope = (
+                boxes[box, LEFT],
+                boxes[box, RIGHT],
+                boxes[box, HEIGHT],
+                boxes[box, SLOPE],
+            )
+            if height < _TALL and abs(slope) < _SLANTED:
+                continue
+            reach = abs(slope) * (right - left + height) + (1.5 if second else 0.5) * height
+            for way in (-1, 1):
+                for near in range(place + way, min(max(place + way * _MOST_COMPARED, -1), len(down)), way):
+                    other = down[near]
+                    if abs(boxes[other, Y] - boxes[box, Y]) > reach:
+                        break
+                    start, end = max(left, boxes[other, LEFT]), min(right, boxes[other, RIGHT])
+                    if start - end >= height * second:
+                        continue
+                    off, turn = _off_line(boxes, box, other, start), boxes[other, SLOPE] - slope or 1e-9
+                    if not second:
+                        crossing, half = start - off / turn, 0.5 * height / abs(turn)
+                        length = max(min(end, crossing + half) - max(start, crossing - half), 0.0)
+                        out[box, 72] += length / height
+                        out[box, 73] += min(length, 1.0)
+                    elif abs(boxes[other, HEIGHT] - height) < 0.3 * height:
+                        alike = abs(turn) < _SLANTED and abs(off) < 2 * height
+                        out[box, 74] += alike
+                        out[box, 75] += alike * out[other, 72]
+
+
 @kernel
 def describe(
     boxes: np.ndarray, links: np.ndarray, orders: np.ndarray, samples: np.ndarray, out: np.ndarray
@@ -209,4 +257,5 @@ def describe(
         out[box, 60], out[box, 61] = 0.25 * length, space
         out[box, 62], out[box, 63] = pitch - 1.0, 0.02 * min(page_right - page_left, _WIDEST)
     _describe_runs(boxes, links, orders, out)
+    _describe_overlaps(boxes, orders[ABOVE], out)
     squash(out, count)

@@ -154,10 +154,15 @@ def walk(
     first: np.ndarray,
     second: np.ndarray,
     last: np.ndarray,
+    favoured: np.ndarray,
+    favour: float,
     order: np.ndarray,
     verdicts: np.ndarray,
 ) -> None:
-    """Write the order, and the network's verdicts on the step to each place of it."""
+    """Write the order, and the network's verdicts on the step to each place of it.
+
+    The step from a box to its `favoured` one scores `favour` more. A last entry is for the first step.
+    """
     state, edges = begin(links)
     width, options = first.shape[1], np.empty(N_OPTIONS, np.int32)
     features, hidden = np.zeros((N_OPTIONS, N_FEATURES), np.float32), np.zeros((N_OPTIONS, width), np.float32)
@@ -176,6 +181,7 @@ def walk(
         dense(deeper, last, scores, count, -math.inf)
         best = 0
         for row in range(count):
+            scores[row, 0] += favour * (options[row] == favoured[box])
             best = row if scores[row, 0] > scores[best, 0] else best
         box = order[place] = options[best]
         for k in range(verdicts.shape[1]):
