@@ -35,7 +35,8 @@ def arrange(
         is in, or else to the innermost such region, but never to one with "inline" in its class. A region
         also takes in the few rows that it just misses. Others keep their place, in blocks of their own. A
         region with others inside may become several blocks, and one that repeats another of its class none.
-        They change the order only where they contradict it. A stamp is in no table's cell.
+        They change the order only where they contradict it. A stamp is in no table's cell, and a "seal"
+        takes no text from another region.
     columns, angle, right_to_left
         As in `reading_order`. With `columns=False`, the only tables are those of `regions`.
 

@@ -12,9 +12,12 @@ from quadnms._layout.lines import cut_lines
 from quadnms._layout.network import Phrases, Walk, as_rows, as_table, find_phrases, walk_phrases
 from quadnms._layout.regions import FREE, STRAY, Cover
 from quadnms._layout.tables import Grid, find_grid, find_tables
+from quadnms.kernels.cpu.layout.neighbours import LINE, Y
 
 #: A region was taken for a table if this share of its phrases was.
 _MOSTLY = 0.9
+#: A table of this many lines, each with as many phrases, is read by rows even if it looks like columns.
+_FEWEST_LINES = 4
 
 
 class Stretch(NamedTuple):
@@ -78,7 +81,7 @@ def _read_freely(found: Phrases, walk: Walk) -> _Read:
 
 def _read_by_regions(found: Phrases, walk: Walk, cover: Cover, columns: bool) -> _Read:
     (graph, ids), parts = found, find_parts(found, walk, cover)
-    order, places, tables = gather(walk.order, parts, columns), np.argsort(walk.order), []
+    order, places, tables = gather(walk.order, parts, graph.boxes, columns), np.argsort(walk.order), []
     for start, stop in pairwise([*np.flatnonzero(changes(parts[order])), len(order)]):
         if cover.tables[max(parts[order[start]], -1)]:
             steps = _through_table(np.sort(places[order[start:stop]]), walk, graph.boxes)
@@ -105,8 +108,18 @@ def _through_table(places: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
     if np.ptp(places) < len(places) and (steps.in_table > 0).mean() >= _MOSTLY:
         return steps
     rows = np.sort(steps.order)
-    steps = walk_phrases(as_table(boxes[rows]), rows.searchsorted(steps.order))
+    boxes, first = boxes[rows], rows.searchsorted(steps.order)
+    steps = walk_phrases(as_table(boxes), None if _by_columns(boxes[first]) else first)
+    goes_on = np.where(changes(boxes[:, LINE]), -np.inf, np.inf)
+    lengths = np.unique(boxes[:, LINE], return_counts=True)[1]
+    if _by_columns(boxes[steps.order]) and len(lengths) >= _FEWEST_LINES and not np.ptp(lengths):
+        return steps._replace(order=rows, same_row=goes_on, same_cell=np.full(len(rows), -np.inf))
     return steps._replace(order=rows[steps.order])
+
+
+def _by_columns(boxes: np.ndarray) -> bool:
+    """Tell whether an order climbs back up most of the way."""
+    return 2 * (np.maximum.accumulate(boxes[:, Y]) - boxes[:, Y]).max() > np.ptp(boxes[:, Y])
 
 
 def _ranks(order: np.ndarray, ids: np.ndarray) -> np.ndarray:

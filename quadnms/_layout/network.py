@@ -81,7 +81,7 @@ class Phrases(NamedTuple):
 
 
 #: In log odds. Two phrases can still be read as one, but one cannot be parted, and a stray loses its place.
-_SURE = 2.0
+_SURE = 1.5
 #: In text heights: a gap that is no gutter, in a line that an engine has read as one.
 _SPACE = 0.5
 

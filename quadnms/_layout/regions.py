@@ -63,7 +63,14 @@ class Cover(NamedTuple):
 
         # An inline formula takes no row, since that would cut its sentence.
         takes = np.array(["inline" not in name for name in names])[covering]
-        covering, rows, nested = covering[takes], rows[takes], outer * count + inner
+        # A seal lies over other text. It takes stamps, but other rows only where it is alone, and moves none.
+        seals = np.array(["seal" in name or "stamp" in name for name in names])
+        sealed, nested = np.full(len(quads), FREE), outer * count + inner
+        np.maximum.at(sealed, rows[seals[covering]], covering[seals[covering]])
+        takes &= ~(
+            seals[covering] & np.isin(covering, covering[np.isin(rows, rows[takes & ~seals[covering]])])
+        )
+        covering, rows = covering[takes], rows[takes]
         owners = _owners(centres, outlines, covering, rows, tables, nested)
         pairs, which, shared = np.unique(
             covering * count + owners[rows], return_inverse=True, return_counts=True
@@ -73,10 +80,8 @@ class Cover(NamedTuple):
         holds = np.isin(pairs, nested) | (most & (sizes[losers] > sizes[winners]))
         holders[losers[holds & ~tables[losers]]] = True
 
-        stamp_owners, off = owners, ~tables[covering]
-        if not off.all():
-            stamp_owners = _owners(centres, outlines, covering[off], rows[off], tables, nested)
-        stamp_owners = np.where(holders[stamp_owners], FREE, stamp_owners)
+        holders[:-1] |= seals
+        stamp_owners = np.where(sealed >= 0, sealed, np.where((holders | tables)[owners], FREE, owners))
         middles = (quads + quads.mean(1, keepdims=True)) / 2  # halfway to each corner
         sure = shapely.intersects_xy(np.append(outlines, [None])[owners], *middles.T).all(0)
         overlap = (losers != winners) & ~np.isin([pairs, winners * count + losers], nested).any(0)

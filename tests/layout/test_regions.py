@@ -213,6 +213,42 @@ def test_a_stamp_belongs_to_its_region():
     assert page.blocks.kinds[page.block_ids[-1]] == "seal" and np.array_equal(page.quads, quads)
 
 
+@pytest.mark.parametrize("stamped", [False, True])
+@pytest.mark.parametrize("n_regions", [1, 3])
+def test_a_seal_across_the_gutter_cuts_no_column(n_regions, stamped):
+    stamp = np.add(turn(upright((-70, -15, 70, 15)), -20), (212, 130))
+    quads = np.concatenate([paragraph(0, 200, 0, 20), paragraph(225, 425, 0, 20), stamp[: int(stamped)]])
+    boxes = upright((140, 90, 285, 170), (-2, -2, 202, 260), (223, -2, 427, 260))
+    page = arrange(quads[::-1], regions=Page(boxes, classes=["Seal", "text", "text"])[:n_regions])
+    np.testing.assert_array_equal(page.quads, quads)
+    if n_regions == 3:
+        assert (page.block_ids == page.blocks.kinds.index("Seal")).sum() == stamped
+
+
+def test_a_seal_on_blank_paper_names_its_words():
+    quads = np.concatenate([paragraph(0, 400, 0, 8), paragraph(300, 380, 150, 2)])
+    page = arrange(
+        quads, regions=Page(upright((-2, -2, 402, 104), (290, 130, 390, 190)), classes=["text", "seal"])
+    )
+    assert (
+        page.blocks.kinds == ["text", "seal"] and page.block_ids.tolist() == (quads[:, 0, 1] > 120).tolist()
+    )
+
+
+@pytest.mark.parametrize("left", [0, 200])
+def test_a_region_around_one_of_two_level_lists_cuts_neither(left):
+    quads = np.concatenate([table(8, 2), np.add(table(8, 2), (200, 0))])
+    page = arrange(quads[::-1], regions=Page(upright((left - 5, -5, left + 145, 120)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+
+
+def test_a_table_that_looks_like_two_columns_is_read_by_rows():
+    quads = upright(*[(x, y, x + 200, y + 10) for y in range(0, 130, 13) for x in (0, 240)])
+    page = arrange(quads[::-1], regions=Page(upright((-3, -3, 443, 130)), classes=["table"]))
+    np.testing.assert_array_equal(page.quads, quads)
+    assert page.cell_ids.tolist() == [*range(20)]
+
+
 def test_a_seal_on_a_table_names_its_stamp_and_takes_no_cell():
     quads = np.concatenate([table(10, 5), np.add(turn(upright((-70, -15, 70, 15)), -25), (200, 70))])
     regions = Page(upright((-5, -5, 420, 150), (130, 25, 270, 115)), classes=["table", "seal"])

@@ -69,7 +69,7 @@ def train(folder, out, effort=1.0):
     fit(phrases, partial(_draw, made), int(60_000 * effort), rate=0.008)
     for name, leave_out in [("weights", False), ("held_out", True)]:
         pool = [lesson for held_out, lesson in real if not (leave_out and held_out)]
-        arrays = words.stored() | _tuned(phrases, made, pool, 6000 * effort)
+        arrays = words.stored() | _tuned(phrases, made, pool, 9000 * effort)
         np.savez_compressed(out / name, **{key: array.astype(np.float16) for key, array in arrays.items()})
 
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from tools.layout_model.generate import Sample, cropped, disturb
-from tools.layout_model.typeset import NO_TABLE, ONLY_AS_REGION, UNSURE
+from tools.layout_model.typeset import NO_TABLE, UNSURE
 
 #: The sets whose terms allow any use, and how many shaken copies of each page are trained on.
 ORDER_SETS = {"docling_detected": 24, "irs_forms_detected": 48, "irs_forms_lines": 48, "irs_forms_words": 24}
@@ -63,14 +63,6 @@ def _of_tables(page, set_name):
     return Sample(quads[rows], np.where(table[rows] < 0, -1, 1), cells[rows], np.arange(len(rows)))
 
 
-def _called_tables(page, sample):
-    """Yield each region that is labelled a table, on its own. Many are worksheets, without clear cells."""
-    for number in np.unique(page["region"][(page["kind"] == 1) & (sample.placed > 0)]):
-        table = sample.take(page["region"] == number)
-        if len(table.quads) > 5:
-            yield table._replace(cells=np.tile([ONLY_AS_REGION, -1, -1], (len(table.quads), 1)))
-
-
 def in_paragraphs(page):
     """One quad for each of a page's regions, in order, or for each piece of one that runs over columns."""
     placed = page["region"] >= 0
@@ -96,10 +88,7 @@ def training_pages(folder, rng):
     for kind, sets, convert in [("order", ORDER_SETS, _of_order), ("tables", TABLE_SETS, _of_tables)]:
         for name, count in sets.items():
             for page in read_pages(folder / kind / f"{name}.npz"):
-                whole = convert(page, name)
-                samples = [*_copies(whole, name, count, rng)]
-                for table in _called_tables(page, whole) if kind == "order" else ():
-                    samples += _copies(table, name, count // 4, rng)
+                samples = [*_copies(convert(page, name), name, count, rng)]
                 if kind == "order" and name in _PARAGRAPH_SETS and len(quads := in_paragraphs(page)) > 2:
                     rows = np.arange(len(quads))
                     paragraphs = Sample(quads, 0 * rows + 1, np.full((len(rows), 3), UNSURE), rows)
