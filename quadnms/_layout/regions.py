@@ -25,7 +25,7 @@ class Cover(NamedTuple):
     """
 
     owners: np.ndarray
-    #: Each row's region if it turns out to be a stamp, which is in no table and in no holder.
+    #: Each row's region if it turns out to be a stamp: a seal, or else its own, but no table or holder.
     stamp_owners: np.ndarray
     #: The rows that are well inside their region, and in no other that merely overlaps it.
     sure: np.ndarray
@@ -34,7 +34,7 @@ class Cover(NamedTuple):
     quads: np.ndarray
     kinds: list[str]
     tables: np.ndarray
-    #: Those with another's rows inside, such as a figure or a whole column. Theirs need not be one block.
+    #: Those with another's rows inside, such as a figure or a column, and seals. They may be several blocks.
     holders: np.ndarray
     #: Those that need no block if they get no rows: another of their class, or a table, stands for them.
     repeats: np.ndarray
@@ -67,9 +67,8 @@ class Cover(NamedTuple):
         seals = np.array(["seal" in name or "stamp" in name for name in names])
         sealed, nested = np.full(len(quads), FREE), outer * count + inner
         np.maximum.at(sealed, rows[seals[covering]], covering[seals[covering]])
-        takes &= ~(
-            seals[covering] & np.isin(covering, covering[np.isin(rows, rows[takes & ~seals[covering]])])
-        )
+        on_text = covering[np.isin(rows, rows[takes & ~seals[covering]])]
+        takes &= ~(seals[covering] & np.isin(covering, on_text))
         covering, rows = covering[takes], rows[takes]
         owners = _owners(centres, outlines, covering, rows, tables, nested)
         pairs, which, shared = np.unique(
@@ -79,8 +78,8 @@ class Cover(NamedTuple):
         most = shared >= _WITHIN * np.bincount(owners[owners >= 0], minlength=count)[winners]
         holds = np.isin(pairs, nested) | (most & (sizes[losers] > sizes[winners]))
         holders[losers[holds & ~tables[losers]]] = True
-
         holders[:-1] |= seals
+
         stamp_owners = np.where(sealed >= 0, sealed, np.where((holders | tables)[owners], FREE, owners))
         middles = (quads + quads.mean(1, keepdims=True)) / 2  # halfway to each corner
         sure = shapely.intersects_xy(np.append(outlines, [None])[owners], *middles.T).all(0)

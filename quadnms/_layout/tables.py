@@ -15,8 +15,8 @@ from quadnms.kernels.cpu.layout.neighbours import HEIGHT, LEFT, LINE, RIGHT, Y
 _SURE, _FEWEST_CELLS, _FEWEST_IN_ROW = 0.8, 6, 1.4
 #: A cell goes on above these log odds. The walk's choice of the step already speaks for it.
 _SAME_CELL = -1.0
-#: Where no gap in a table's rows is between these two, the narrow ones are spaces, above these log odds.
-_SPACE, _WIDE_GUTTER, _IN_DOUBT = 1.0, 2.0, -5.0
+#: Where no gap in a table's rows is between these two, the narrow ones are spaces.
+_SPACE, _WIDE_GUTTER = 1.0, 2.0
 #: Rows whose tops are this near are level. Even those get this much height each.
 _LEVEL, _THINNEST = 0.3, 0.125
 #: A cell spans a column that it reaches this far into.
@@ -55,7 +55,7 @@ def find_tables(walk: Walk) -> list[slice]:
 
 def find_grid(boxes: np.ndarray, same_row: np.ndarray, same_cell: np.ndarray) -> Grid:
     """Lay out the phrases of one table, which are in reading order. Its cells tile it."""
-    begins = np.append(True, same_cell[1:] < np.where(_spaces(boxes), _IN_DOUBT, _SAME_CELL))
+    begins = np.append(True, (same_cell[1:] < _SAME_CELL) & ~_spaces(boxes))
     starts, half = np.flatnonzero(begins), boxes[:, HEIGHT] / 2
     left, top = (np.minimum.reduceat(side, starts) for side in (boxes[:, LEFT], boxes[:, Y] - half))
     right, bottom = (np.maximum.reduceat(side, starts) for side in (boxes[:, RIGHT], boxes[:, Y] + half))
