@@ -16,8 +16,8 @@ from quadnms.kernels.cpu.layout.neighbours import LINE, Y
 
 #: A region was taken for a table if this share of its phrases was.
 _MOSTLY = 0.9
-#: A table of this many lines, each with as many phrases, is read by rows even if it looks like columns.
-_FEWEST_LINES = 4
+#: A table that looks like columns is read by rows if it has this many full lines, and they are this share.
+_FEWEST_FULL, _MOSTLY_FULL = 3, 0.75
 
 
 class Stretch(NamedTuple):
@@ -112,7 +112,8 @@ def _through_table(places: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
     steps = walk_phrases(as_table(boxes), None if _by_columns(boxes[first]) else first)
     goes_on = np.where(changes(boxes[:, LINE]), -np.inf, np.inf)
     lengths = np.unique(boxes[:, LINE], return_counts=True)[1]
-    if _by_columns(boxes[steps.order]) and len(lengths) >= _FEWEST_LINES and not np.ptp(lengths):
+    n_full = np.bincount(lengths)[2:].max(initial=0)
+    if _by_columns(boxes[steps.order]) and n_full >= max(_FEWEST_FULL, _MOSTLY_FULL * len(lengths)):
         return steps._replace(order=rows, same_row=goes_on, same_cell=np.full(len(rows), -np.inf))
     return steps._replace(order=rows[steps.order])
 

@@ -82,17 +82,16 @@ def _adopt(
 
 
 def gather(order: np.ndarray, parts: np.ndarray, boxes: np.ndarray, columns: bool) -> np.ndarray:
-    """Read each region whole, where the middle of it was read. Without `columns`, read each part across."""
+    """Read each region whole, where the first of it was read. Without `columns`, read each part across."""
     places, ordered = np.arange(len(order)), parts[order]
-    by_part = np.argsort(ordered, kind="stable")
-    starts, stops = (np.searchsorted(ordered[by_part], ordered, side) for side in ("left", "right"))
-    places, x = np.where(ordered >= 0, by_part[(starts + stops) // 2], places), boxes[order, LEFT]
-    # One that took turns with the text beside it, row by row, goes before or after all of that.
+    _, firsts, which = np.unique(ordered, return_index=True, return_inverse=True)
+    places, x = np.where(ordered >= 0, firsts[which], places), boxes[order, LEFT]
+    # One that took turns with the free text on its left, row by row, comes after all of that.
     for part in np.flatnonzero(np.bincount(ordered[changes(ordered) & (ordered >= 0)]) > 2):
         own = np.flatnonzero(ordered == part)
         span = slice(own[0], own[-1])
         beside = x[span][ordered[span] < 0]
-        if 2 * len(beside) > own[-1] - own[0] - len(own) + 1:
-            places[own] = own[-1] if beside.mean() < x[own].mean() else own[0]
+        if 2 * len(beside) > own[-1] - own[0] - len(own) + 1 and beside.mean() < x[own].mean():
+            places[own] = own[-1]
     order = order[np.argsort(places, kind="stable")]
     return order if columns else order[np.lexsort((order, np.cumsum(changes(parts[order]))))]

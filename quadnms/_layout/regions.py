@@ -63,12 +63,11 @@ class Cover(NamedTuple):
 
         # An inline formula takes no row, since that would cut its sentence.
         takes = np.array(["inline" not in name for name in names])[covering]
-        # A seal lies over other text. It takes stamps, but other rows only where it is alone, and moves none.
-        seals = np.array(["seal" in name or "stamp" in name for name in names])
+        # A seal lies over other text. It takes stamps, and the rows that no other region has, but moves none.
+        seals = np.isin(names, ["seal", "stamp"])
         sealed, nested = np.full(len(quads), FREE), outer * count + inner
         np.maximum.at(sealed, rows[seals[covering]], covering[seals[covering]])
-        on_text = covering[np.isin(rows, rows[takes & ~seals[covering]])]
-        takes &= ~(seals[covering] & np.isin(covering, on_text))
+        takes &= ~(seals[covering] & np.isin(rows, rows[takes & ~seals[covering]]))
         covering, rows = covering[takes], rows[takes]
         owners = _owners(centres, outlines, covering, rows, tables, nested)
         pairs, which, shared = np.unique(

@@ -242,11 +242,20 @@ def test_a_region_around_one_of_two_level_lists_cuts_neither(left):
     np.testing.assert_array_equal(page.quads, quads)
 
 
-def test_a_table_that_looks_like_two_columns_is_read_by_rows():
-    quads = upright(*[(x, y, x + 200, y + 10) for y in range(0, 130, 13) for x in (0, 240)])
+@pytest.mark.parametrize("counts", [(8, 7), (8, 4), (3, 8), (2, 3)])
+@pytest.mark.parametrize("kind", ["table", "text"])
+def test_of_two_level_lists_in_regions_the_left_comes_first(counts, kind):
+    quads = np.concatenate([table(counts[0], 2), np.add(table(counts[1], 2), (200, 0))])
+    regions = Page(upright((-3, -3, 150, 120), (197, -3, 350, 120)), classes=[kind] * 2)
+    np.testing.assert_array_equal(arrange(quads[::-1], regions=regions).quads, quads)
+
+
+@pytest.mark.parametrize("cells", [range(20), range(1, 20), range(19), range(6)], ids=str)
+def test_a_table_that_looks_like_two_columns_is_read_by_rows(cells):
+    quads = upright(*[(x, y, x + 200, y + 10) for y in range(0, 130, 13) for x in (0, 240)])[cells]
     page = arrange(quads[::-1], regions=Page(upright((-3, -3, 443, 130)), classes=["table"]))
     np.testing.assert_array_equal(page.quads, quads)
-    assert page.cell_ids.tolist() == [*range(20)]
+    assert page.cell_ids.tolist() == [*cells]
 
 
 def test_a_seal_on_a_table_names_its_stamp_and_takes_no_cell():
