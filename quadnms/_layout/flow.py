@@ -16,7 +16,7 @@ from quadnms.kernels.cpu.layout.neighbours import LINE, Y
 
 #: A region was taken for a table if this share of its phrases was.
 _MOSTLY = 0.9
-#: A table that looks like columns is read by rows if it has this many full lines, and they are this share.
+#: This many full lines speak against reading a table by columns, and this share of them rules it out.
 _FEWEST_FULL, _MOSTLY_FULL = 3, 0.75
 
 
@@ -109,12 +109,13 @@ def _through_table(places: np.ndarray, walk: Walk, boxes: np.ndarray) -> Walk:
         return steps
     rows = np.sort(steps.order)
     boxes, first = boxes[rows], rows.searchsorted(steps.order)
-    steps = walk_phrases(as_table(boxes), None if _by_columns(boxes[first]) else first)
-    goes_on = np.where(changes(boxes[:, LINE]), -np.inf, np.inf)
     lengths = np.unique(boxes[:, LINE], return_counts=True)[1]
-    n_full = np.bincount(lengths)[2:].max(initial=0)
-    if _by_columns(boxes[steps.order]) and n_full >= max(_FEWEST_FULL, _MOSTLY_FULL * len(lengths)):
-        return steps._replace(order=rows, same_row=goes_on, same_cell=np.full(len(rows), -np.inf))
+    n_full = np.bincount(lengths)[2:].max(initial=0)  # the lines with the commonest number of cells
+    gridded = n_full >= _FEWEST_FULL
+    steps = walk_phrases(as_table(boxes), None if gridded and _by_columns(boxes[first]) else first)
+    if gridded and n_full >= _MOSTLY_FULL * len(lengths) and _by_columns(boxes[steps.order]):
+        same_row = np.where(changes(boxes[:, LINE]), -np.inf, np.inf)
+        return steps._replace(order=rows, same_row=same_row, same_cell=np.full(len(rows), -np.inf))
     return steps._replace(order=rows[steps.order])
 
 
