@@ -19,10 +19,7 @@ _WITHIN = 0.8
 
 
 class Cover(NamedTuple):
-    """Four facts on each row, the first being its region or -1, and then facts on the regions.
-
-    `tables` and `holders` end in False, for that -1.
-    """
+    """Each row's region or -1, and facts on both. `tables` and `holders` end in False, for that -1."""
 
     owners: np.ndarray
     #: Each row's region if it turns out to be a stamp: a seal, or else its own, but no table or holder.
@@ -89,7 +86,12 @@ class Cover(NamedTuple):
         return cls(owners, stamp_owners, sure, near, ranked_quads, kinds.tolist(), tables, holders, repeats)
 
     def take(self, rows: np.ndarray) -> "Cover":
-        return self._replace(**{name: getattr(self, name)[rows] for name in self._fields[:4]})
+        return self._replace(
+            owners=self.owners[rows],
+            stamp_owners=self.stamp_owners[rows],
+            sure=self.sure[rows],
+            near_tables=self.near_tables[rows],
+        )
 
 
 def _nested(outlines: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,7 @@ def test_a_stamp_comes_after_the_table(name, degrees, regions):
     page = arrange(np.concatenate([stamp, TABLE[::-1]]), regions=regions)
     np.testing.assert_array_equal(page.quads[:50], TABLE)
     assert page.cell_ids.tolist() == [*range(50)] + [-1] * len(stamp)
+    assert len(stamp) > 1 or page.blocks.kinds == ["table", "text"]
 
 
 @pytest.mark.parametrize("degrees", [-90, -60, -45, -30])
